@@ -1,0 +1,1 @@
+"""A polite, recurring web crawler whose output is a lake."""

@@ -1,0 +1,25 @@
+"""The errors that crawlhouse explains to its user, without a traceback."""
+
+
+class CrawlhouseError(Exception):
+    """Something went wrong, and the message says what."""
+
+
+class UserError(CrawlhouseError):
+    """A mistake in a definition, a seed table, a setting or a command. Trying again will not help."""
+
+
+class StoreError(CrawlhouseError):
+    """The lake's storage failed. Trying again may help."""
+
+
+class Busy(CrawlhouseError):
+    """Another run holds the crawl's open batch."""
+
+
+class Superseded(CrawlhouseError):
+    """A later run or attempt has taken this work over."""
+
+
+class Quarantined(CrawlhouseError):
+    """A batch failed its quality checks, and waits for a person's decision."""

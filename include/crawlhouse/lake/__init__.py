@@ -1,0 +1,1 @@
+"""Stores, the commit log, schemas and views."""
