@@ -1,0 +1,53 @@
+"""The names of everything that can come of a request."""
+
+from __future__ import annotations
+
+from enum import StrEnum, auto
+
+
+class Outcome(StrEnum):
+    ok = auto()
+    not_modified = auto()
+    redirect = auto()
+    redirect_loop = auto()
+    bad_redirect = auto()  # no Location, or one that is no http(s) URL
+    client_error = auto()
+    rate_limited = auto()
+    server_error = auto()
+    dns = auto()
+    refused = auto()
+    connection = auto()  # reset, dropped or unreachable
+    tls = auto()
+    timeout = auto()
+    truncated = auto()  # the body ended before its stated end
+    bad_response = auto()  # not HTTP
+    bad_encoding = auto()  # the body does not decompress
+    too_large = auto()
+    unwanted_type = auto()
+    forbidden_address = auto()
+
+    @property
+    def transient(self) -> bool:
+        """Whether the same request may well succeed later."""
+        return self in _TRANSIENT
+
+
+_TRANSIENT = frozenset(
+    {
+        Outcome.rate_limited,
+        Outcome.server_error,
+        Outcome.dns,
+        Outcome.refused,
+        Outcome.connection,
+        Outcome.timeout,
+        Outcome.truncated,
+    }
+)
+
+
+class FetchError(Exception):
+    """Ends a request with a named outcome."""
+
+    def __init__(self, outcome: Outcome, message: str) -> None:
+        super().__init__(message)
+        self.outcome = outcome

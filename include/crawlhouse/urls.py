@@ -1,0 +1,148 @@
+"""The one normal form of a URL, and its parts.
+
+The normal form is what a browser would request, less what cannot change the page. It is ASCII, and normalising it
+again changes nothing. The functions that take a URL apart expect that form.
+"""
+
+from __future__ import annotations
+
+import re
+import string
+from functools import cache, lru_cache
+from hashlib import md5
+from typing import TYPE_CHECKING
+
+from ada_url import join_url
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
+
+MAX_URL_LENGTH = 4096
+
+_SCHEMES = ("http://", "https://")
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+_ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})?")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
+_NEEDLESS_PARAMETER = re.compile(
+    r"""(?: utm_\w+ | mtm_\w+ | pk_(?:campaign|kwd|source|medium) | gclid | gclsrc | gad_source | dclid | gbraid | wbraid
+          | srsltid | fbclid | igshid | msclkid | yclid | twclid | ttclid | li_fat_id | mc_cid | mc_eid | mkt_tok | _ga
+          | _gl | _hsenc | _hsmi | __hs(?:tc|sc|fp) | jsessionid | phpsessid | aspsessionid\w* | cfid | cftoken
+          | oscsid | zenid ) (?:=|$)
+      # These also name stories and conference talks, so the value must look like a token.
+      | (?:sid|sessid|session_?id) = (?=.*[a-z]) (?=.*\d) [a-z0-9]{24,} $""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+# Most links need neither the parser nor tidying: a lower-case name, and a path with no dot segment, escape or query.
+_SEGMENT = r"(?!\.)[\w\-.~,+=@!*()]*+"
+_PLAIN_LINK = re.compile(
+    rf"(?:(https?://(?:(?!xn--)[a-z0-9-]++\.)++[a-z]++)(?=/)|(?!//))({_SEGMENT}(?:/{_SEGMENT})*+)(?:#|\Z)", re.ASCII
+)
+
+
+def normalize(url: str, base: str | None = None) -> str | None:
+    """The normal form of `url`, resolved against `base`; None unless it is a valid http(s) URL within the limit."""
+    if len(url) > MAX_URL_LENGTH:
+        url = url.partition("#")[0].strip(" \t\r\n")
+        if len(url) > MAX_URL_LENGTH:
+            return None
+    normal = _plain(url, base) or _parsed(url, base)
+    return normal if normal and len(normal) <= MAX_URL_LENGTH else None
+
+
+def origin_of(url: str) -> str:
+    """The scheme, host and port, with no slash after them."""
+    return url[: url.index("/", 8)]
+
+
+def path_of(url: str) -> str:
+    """The path and the query."""
+    return url[url.index("/", 8) :]
+
+
+def host_of(url: str) -> str:
+    """The host without its port. An IPv6 address keeps its brackets."""
+    authority = url.split("/", 3)[2]
+    return authority[: authority.index("]") + 1] if authority[0] == "[" else authority.partition(":")[0]
+
+
+@lru_cache(maxsize=65536)
+def site_of(host: str) -> str:
+    """The registered domain, private suffixes included. An IP address or a bare name is its own site."""
+    if "." not in host or host[0] == "[" or host.rpartition(".")[2].isdigit():
+        return host
+    return _suffixes().privatesuffix(host) or host
+
+
+def key_of(text: str) -> int:
+    """An unsigned 64-bit hash, the same as DuckDB's `md5_number_lower`."""
+    return int.from_bytes(md5(text.encode(), usedforsecurity=False).digest()[8:], "little")
+
+
+def normalize_escapes(text: str) -> str:
+    """Decodes the escapes of unreserved characters, upper-cases the others, and escapes a stray percent sign."""
+    return _ESCAPE.sub(_normal_escape, text) if "%" in text else text
+
+
+def _normal_escape(match: re.Match[str]) -> str:
+    if match[1] is None:
+        return "%25"
+    character = chr(int(match[1], 16))
+    return character if character in _UNRESERVED else match[0].upper()
+
+
+def _plain(url: str, base: str | None) -> str | None:
+    match = _PLAIN_LINK.match(url)
+    if not match:
+        return None
+    origin, path = match.groups()
+    if origin:
+        return origin + path
+    if base is None:
+        return None
+    prefix = _resolved(base, "" if not path else "/" if path[0] == "/" else "./")
+    return prefix and prefix + path.removeprefix("/")
+
+
+@lru_cache(maxsize=64)
+def _resolved(base: str, reference: str) -> str | None:
+    return _parsed(reference, base)
+
+
+def _parsed(url: str, base: str | None) -> str | None:
+    parsed = _parse(url, base)
+    # Tidying can uncover more, as in `/a/..;jsessionid=1`, so the parser sees whatever it changes.
+    while parsed and (tidied := _tidy(parsed)) != parsed:
+        parsed = _parse(tidied, None)
+    return parsed
+
+
+def _parse(url: str, base: str | None) -> str | None:
+    if not url.isascii():
+        url = _SURROGATE.sub("\ufffd", url)
+    try:
+        parsed: str = join_url(base or "about:blank", url)
+    except ValueError:
+        return _parse(url, None) if base else None  # an absolute link outlives a broken base
+    return parsed.partition("#")[0] if parsed.startswith(_SCHEMES) else None
+
+
+def _tidy(url: str) -> str:
+    scheme, _, authority, rest = url.split("/", 3)
+    host, colon, port = authority.rpartition("@")[2].partition(":")
+    if not (host := host.rstrip(".")):
+        return ""
+    path, _, query = normalize_escapes(rest).partition("?")
+    if ";" in path:
+        path = _SESSION_IN_PATH.sub("", path)
+    if query:
+        query = "&".join([pair for pair in query.split("&") if pair and not _NEEDLESS_PARAMETER.match(pair)])
+    return f"{scheme}//{host}{colon}{port}/{path}{'?' if query else ''}{query}"
+
+
+@cache
+def _suffixes() -> PublicSuffixList:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
