@@ -1,0 +1,208 @@
+"""A crawl definition: every setting, with its default and its description."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from crawlhouse.quantities import Count, Duration, Factor, Size
+
+StayOn = Literal["prefix", "host", "site", "any"]
+Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
+RevisitPolicy = Literal["uniform", "proportional", "optimal"]
+
+MAX_NAME_LENGTH = 100
+SCHEDULE_PRESETS = ("@once", "@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")
+# In a path such as `crawl=null`, DuckDB reads these as a missing value or a date.
+RESERVED_NAMES = frozenset({"null", "epoch", "inf", "infinity"})
+CREDENTIALS = re.compile(r"\s*(?:[a-z]+:[/\\]+[^/\\?#]*|[^/\\?#:@\s]*:[^/\\?#\s]*)@", re.IGNORECASE)
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):
+        raise ValueError("should start with a letter, and hold only letters, digits, `_`, `-` and `.`")
+    if ".." in name or name.endswith("."):
+        raise ValueError("cannot hold `..` or end with `.`")
+    if len(name) > MAX_NAME_LENGTH:
+        raise ValueError(f"should have at most {MAX_NAME_LENGTH} characters")
+    if name.lower() in RESERVED_NAMES:
+        raise ValueError("is a word that readers of the lake would take for a missing value or a date")
+    return name
+
+
+def _check_schedule(schedule: str) -> str:
+    if schedule in SCHEDULE_PRESETS:
+        return schedule
+    from croniter import CroniterError, croniter
+
+    if len(schedule.split()) != 5 or len(schedule) > 500 or not croniter.is_valid(schedule):
+        raise ValueError(f"should be a cron line of five fields, null, or one of {', '.join(SCHEDULE_PRESETS)}")
+    try:
+        croniter(schedule).get_next()
+    except CroniterError:
+        raise ValueError("names a day that never comes") from None
+    return schedule
+
+
+def _check_pattern(pattern: str) -> str:
+    if not pattern:
+        raise ValueError("is empty, so it would match every URL")
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"should be a regular expression: {error}") from None
+    return pattern
+
+
+def _check_user_agent(user_agent: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][ -~]{0,499}", user_agent):
+        raise ValueError("should start with a letter, and be one line of at most 500 printable ASCII characters")
+    return user_agent.rstrip()
+
+
+def _one_or_many(value: object) -> object:
+    return () if value is None else (value,) if isinstance(value, str) else value
+
+
+Schedule = Annotated[str, AfterValidator(_check_schedule)]
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_check_pattern)], ...], BeforeValidator(_one_or_many)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_means_defaults(cls, given: object) -> object:
+        return {} if given is None else given
+
+
+class Scope(Section):
+    """Which URLs belong to the crawl. A URL is in scope if it is in any seed's scope."""
+
+    stay_on: StayOn = Field(
+        "host",
+        description="How far links may lead from a seed: its path's `prefix`, its `host` (with the www twin), "
+        "its `site` (the registered domain), or `any` host.",
+    )
+    max_depth: Count | None = Field(None, ge=0, description="The most links from a seed. A redirect adds none.")
+    max_pages: Count | None = Field(
+        None, ge=0, description="The most distinct URLs fetched. robots.txt, sitemaps, feeds and revisits don't count."
+    )
+    max_pages_per_host: Count | None = Field(None, ge=0, description="The most distinct URLs fetched from one host.")
+    include: Patterns = Field(
+        (), description="Regular expressions, searched in the whole URL. If there are any, a URL must match one."
+    )
+    exclude: Patterns = Field((), description="Regular expressions. A URL that matches one is left out.")
+
+
+class Politeness(Section):
+    """How the crawler treats each host."""
+
+    delay: Duration = Field(1.0, description="The wait from the end of one response to the next request to that host.")
+    delay_factor: Factor = Field(
+        2.0, ge=0, description="The wait is at least this many times the last response's time, up to 60 s."
+    )
+    user_agent: Annotated[str, AfterValidator(_check_user_agent)] = Field(
+        "crawlhouse/0.1", description="The User-Agent header. Its first word is the name looked for in robots.txt."
+    )
+
+
+class Fetch(Section):
+    """The limits on requests."""
+
+    timeout: Duration = Field(30.0, gt=0, description="The time for a whole request, however slowly it drips.")
+    max_bytes: Size = Field(20_000_000, description="The largest body that is read: bytes, or such as `10MB`.")
+    connections: Count = Field(256, ge=1, le=10_000, description="The most requests in flight in one shard.")
+
+
+class Batch(Section):
+    """How the work is sliced."""
+
+    duration: Duration = Field(
+        600.0, gt=0, description="A shard's fetching time: no request starts later, and those in flight finish."
+    )
+    shards: Count | None = Field(None, ge=1, le=1024, description="How many shards fetch at once. Null is one a core.")
+    one_per_tick: bool = Field(
+        False, description="Run one batch at each tick of the schedule. Otherwise batches follow while work remains."
+    )
+
+
+class Selection(Section):
+    """Which URLs are fetched first."""
+
+    order: Order = Field("opic", description="The ordering. Ties go to the shallower URL, then to the earlier.")
+    topic: str | list[str] | None = Field(None, description="The words or phrases that the `topic` order looks for.")
+
+    @model_validator(mode="after")
+    def _topic_order_has_a_topic(self) -> Selection:
+        if self.order == "topic" and not "".join(self.topic or "").strip():
+            raise ValueError("`order: topic` needs a `topic` to look for")
+        return self
+
+
+class Extract(Section):
+    """How bodies become documents."""
+
+    text: bool = Field(True, description="False keeps the rows, the links and the raw bodies, and leaves text null.")
+    timeout: Duration = Field(20.0, gt=0, description="The time allowed for extracting one document.")
+
+
+class Revisit(Section):
+    """When pages are fetched again."""
+
+    policy: RevisitPolicy = Field(
+        "optimal",
+        description="How visits are shared out: alike (`uniform`), by how often a page changes (`proportional`), "
+        "or so as to keep the most pages fresh (`optimal`).",
+    )
+    schedule: Schedule | None = Field("@hourly", description="When due pages are queued. Null is only on request.")
+
+
+class Airflow(Section):
+    """How the crawl's tasks run in Airflow."""
+
+    fetch_pool: str | None = Field(None, min_length=1, max_length=256, description="The pool for fetch tasks.")
+    extract_pool: str | None = Field(None, min_length=1, max_length=256, description="The pool for extract tasks.")
+    retries: Count = Field(2, ge=0, le=100, description="How many times a failed task is tried again.")
+
+
+class Definition(Section):
+    """One crawl. Only `name` and `seeds` are required."""
+
+    name: Annotated[str, AfterValidator(check_name)] = Field(
+        description="The crawl's name in the lake and in Airflow: a letter, then letters, digits, `_`, `-` and `.`."
+    )
+    seeds: tuple[str, ...] | str = Field(
+        description="A list of URLs, or a table: a path relative to this file, or `s3://`. Read again at each batch."
+    )
+    schedule: Schedule | None = Field(
+        "@hourly", description="When Airflow runs the crawl: a cron line or a preset. Null is only on request."
+    )
+    scope: Scope = Field(Scope(), description="Which URLs belong to the crawl.")
+    politeness: Politeness = Field(Politeness(), description="How the crawler treats each host.")
+    fetch: Fetch = Field(Fetch(), description="The limits on requests.")
+    batch: Batch = Field(Batch(), description="How the work is sliced.")
+    selection: Selection = Field(Selection(), description="Which URLs are fetched first.")
+    extract: Extract = Field(Extract(), description="How bodies become documents.")
+    revisit: Revisit = Field(Revisit(), description="When pages are fetched again.")
+    airflow: Airflow = Field(Airflow(), description="How the crawl's tasks run in Airflow.")
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _urls_or_table(cls, seeds: object) -> object:
+        if isinstance(seeds, str) and seeds.strip():
+            if not seeds.lstrip().lower().startswith(("http://", "https://")):
+                return seeds
+            seeds = seeds.split()
+        if not isinstance(seeds, list | tuple) or not seeds:
+            raise ValueError("should be a list of URLs, or the path of a seed table")
+        for number, seed in enumerate(seeds, start=1):
+            if not isinstance(seed, str):
+                raise ValueError(f"item {number} should be a URL; for settings on each seed, use a seed table")
+            # The definition is copied into the lake with each batch, and a password must not be.
+            if CREDENTIALS.match(seed):
+                raise ValueError(f"item {number} holds a user name or password, which a seed cannot")
+        return tuple(seeds)

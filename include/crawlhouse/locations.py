@@ -1,0 +1,115 @@
+"""Reading the user's own files, from a local path or from `s3://bucket/key`."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from crawlhouse.errors import StoreError, UserError
+
+S3 = "s3://"
+
+
+def is_s3(location: str) -> bool:
+    return location.startswith(S3)
+
+
+def split_s3(location: str) -> tuple[str, str]:
+    """The bucket and the key."""
+    bucket, _, key = location.removeprefix(S3).partition("/")
+    return bucket, key
+
+
+@cache
+def s3_client() -> Any:
+    """The process's one S3 client, set up by boto3's usual variables. Threads may share it."""
+    import boto3
+    from botocore.config import Config
+
+    return boto3.Session().client("s3", config=Config(retries={"mode": "standard"}, max_pool_connections=32))
+
+
+# A forked child must not talk over its parent's connections.
+os.register_at_fork(after_in_child=s3_client.cache_clear)
+
+
+def resolve(base: str, relative: str) -> str:
+    """The absolute location that `relative` means when it is written in the file at `base`."""
+    if "://" in relative:
+        return relative
+    relative = os.path.expanduser(relative)
+    if os.path.isabs(relative):
+        return relative
+    if is_s3(base):
+        bucket, key = split_s3(base)
+        return S3 + bucket + posixpath.normpath(posixpath.join("/", posixpath.dirname(key), relative))
+    return os.path.abspath(os.path.join(os.path.dirname(os.path.expanduser(base)), relative))
+
+
+def read_bytes(location: str, limit: int) -> bytes:
+    """A whole file, which is refused if it has more than `limit` bytes."""
+    with _explained(location):
+        if is_s3(location):
+            bucket, key = split_s3(location)
+            reply = s3_client().get_object(Bucket=bucket, Key=key)
+            with closing(reply["Body"]) as body:
+                _check_size(location, reply["ContentLength"], limit)
+                return bytes(body.read())
+        path = _local(location)
+        _check_size(location, path.stat().st_size, limit)
+        if not path.is_file():
+            raise UserError(f"Cannot read {location}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
+        return path.read_bytes()
+
+
+def list_files(location: str) -> list[str]:
+    """The locations of the files directly in a folder, sorted. A missing folder has none."""
+    with _explained(location):
+        if is_s3(location):
+            bucket, prefix = split_s3(location.rstrip("/") + "/")
+            pages = s3_client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, Delimiter="/")
+            keys = (entry["Key"] for page in pages for entry in page.get("Contents", ()))
+            return sorted(f"{S3}{bucket}/{key}" for key in keys if not key.endswith("/"))
+        folder = _local(location)
+        return sorted(str(path) for path in folder.iterdir() if not path.is_dir()) if folder.exists() else []
+
+
+def _local(location: str) -> Path:
+    if "://" in location or "\0" in location:
+        raise UserError(f"Cannot read {location!r}: only local paths and s3:// locations are read")
+    return Path(os.path.expanduser(location)).absolute()
+
+
+def _check_size(location: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise UserError(f"Cannot read {location}: it has {size:,} bytes, and the limit is {limit:,}")
+
+
+@contextmanager
+def _explained(location: str) -> Iterator[None]:
+    """Tells the user's mistakes from the store's failures, which are worth another try."""
+    if not is_s3(location):
+        try:
+            yield
+        except OSError as error:
+            raise UserError(f"Cannot read {location}: {(error.strerror or str(error)).lower()}") from None
+        return
+    from botocore import exceptions
+
+    try:
+        yield
+    except exceptions.ClientError as error:
+        status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
+        kind = StoreError if status >= 500 or status in (408, 429) else UserError
+        raise kind(f"Cannot read {location}: {error.response.get('Error', {}).get('Message') or error}") from None
+    except exceptions.ParamValidationError:
+        raise UserError(f"Cannot read {location}: an S3 location is written s3://bucket/key") from None
+    except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError, exceptions.ProfileNotFound) as error:
+        raise UserError(f"Cannot read {location}: {error}. Check the AWS_* variables.") from None
+    except exceptions.BotoCoreError as error:
+        raise StoreError(f"Cannot read {location}: {error}") from None
