@@ -34,14 +34,13 @@ class SeedTable:
 
     seeds: list[Seed]
     rejected: list[RejectedRow] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def report(self, limit: int | None = None) -> str:
-        """The bad rows, one a line: all of them, or the first `limit`. Empty if there are none."""
-        if not self.rejected:
-            return ""
+        """The bad rows, one a line (all, or the first `limit`), then the notes. Empty if all is well."""
         count, shown = len(self.rejected), self.rejected[:limit]
-        lines = [f"{count:,} seed {'row was' if count == 1 else 'rows were'} left out:"]
+        lines = [f"{count:,} seed {'row was' if count == 1 else 'rows were'} left out:"] if count else []
         lines += [f"  line {row.line}: {row.value!r}: {row.reason}" for row in shown]
         if count > len(shown):
             lines.append(f"  and {count - len(shown):,} more")
-        return "\n".join(lines)
+        return "\n".join(lines + self.notes)
