@@ -1,0 +1,32 @@
+"""What a format's reader finds. `scan` and `read_document` derive the rest, in the same way for every format."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from crawlhouse.parsing.links import Links
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The quick look at fetch time. `metas` are pairs of name and content."""
+
+    visible_text: str = ""
+    charset: str | None = None
+    links: Links = field(default_factory=Links)
+    metas: tuple[tuple[str, str], ...] = ()
+    refresh_to: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Content:
+    """The full reading. `links` are only those that the survey could not afford to find."""
+
+    text: str = ""
+    title: str | None = None
+    description: str | None = None
+    declared_language: str | None = None
+    published_at: datetime | None = None
+    canonical: str | None = None
+    is_shell: bool = False
+    frames: tuple[str, ...] = ()
+    links: Links = field(default_factory=Links)

@@ -1,0 +1,84 @@
+"""A hash of what a page says, blind to the ways in which a spider trap's empty pages differ."""
+
+import re
+import string
+from itertools import pairwise
+from urllib.parse import unquote, unquote_plus
+
+import xxhash
+
+_CALENDAR_WORDS = """
+    january february march april may june july august september october november december
+    jan feb mar apr jun jul aug sep sept oct nov dec
+    monday tuesday wednesday thursday friday saturday sunday mon tue tues wed thu thur thurs fri sat sun
+    januar februar märz mai juni juli oktober dezember montag dienstag mittwoch donnerstag freitag samstag sonntag
+    janvier février mars avril juin juillet août septembre octobre novembre décembre
+    lundi mardi mercredi jeudi vendredi samedi dimanche
+    enero febrero marzo abril mayo junio julio agosto septiembre octubre noviembre diciembre
+    lunes martes miércoles jueves viernes sábado domingo
+    gennaio febbraio aprile maggio giugno luglio settembre ottobre dicembre
+    lunedì martedì mercoledì giovedì venerdì sabato domenica
+    janeiro fevereiro março maio junho julho setembro outubro novembro dezembro
+    januari februari maart mei augustus maandag dinsdag woensdag donderdag vrijdag zaterdag zondag
+    январь февраль март апрель май июнь июль август сентябрь октябрь ноябрь декабрь
+    января февраля марта апреля мая июня июля августа сентября октября ноября декабря
+    понедельник вторник среда четверг пятница суббота воскресенье
+"""
+_NAME = b"\0"  # stands for any of those words
+_NAMES = {form.encode(): _NAME for word in _CALENDAR_WORDS.split() for form in (word, word.title(), word.upper())}
+_PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+
+# Both patterns open with a set of characters, which lets the search skip quickly over prose.
+_NUMERIC_DATE = re.compile(
+    r"""[0-9](?<![0-9][0-9])(?:
+        [0-9]{3}([-/.])[01]?[0-9]\1[0-3]?[0-9](?:T[0-9:.]+Z?)?          # 2031-05-17
+      | (?<=[12])[0-9]{3}[-/](?:0[1-9]|1[0-2])                          # 2031-05
+      | [0-9]?([-/.])[0-3]?[0-9]\2[0-9]{4} | [0-9]?/[0-3]?[0-9]/[0-9]{2}  # 17.05.2031, 5/17/31
+      | (?<=[01])[0-9]/[12][0-9]{3}                                     # 05/2031
+      | [0-9]?(?::[0-5][0-9]){1,2}(?:\ ?[AaPp]\.?[Mm]\b)? | [0-9]?\ ?[AaPp][Mm]\b  # 9:30 pm, 9pm
+      | [0-9]{0,3}(?:年|月|日|년|월|일)                                   # 2031年
+    )(?:(?<![0-9])|(?![0-9]))""".encode(),
+    re.VERBOSE,
+)
+_RUN = re.compile(rb" (?=[\x000-9])(?:(?:\0|[0-9]{1,4}(?:st|nd|rd|th)?) (?:(?:of|de) (?=[\x000-9]))?)+")
+_YEAR = re.compile(rb"[12][0-9]{3}")
+_CALENDAR_URL = re.compile(r"(?:\b(?:y|yr|year|date|cal)|calendar|archive|events?|agenda)\W+[12]\d{3}", re.IGNORECASE)
+_PATH_AND_QUERY = re.compile(r"[^/]*//[^/]*(([^?]*)\??(.*))")
+_SHORTEST_GRID = 7
+
+
+def fingerprint(text: str, url: str) -> int:
+    """64 unsigned bits of the words in `text`, leaving out dates, times and echoes of `url`."""
+    for echo in _echoes_of(url):
+        text = text.replace(echo, " ")
+    undated = _NUMERIC_DATE.sub(b" ", text.replace("\xa0", " ").encode(errors="ignore"))
+    words = undated.translate(_PUNCTUATION_TO_SPACE).split()
+    marked = b" %b " % b" ".join(map(_NAMES.get, words, words))
+    drop_years = bool(_CALENDAR_URL.search(url))
+    return xxhash.xxh3_64_intdigest(_RUN.sub(lambda run: _without_dates(run[0].split(), drop_years), marked))
+
+
+def _echoes_of(url: str) -> list[str]:
+    parts = _PATH_AND_QUERY.match(url)
+    pieces = (url, *parts.groups()) if parts else (url,)
+    forms = dict.fromkeys(form for piece in pieces for form in (piece, unquote(piece), unquote_plus(piece)))
+    return [form for form in forms if len(form) > 1 and ("/" in form or "=" in form)]
+
+
+def _without_dates(run: list[bytes], drop_years: bool) -> bytes:
+    """What is left of a run of short numbers and calendar words. Numbers are dates only in a date's company."""
+    is_dated = _NAME in run or _is_grid(run)
+    kept = [word for word in run if not (drop_years and _YEAR.fullmatch(word)) and not (is_dated and _is_date(word))]
+    return b" ".join([b"", *kept, b""])
+
+
+def _is_date(word: bytes) -> bool:
+    return not word.isdigit() or int(word) <= 31 or len(word) == 4
+
+
+def _is_grid(run: list[bytes]) -> bool:
+    """Whether the numbers count up, as the days of a week or month do."""
+    if len(run) < _SHORTEST_GRID:
+        return False
+    days = [int(word) for word in run if word.isdigit() and int(word) <= 31]
+    return sum(after in (before + 1, 1) and after != before for before, after in pairwise(days)) >= _SHORTEST_GRID - 1

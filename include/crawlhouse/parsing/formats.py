@@ -1,0 +1,91 @@
+"""Tells what a response is: early from its URL and headers, and for certain from its bytes."""
+
+import re
+from enum import StrEnum
+
+from crawlhouse.parsing.charset import charset_of_bom
+
+
+class Format(StrEnum):
+    """What can be read. Each has an entry in `readers.READERS`."""
+
+    html = "html"
+    text = "text"
+
+
+_SNIFFED_BYTES = 4096
+_MEDIA_TYPE = re.compile(r"(?:^|,)\s*([\w.+-]+/[\w.+-]+)")
+_HTML_TYPES = {"text/html", "application/xhtml+xml"}
+_TEXT_TYPES = {"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"}
+_UNKNOWN_TYPES = {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"}
+_UNWANTED_TYPE = re.compile(
+    r"(?:image|audio|video|font|model)/|text/(?:css|(?:x-)?(?:java|ecma)script)$|application/(?:x-)?(?:font-.*|ogg|wasm"
+    r"|(?:java|ecma)script|zip|zip-compressed|g?tar|bzip2?|xz|zstd|7z-compressed|rar|rar-compressed|java-archive|rpm"
+    r"|iso9660-image|apple-diskimage|msdownload|vnd\.(?:rar|ms-fontobject|android\.package-archive|debian\..*))$"
+)
+# Not gzip, which is how sitemaps come.
+_UNWANTED_EXTENSION = re.compile(
+    r"\.(?:a?png|avif|bmp|gif|heic|ico|jpe?g|psd|svgz?|tiff?|webp|aac|aiff?|flac|m4a|midi?|mp3|oga|ogg|opus|wav|wma"
+    r"|3gp|avi|flv|m4v|mkv|mov|mp4|mpe?g|ogv|webm|wmv|eot|otf|ttf|woff2?|css|m?js|wasm"
+    r"|7z|apk|bz2|deb|dmg|exe|iso|jar|msi|rar|rpm|tar|tar\.gz|tgz|whl|xz|zip|zst)$",
+    re.IGNORECASE,
+)
+_PATH = re.compile(r"[^/]*//[^/?#]*([^?#;]*)")
+
+_SIGNATURE = re.compile(
+    rb"\s*%PDF-|%!PS|\{\\rtf|PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b|\x89PNG|GIF8[79]a|\xff\xd8\xff|RIFF....(?:WEBP|WAVE|AVI )"
+    rb"|\0...ftyp|OggS\0|ID3[\x02-\x04]|wOF[F2]|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xfd7zXZ|[CFZ]WS[\x01-\x08]",
+    re.DOTALL,
+)
+_BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
+_FIRST_TAG = re.compile(rb"(?:\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>/]", re.DOTALL)
+_PAGE_TAGS = {b"html", b"head", b"body"}
+_FRAGMENT_TAG = re.compile(rb"script|iframe|h[1-6]|div|font|table|a|style|title|b|br|p|meta|link|frameset|center|ul")
+_XML_ROOTS = {b"rss", b"feed", b"rdf:rdf", b"urlset", b"sitemapindex"}
+
+
+def detect(body: bytes, content_type: str | None) -> Format | None:
+    """The format of `body`, or None if it is not one that can be read. The bytes count for more than the label."""
+    head = _head_of(body)
+    if _SIGNATURE.match(head):
+        return None
+    first_tag = match[1] if (match := _FIRST_TAG.match(head.lower())) else b""
+    if first_tag in _PAGE_TAGS:
+        return Format.html
+    if first_tag in _XML_ROOTS:
+        return None
+    media_type = media_type_of(content_type)
+    binary_bytes = len(_BINARY_BYTE.findall(head))
+    if media_type in _UNKNOWN_TYPES:
+        if _FRAGMENT_TAG.fullmatch(first_tag):
+            return Format.html
+        return None if binary_bytes or first_tag or not head else Format.text
+    if binary_bytes > max(4, len(head) // 20):  # a few strays don't make a labelled page binary
+        return None
+    if media_type in _HTML_TYPES:
+        return Format.html
+    return Format.text if media_type in _TEXT_TYPES else None
+
+
+def media_type_of(content_type: str | None) -> str:
+    """The lower-case type in a Content-Type header, or "". Of several the last counts, as in a browser."""
+    types: list[str] = _MEDIA_TYPE.findall((content_type or "").lower())
+    return types[-1] if types else ""
+
+
+def might_be_wanted(media_type: str) -> bool:
+    """Whether a body with this label is worth downloading."""
+    return not _UNWANTED_TYPE.match(media_type_of(media_type))
+
+
+def has_unwanted_extension(url: str) -> bool:
+    """Whether the URL's path names an image, a recording, a font, a style sheet, a script or an archive."""
+    path = _PATH.match(url)
+    return bool(path and _UNWANTED_EXTENSION.search(path[1][-8:]))
+
+
+def _head_of(body: bytes) -> bytes:
+    """The first bytes, with no byte order mark and in an encoding that keeps ASCII as it is."""
+    head = body[:_SNIFFED_BYTES]
+    charset = charset_of_bom(head)
+    return head.decode(charset, "ignore").removeprefix("\ufeff").encode() if charset else head

@@ -1,0 +1,79 @@
+"""Reads HTML pages."""
+
+from collections.abc import Callable
+from functools import cache
+
+from turbohtml import Document
+
+from crawlhouse.parsing.charset import parse_html
+from crawlhouse.parsing.content import Content, Survey
+from crawlhouse.parsing.html_links import base_of, find_links, refresh_target
+from crawlhouse.parsing.html_metadata import Metadata, read_metadata
+from crawlhouse.parsing.sandbox_child import loading
+from crawlhouse.urls import normalize
+
+_UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
+_MOST_WORDS_IN_A_SHELL = 25
+
+
+def survey(url: str, body: bytes, content_type: str | None) -> Survey:
+    tree = parse_html(body, content_type)
+    base = base_of(tree, url)
+    links = find_links(tree, base)
+    metas = tuple(
+        (name, meta.attr("content") or "") for meta in tree.iter_elements("meta") if (name := meta.attr("name"))
+    )
+    # Only a parser that runs scripts sees exactly where <noscript> ends, so it has the last word.
+    refresh_to = refresh_target(tree, url, base) and refresh_target(
+        parse_html(body, content_type, scripting=True), url, base
+    )
+    return Survey(" ".join(tree.remove(_UNSEEN).strings), tree.encoding, links, metas, refresh_to)
+
+
+def read(url: str, body: bytes, content_type: str | None, with_text: bool) -> Content:
+    tree = parse_html(body, content_type)
+    base = base_of(tree, url)
+    metadata = read_metadata(tree, base)
+    sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
+    frames = tuple(dict.fromkeys(target for source in sources if source and (target := normalize(source, base))))
+    has_scripts = tree.select_one("script:not([type*=json])") is not None
+    tree.remove(_UNSEEN)
+    is_shell = has_scripts and not frames and _is_empty(tree)
+    return Content(
+        text=_load_main_text()(tree, metadata) if with_text else "",
+        title=metadata.title,
+        description=metadata.description,
+        declared_language=metadata.language,
+        published_at=metadata.published_at,
+        canonical=metadata.canonical,
+        is_shell=is_shell,
+        frames=frames,
+    )
+
+
+def _is_empty(tree: Document) -> bool:
+    """Whether the page shows nothing without its scripts, or only a few words around the place that they fill."""
+    body = tree.find("body")
+    words = 0
+    for block in body.iter_elements("p") if body else ():  # most pages are settled by their first paragraphs
+        words += 0 if block.closest("noscript") else len(block.text.split())
+        if words > _MOST_WORDS_IN_A_SHELL:
+            return False
+    if body is None:
+        return False
+    notices = sum(len(notice.text.split()) for notice in body.iter_elements("noscript"))
+    if notices > 4 * _MOST_WORDS_IN_A_SHELL:  # no mere plea for JavaScript: the content itself
+        return False
+    words = len(body.text.split(maxsplit=6 * _MOST_WORDS_IN_A_SHELL)) - notices
+    if words <= 0:
+        return body.select_one("img:not(noscript *), video, object, embed") is None
+    mount = body.select_one(_MOUNT_POINTS)
+    return words <= _MOST_WORDS_IN_A_SHELL and mount is not None and len(mount.text.strip()) < 20
+
+
+@cache
+def _load_main_text() -> Callable[[Document, Metadata], str]:
+    with loading():
+        from crawlhouse.parsing.main_text import main_text
+    return main_text

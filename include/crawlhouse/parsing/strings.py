@@ -1,0 +1,18 @@
+"""Makes crawled text fit to store."""
+
+import re
+
+_UNFIT = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
+
+
+def clean(text: str) -> str:
+    """`text` without NULs, other control characters, byte order marks and lone surrogates."""
+    return _UNFIT.sub("", text)
+
+
+def one_line(text: str, limit: int | None = None) -> str:
+    """Clean `text` with its white space collapsed, in at most `limit` characters."""
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = " ".join(clean(line).split())
+    return line[:limit].rstrip()
