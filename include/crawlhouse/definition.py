@@ -22,7 +22,7 @@ CREDENTIALS = re.compile(r"\s*(?:[a-z]+:[/\\]+[^/\\?#]*|[^/\\?#:@\s]*:[^/\\?#\s]
 
 def check_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", name):
-        raise ValueError("should start with a letter, and hold only letters, digits, `_`, `-` and `.`")
+        raise ValueError("should start with a letter, and hold only ASCII letters, digits, `_`, `-` and `.`")
     if ".." in name or name.endswith("."):
         raise ValueError("cannot hold `..` or end with `.`")
     if len(name) > MAX_NAME_LENGTH:

@@ -41,7 +41,7 @@ class Outline:
         self.lines: dict[KeyPath, int] = {}
         self.faults: list[Fault] = []
         self._left = MAX_VALUES
-        root = _compose(text)
+        root = _compose(text.replace("\xa0", " "))  # pasting from a web page gives no-break spaces
         self.values = None if root is None else self._value(root, ())
 
     def line_of(self, path: KeyPath) -> int | None:

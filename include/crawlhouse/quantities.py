@@ -28,7 +28,7 @@ _BYTES_IN = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmg", start=1)
     for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
-_AMOUNT = re.compile(r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20}) *([a-z]{0,12}) *", re.ASCII)
+_AMOUNT = re.compile(r"(\d{1,20}(?:\.\d{0,20})?|\.\d{1,20}) *([a-z]{0,12}) *")
 _MAX_LENGTH = 60
 
 
@@ -75,7 +75,7 @@ def _plain_number(value: object) -> object:
     # YAML reads `yes` and `off` as booleans, which pydantic would take for 1 and 0.
     if isinstance(value, bool):
         raise ValueError("should be a number")
-    if isinstance(value, int) and value > MAX_COUNT:
+    if (_number(value) or 0) >= MAX_COUNT or (isinstance(value, int) and value > MAX_COUNT):
         raise ValueError("is too large")
     return value
 

@@ -12,12 +12,15 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _SAMPLE_BYTES = 65536
+_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 
 
 def decode_saved(data: bytes) -> str:
     """The text, with `\\n` for line ends and no byte order marks. Bytes that make no character become U+FFFD."""
     text = _decode(data).replace("\ufeff", "").rstrip("\0\x1a")
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    # Text pasted from a chat or a README brings its code fence along. Its lines stay, to keep the numbering.
+    return _FENCE.sub("", text) if "```" in text else text
 
 
 def _decode(data: bytes) -> str:

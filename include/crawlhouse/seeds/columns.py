@@ -41,6 +41,7 @@ def _tags(cell: str) -> tuple[str, ...]:
 
 
 def _with_decimal_point(cell: str) -> str:
+    cell = unicodedata.normalize("NFKC", cell)
     if _COMMA_OR_THOUSANDS.match(cell):
         raise ValueError("could hold a decimal comma or a thousands separator; write it with a point, or no comma")
     return cell.removeprefix("'").replace(",", ".")
@@ -65,7 +66,7 @@ def _count(cell: str) -> int:
     if grouped := _GROUPED.fullmatch(cell):
         cell = cell.replace(grouped[1], "")
     count = _number(cell.replace(",", "."))
-    if not 0 <= count <= MAX_COUNT or not count.is_integer():
+    if not 0 <= count < MAX_COUNT or not count.is_integer():
         raise ValueError("should be a whole number, 0 or more")
     return int(count)
 

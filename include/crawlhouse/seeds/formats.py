@@ -21,9 +21,12 @@ from crawlhouse.seeds.seed import RejectedRow
 
 MAX_TABLE_BYTES = 500_000_000
 MAX_JSON_KEYS = 1000
+MAX_SHEET_CELLS = 30_000_000
 
 _ZIP, _OLE, _PARQUET, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1", b"\x1f\x8b"
 _JSON_START = re.compile(r'\s*+(?:(?:#|//).*+\s*+)*+(?:\{|\[\s*+[{"])')
+_FILLED_CELL = re.compile(rb'\br="([A-Z]{1,3})(\d{1,10})"[^<>/]*+>')
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u2060\u202a-\u202e]")
 
 
@@ -45,8 +48,10 @@ def read_sheets(data: bytes, filename: str) -> list[Sheet]:
     if data.startswith(_PARQUET):
         return [Sheet(_parquet_rows(data, filename))]
     text = _INVISIBLE.sub("", decode_saved(data))
-    if "\0" in text or text.startswith(("%PDF", "{\\rtf")) or re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.I):
+    is_binary = "\0" in text and len(_CONTROL.findall(start := text[:4096])) > max(4, len(start) / 50)
+    if is_binary or text.startswith(("%PDF", "{\\rtf")) or re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.I):
         raise UserError(f"{filename} is not a seed table: save it as a list, CSV, TSV, xlsx, Parquet or JSON Lines")
+    text = text.replace("\0", "\ufffd")
     if _JSON_START.match(text) or filename.lower().endswith((".jsonl", ".ndjson")):
         return [_json_sheet(text, filename)]
     return [Sheet(text_rows(text, filename.lower().endswith((".csv", ".tsv"))), cells_may_shift=True)]
@@ -98,15 +103,34 @@ def _workbook(data: bytes, filename: str) -> list[Sheet]:
 
     try:
         if data.startswith(_ZIP):
-            _check_unpacked(sum(part.file_size for part in zipfile.ZipFile(BytesIO(data)).infolist()), filename)
+            _check_workbook_size(zipfile.ZipFile(BytesIO(data)), filename)
         workbook = CalamineWorkbook.from_filelike(BytesIO(data))
         return [
             Sheet(_grid_rows(workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)), sheet.name)
             for sheet in workbook.sheets_metadata
             if sheet.visible == SheetVisibleEnum.Visible and sheet.typ == SheetTypeEnum.WorkSheet
         ]
-    except (CalamineError, zipfile.BadZipFile, OSError) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError) as error:
         raise UserError(f"{filename} cannot be read as a workbook: {error}") from None
+
+
+def _check_workbook_size(archive: zipfile.ZipFile, filename: str) -> None:
+    """A sheet is read as a full grid, so one stray value in a far corner would take all memory."""
+    _check_unpacked(sum(part.file_size for part in archive.infolist()), filename)
+    for part in archive.namelist():
+        if not part.startswith("xl/worksheets/"):
+            continue
+        height, letters = 0, set()
+        for cell in _FILLED_CELL.finditer(archive.read(part)):
+            height = max(height, int(cell[2]))
+            letters.add(cell[1])
+        last = max(letters, key=lambda column: (len(column), column), default=b"")
+        width = sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(last)))
+        if width * height > MAX_SHEET_CELLS:
+            raise UserError(
+                f"{filename} has a sheet that reaches {last.decode()}{height}, which is more than "
+                f"{MAX_SHEET_CELLS:,} cells. Delete the stray values, or save it as CSV."
+            )
 
 
 def _grid_rows(grid: Iterable[Iterable[object]], first_line: int = 1) -> Iterator[Row]:
@@ -165,7 +189,7 @@ def _json_records(text: str, unreadable: list[RejectedRow]) -> Iterator[tuple[in
             line += text.count("\n", start, position)
             continue
         position = end if (end := text.find("\n", start)) >= 0 else len(text)
-        source = text[start:position].rstrip(", \t")
+        source = re.sub(r",\s*+\}\Z", "}", text[start:position].rstrip(", \t"))
         try:
             record = json.loads(source)
         except (ValueError, RecursionError):

@@ -29,7 +29,8 @@ class Row(NamedTuple):
 
     def is_comment(self) -> bool:
         first = self.cell(0)
-        return first.startswith(("#", "// ")) and first.upper() != "#N/A"
+        is_row_number = first[1:].isdigit() and len(self.cells) > 1
+        return first.startswith(("#", "// ")) and first.upper() != "#N/A" and not is_row_number
 
 
 @dataclass(frozen=True)
