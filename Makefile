@@ -1,0 +1,51 @@
+# Every target sets up .venv by itself, from the pinned requirements.txt. Python 3.11+ and make are all it needs.
+
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
+	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+# The recipes read these from the environment, so neither make nor the shell expands what is in them.
+unexport URL
+demo: export DEMO_URL := $(if $(filter command line,$(origin URL)),$(value URL))
+up: export UP_PORT := $(if $(filter command line,$(origin PORT)),$(value PORT),8080)
+
+.PHONY: help demo up test lint lock install
+
+help:
+	@echo "make demo [URL=...]  Airflow crawls a built-in web, or a few pages of URL, and shows the result"
+	@echo "make up [PORT=...]   Airflow's UI on loopback, until Ctrl-C"
+	@echo "make test            the tests"
+	@echo "make lint            ruff and mypy"
+	@echo "make lock            pin pyproject.toml's dependencies in requirements.txt"
+	@echo "make install         only set up .venv"
+
+demo: $(INSTALLED)
+	@exec $(BIN)/crawlhouse demo $${DEMO_URL:+-- "$$DEMO_URL"}
+
+up: $(INSTALLED)
+	@exec $(BIN)/crawlhouse up --port "$$UP_PORT"
+
+test: $(INSTALLED)
+	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.txt pyproject.toml
+
+install: $(INSTALLED)
+
+$(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
+	@echo "Installing into .venv..."
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.txt --editable .
+	@touch $@
+
+$(BIN)/uv:
+	$(if $(PYTHON),,$(error crawlhouse needs Python 3.11 or later. Name one with PYTHON=/path/to/python))
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv

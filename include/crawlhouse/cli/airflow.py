@@ -1,0 +1,78 @@
+"""The commands that start Airflow: `up` and `demo`."""
+
+import math
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import click
+
+from crawlhouse.cli.options import with_deployment
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import UserError
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes a free one.")
+@click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=".airflow",
+    show_default=True,
+    help="The folder for Airflow's database, logs and secrets.",
+)
+@with_deployment
+def up(deployment: Deployment, port: int, home: Path) -> None:
+    """Run Airflow on loopback, with a DAG for each crawl, until Ctrl-C."""
+    from crawlhouse.orchestration.local.launcher import local_airflow
+
+    click.echo("Starting Airflow...", err=True)
+    with suppress(KeyboardInterrupt), _signals_as_ctrl_c(), local_airflow(deployment, home, port) as airflow:
+        click.echo(
+            f"Airflow is at {airflow.address}\n"
+            f"  user      {airflow.username}\n"
+            f"  password  {airflow.password}\n"
+            f"  crawls    {deployment.crawls}\n"
+            f"  lake      {deployment.lake}\n"
+            "A new crawl's DAG is paused until you trigger it or switch it on. Ctrl-C stops Airflow."
+        )
+        airflow.wait_for("Ctrl-C", lambda: False, timeout=math.inf)
+    click.echo("Airflow has stopped.", err=True)
+
+
+@click.command()
+@click.argument("url", required=False)
+@with_deployment
+def demo(deployment: Deployment, url: str | None) -> None:
+    """Have Airflow crawl a built-in web, or a few pages of URL, and show the result.
+
+    The demo has its own Airflow, crawl and lake in ./.demo, made anew each time.
+    """
+    from crawlhouse.orchestration.demo.crawl import run_demo
+
+    for name in ("lake", "crawls"):
+        if click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
+            raise UserError(f"The demo keeps to ./.demo and takes no --{name}. `crawlhouse up` and `run` do.")
+    with _signals_as_ctrl_c():
+        run_demo(deployment, Path(".demo").absolute(), url)
+
+
+@contextmanager
+def _signals_as_ctrl_c() -> Iterator[None]:
+    """Airflow's processes get no signal from the terminal, so every way of ending us must unwind and stop them."""
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
+        numbers.append(signal.SIGHUP)
+
+    def interrupt(*_: object) -> None:
+        for number in numbers:  # make passes a signal on, and the second must not cut the stopping short
+            signal.signal(number, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, interrupt) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,44 @@
+"""All the DAGs of a deployment. A fault in one definition stays in that crawl's DAG."""
+
+import textwrap
+
+from airflow.sdk import DAG, task
+from airflow.sdk.exceptions import AirflowFailException
+
+from crawlhouse.definitions import BrokenDefinition, list_definitions
+from crawlhouse.deployment import Deployment
+from crawlhouse.orchestration.crawl_dag import crawl_dag
+from crawlhouse.orchestration.names import crawl_dag_id
+
+
+def crawl_dags(deployment: Deployment, doc: str | None = None) -> dict[str, DAG]:
+    """A DAG for each definition, by id."""
+    dags = [
+        _broken_dag(found.name, found.message)
+        if isinstance(found, BrokenDefinition)
+        else crawl_dag(found, deployment, doc)
+        for found in list_definitions(deployment.crawls)
+    ]
+    return {dag.dag_id: dag for dag in dags}
+
+
+def _broken_dag(crawl: str, message: str) -> DAG:
+    """Takes the place of the crawl's DAG. It has a schedule, so that a crawl that was running does not stop unseen."""
+    as_code = textwrap.indent("\n".join(message.splitlines()), "    ")
+    with DAG(
+        crawl_dag_id(crawl),
+        description="This crawl's definition is broken",
+        doc_md=f"### This crawl's definition is broken\n\n{as_code}\n\nMend it, and the crawl goes on where it was.",
+        tags={"crawlhouse", "broken"},
+        schedule="@hourly",
+        catchup=False,
+        max_active_runs=1,
+        auto_register=False,
+    ) as dag:
+        # The message is no argument of the task, as Airflow would render that as a template.
+        @task(retries=0)
+        def read_definition() -> None:
+            raise AirflowFailException(message)
+
+        read_definition()
+    return dag

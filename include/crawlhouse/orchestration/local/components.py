@@ -1,0 +1,90 @@
+"""Airflow's processes, each writing to its own log, and each stopped with everything that it started."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from crawlhouse.errors import CrawlhouseError
+
+_GRACE_SECONDS = 10
+_LOG_LINES_SHOWN = 15
+
+
+@dataclass(frozen=True)
+class Component:
+    name: str
+    log: Path
+    process: subprocess.Popen[bytes]
+
+    def failure(self) -> CrawlhouseError:
+        tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:])
+        return CrawlhouseError(
+            f"Airflow's {self.name} stopped with status {self.process.returncode}. The end of {self.log}:\n{tail}"
+        )
+
+
+@contextlib.contextmanager
+def running(name: str, module: Sequence[str], environment: Mapping[str, str], log: Path) -> Iterator[Component]:
+    """Runs `python -m module...` in a session of its own, so that Ctrl-C leaves the order of stopping to us."""
+    log.parent.mkdir(exist_ok=True)
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", *module],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+    try:
+        yield Component(name, log, process)
+    finally:
+        _stop(process)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    # Tasks have process groups of their own, so the family is listed before its head goes.
+    family = _family(process)
+    try:
+        for member in family:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.terminate()
+        _wait_for(family)
+    finally:
+        for member in [*family, *_family(process)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)  # the workers of a component that died by itself
+        process.wait()
+
+
+def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+    if process.poll() is not None:
+        return []
+    try:
+        head = psutil.Process(process.pid)
+        return [head, *head.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return []
+
+
+def _wait_for(family: Sequence[psutil.Process]) -> None:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while any(map(_is_alive, family)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def _is_alive(member: psutil.Process) -> bool:
+    try:
+        return bool(member.is_running() and member.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False

@@ -1,0 +1,15 @@
+"""What a crawl's DAG, tasks and assets are called. Needs no Airflow, so that its clients can use it too."""
+
+CHAIN_TASK = "chain"
+
+
+def crawl_dag_id(crawl: str) -> str:
+    return f"crawl_{crawl}"
+
+
+def batches_uri(crawl: str) -> str:
+    return f"crawlhouse://{crawl}/batches"
+
+
+def pending_uri(crawl: str) -> str:
+    return f"crawlhouse://{crawl}/pending"

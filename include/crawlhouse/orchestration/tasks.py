@@ -1,0 +1,150 @@
+"""What each task does: call one stage, and put its outcome in Airflow's terms.
+
+Each imports its own stage, because the DAG file is parsed every few seconds, and again by every task.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from http import HTTPStatus
+from typing import TYPE_CHECKING, Any
+
+from airflow.sdk import get_current_context
+from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
+
+from crawlhouse.definition import Definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
+from crawlhouse.orchestration.assets import batches_asset
+from crawlhouse.orchestration.params import with_params
+
+if TYPE_CHECKING:
+    from crawlhouse.lake.head import Owner, Ticket
+    from crawlhouse.lake.lake import Lake
+
+TICKET_KEY = "ticket"
+DumpedTicket = dict[str, Any]
+
+
+@contextmanager
+def terminal_errors() -> Iterator[None]:
+    """Fails the task at once where trying again cannot help. Any other error is left to Airflow's retries."""
+    try:
+        yield
+    except (UserError, Quarantined, Superseded) as error:
+        raise AirflowFailException(str(error)) from None
+
+
+class CrawlTasks:
+    def __init__(self, definition: Definition, deployment: Deployment) -> None:
+        self._definition = definition
+        self._deployment = deployment
+
+    @terminal_errors()
+    def plan(self) -> list[int]:
+        """Opens or adopts a batch, and lists its shards. Skips the run when there is nothing for it to do."""
+        context = get_current_context()
+        run, params = context["dag_run"], context["params"]
+        if run.run_type == "backfill":
+            raise AirflowSkipException("A backfill fetches nothing: the web of a past date cannot be crawled.")
+
+        from crawlhouse.lake.head import Owner, Ticket
+        from crawlhouse.stages.plan import plan
+
+        definition = with_params(self._definition, params)
+        try:
+            planned = plan(
+                self._lake(),
+                definition,
+                Owner.airflow(run.dag_id, run.run_id),
+                is_gone=lambda owner: params["adopt"] or _run_is_over(owner),
+                patience=_patience(definition),
+            )
+        except Busy as error:
+            raise AirflowSkipException(f"{error} To take it over, trigger this DAG with `adopt`.") from None
+        if not isinstance(planned, Ticket):
+            raise AirflowSkipException(_nothing_due(planned.next_at))
+        context["ti"].xcom_push(TICKET_KEY, planned.model_dump(mode="json"))
+        return list(range(planned.shards))
+
+    @terminal_errors()
+    def fetch(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:
+        """Fetches one shard's sites into WARC files until its time is up. A retry goes on from the last file."""
+        from crawlhouse.stages.fetch import fetch
+
+        return fetch(self._lake(), _load(ticket), shard, self._deployment)
+
+    @terminal_errors()
+    def extract(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:
+        """Turns one shard's WARC files into documents."""
+        from crawlhouse.stages.extract import extract
+
+        return extract(self._lake(), _load(ticket), shard)
+
+    @terminal_errors()
+    def merge(self, ticket: DumpedTicket) -> dict[str, int]:
+        """Joins the shards' work: finds the unseen URLs and the duplicates."""
+        from crawlhouse.stages.merge import merge
+
+        return merge(self._lake(), _load(ticket))
+
+    @terminal_errors()
+    def check(self, ticket: DumpedTicket) -> None:
+        """The quality gate. A batch that fails it is quarantined, and nothing of it is published."""
+        from crawlhouse.stages.check import check
+
+        check(self._lake(), _load(ticket))
+
+    @terminal_errors()
+    def publish(self, ticket: DumpedTicket) -> dict[str, int]:
+        """Commits the batch, copies it into the tables, and announces its paths."""
+        from crawlhouse.stages.publish import publish
+
+        published = publish(self._lake(), _load(ticket))
+        event = get_current_context()["outlet_events"][batches_asset(self._definition.name)]
+        event.extra = published.model_dump(mode="json")
+        return published.rows
+
+    @terminal_errors()
+    def chain(self) -> None:
+        """Starts the next run if work remains. Otherwise it is skipped, as any task that succeeds emits its event."""
+        from crawlhouse.stages.plan import has_work
+
+        if not has_work(self._lake(), self._definition, _patience(self._definition)):
+            raise AirflowSkipException("Nothing more is due.")
+
+    def _lake(self) -> Lake:
+        from crawlhouse.lake.lake import Lake
+
+        return Lake(self._deployment.lake)
+
+
+def _load(ticket: DumpedTicket) -> Ticket:
+    from crawlhouse.lake.head import Ticket
+
+    return Ticket.model_validate(ticket)
+
+
+def _patience(definition: Definition) -> float:
+    """How long a slice may wait for a slow host."""
+    return max(60.0, definition.batch.duration)
+
+
+def _run_is_over(owner: Owner) -> bool:
+    if owner.dag_id is None or owner.run_id is None:
+        return False
+    try:
+        return get_current_context()["ti"].get_dagrun_state(owner.dag_id, owner.run_id) in ("success", "failed")
+    except AirflowRuntimeError as error:
+        # A run that was deleted would otherwise hold its batch for ever.
+        if (error.error.detail or {}).get("status_code") == HTTPStatus.NOT_FOUND:
+            return True
+        raise
+
+
+def _nothing_due(next_at: float | None) -> str:
+    if next_at is None:
+        return "Nothing is due."
+    return f"Nothing is due until {datetime.fromtimestamp(next_at, UTC):%Y-%m-%d %H:%M:%S} UTC."

@@ -1,0 +1,8 @@
+# The smallest useful crawl: one part of one site. Copy this file to start your own.
+name: python-tutorial
+seeds:
+  - https://docs.python.org/3/tutorial/
+schedule: null  # runs only when you trigger it
+scope:
+  stay_on: prefix
+  max_pages: 30

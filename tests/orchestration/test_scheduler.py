@@ -1,0 +1,162 @@
+"""The DAGs through one real Airflow, with its scheduler."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import duckdb
+import pytest
+import requests
+import yaml
+from crawlhouse.stages.plan import plan
+
+from crawlhouse.definitions import find_definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import CrawlhouseError
+from crawlhouse.lake.head import Owner
+from crawlhouse.lake.lake import Lake
+from crawlhouse.orchestration.local.launcher import local_airflow
+from crawlhouse.orchestration.local.runs import crawl_to_the_end
+from loopback import NETWORK, Server, article, branching
+
+pytestmark = pytest.mark.xdist_group("airflow")
+
+SLICE = 2
+
+
+@pytest.fixture(scope="module")
+def sites():
+    def outlast_the_slice(_):
+        time.sleep(SLICE + 0.5)
+        return article("slow", ["/later"])
+
+    servers = {
+        "slow": Server({"/": outlast_the_slice, "/later": article("later")}),
+        "quick": Server(branching("quick", 5)),
+        "held": Server(branching("held", 2)),
+        "untouched": Server(branching("untouched", 2)),
+    }
+    yield servers
+    for server in servers.values():
+        server.stop()
+
+
+@pytest.fixture(scope="module")
+def deployment(tmp_path_factory, sites):
+    folder = tmp_path_factory.mktemp("deployment")
+    crawls = {
+        "chained": {
+            "seeds": [sites["slow"].url(), sites["quick"].url()],
+            "batch": {"shards": 1},
+            "airflow": {"retries": 0, "fetch_pool": "network"},
+        },
+        "held": {"seeds": [sites["held"].url()], "batch": {"one_per_tick": True}},
+        "yearly": {"seeds": [sites["untouched"].url()], "schedule": "@yearly"},
+        "seedless": {"seeds": "missing.csv", "airflow": {"retries": 3}},
+        "misspelt": {"seeds": [sites["untouched"].url()], "{{ scoop }}": {}},
+    }
+    for name, settings in crawls.items():
+        common = {"schedule": None, "politeness": {"delay": 0, "delay_factor": 0}, "airflow": {"retries": 0}}
+        (folder / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, **common, **settings}))
+    return Deployment(lake=str(tmp_path_factory.mktemp("lake")), crawls=str(folder), allow_networks=NETWORK)
+
+
+@pytest.fixture(scope="module")
+def airflow(deployment, airflow_home):
+    with local_airflow(deployment, airflow_home) as airflow:
+        yield airflow
+
+
+@pytest.fixture(scope="module")
+def chained_runs(airflow):
+    return list(crawl_to_the_end(airflow, "chained", {"duration": f"{SLICE}s", "shards": 2}))
+
+
+def states(airflow, run):
+    return {(task.task_id, task.map_index): task.state for task in airflow.api.tasks(run)}
+
+
+def events(airflow, dag_id, task_id):
+    query = {"source_dag_id": dag_id, "source_task_id": task_id, "order_by": "timestamp"}
+    return airflow.api.items("/assets/events", "asset_events", **query)
+
+
+def files(deployment):
+    return {path: path.stat().st_mtime_ns for path in Path(deployment.lake).rglob("*") if path.is_file()}
+
+
+def test_batches_follow_one_another_until_every_page_is_fetched_once(airflow, chained_runs, sites):
+    assert [run.run_type for run in chained_runs] == ["manual", "asset_triggered"]
+    assert sites["slow"].pages_asked() == ["/", "/later"]
+    assert sorted(sites["quick"].pages_asked()) == ["/", "/p1", "/p2", "/p3", "/p4"]
+
+
+def test_the_trigger_forms_values_hold_for_one_run(airflow, chained_runs):
+    shards = [sorted(n for task, n in states(airflow, run) if task == "shard.extract") for run in chained_runs]
+    assert shards == [[0, 1], [0]]
+
+
+def test_each_batch_has_one_unkeyed_event_with_its_paths(airflow, chained_runs, deployment):
+    published = events(airflow, "crawl_chained", "publish")
+    assert [event["source_run_id"] for event in published] == [run.run_id for run in chained_runs]
+    assert {(event["uri"], event["partition_key"]) for event in published} == {("crawlhouse://chained/batches", None)}
+    paths = [path for event in published for path in event["extra"]["paths"]["documents"]]
+    assert sorted(paths) == sorted(map(str, Path(deployment.lake).glob("documents/crawl=chained/**/*.parquet")))
+    assert duckdb.connect().execute(
+        "SELECT count(*), count(DISTINCT url) FROM read_parquet(?)", [paths]
+    ).fetchone() == (7, 7)
+
+
+def test_an_idle_run_writes_and_emits_nothing(airflow, chained_runs, deployment):
+    def traces():
+        return files(deployment), [len(events(airflow, "crawl_chained", task)) for task in ("publish", "chain")]
+
+    before = traces()
+    [run] = crawl_to_the_end(airflow, "chained")
+    assert set(states(airflow, run).values()) == {"skipped"}
+    assert traces() == before
+
+
+def test_a_batch_is_left_to_a_live_owner_and_adopted_from_a_run_that_is_gone(airflow, deployment, sites):
+    paused = airflow.api.trigger("crawl_seedless")  # it stays queued, as its DAG is paused
+    definition = find_definition("held", deployment.crawls)
+    ticket = plan(Lake(deployment.lake), definition, Owner.airflow(paused.dag_id, paused.run_id))
+
+    [waiting] = crawl_to_the_end(airflow, "held")
+    assert set(states(airflow, waiting).values()) == {"skipped"}
+    assert sites["held"].log == []
+
+    airflow.api.call("DELETE", paused.path)
+    list(crawl_to_the_end(airflow, "held"))
+    assert [event["extra"]["batch"] for event in events(airflow, "crawl_held", "publish")] == [ticket.batch]
+    assert sites["held"].pages_asked() == ["/", "/p1"]
+
+
+def test_a_backfill_fetches_nothing(airflow, sites):
+    new_year = datetime(2024, 1, 1, tzinfo=UTC)
+    period = {"from_date": new_year.isoformat(), "to_date": (new_year + timedelta(days=1)).isoformat()}
+    airflow.api.call("POST", "/backfills", {"dag_id": "crawl_yearly", **period})
+    airflow.api.unpause("crawl_yearly")
+    [run] = airflow.wait_for(
+        "the backfill", lambda: [r for r in airflow.api.runs("crawl_yearly") if r.run_type == "backfill" and r.is_over]
+    )
+    assert (run.state, set(states(airflow, run).values())) == ("success", {"skipped"})
+    assert sites["untouched"].log == []
+
+
+def test_a_users_mistake_fails_the_run_without_a_retry(airflow):
+    with pytest.raises(CrawlhouseError, match=r"plan: .*missing\.csv"):
+        list(crawl_to_the_end(airflow, "seedless"))
+    tasks = airflow.api.tasks(airflow.api.runs("crawl_seedless")[-1])
+    assert [task.try_number for task in tasks if task.state == "failed"] == [1]
+
+
+def test_a_broken_definitions_dag_fails_with_its_message(airflow):
+    with pytest.raises(CrawlhouseError, match=r"(?s)read_definition: .*\{\{ scoop \}\}"):
+        list(crawl_to_the_end(airflow, "misspelt"))
+
+
+def test_the_api_wants_a_login(airflow):
+    with requests.Session() as stranger:
+        stranger.trust_env = False
+        assert stranger.get(f"{airflow.address}/api/v2/dags").status_code == 401
