@@ -25,7 +25,7 @@ _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 _NEEDLESS_PARAMETER = re.compile(
-    r"""(?: utm_\w+ | mtm_\w+ | pk_(?:campaign|kwd|source|medium) | gclid | gclsrc | gad_source | dclid | gbraid | wbraid
+    r"""(?: utm_\w+ | mtm_\w+ | pk_(?:campaign|kwd|source|medium) | gclid | gclsrc | gad_source | dclid | [gw]braid
           | srsltid | fbclid | igshid | msclkid | yclid | twclid | ttclid | li_fat_id | mc_cid | mc_eid | mkt_tok | _ga
           | _gl | _hsenc | _hsmi | __hs(?:tc|sc|fp) | jsessionid | phpsessid | aspsessionid\w* | cfid | cftoken
           | oscsid | zenid ) (?:=|$)
