@@ -58,7 +58,7 @@ def read_record(member: bytes) -> StoredResponse:
     """Reads what `response_record` wrote. Raises ValueError for anything else, a damaged record included."""
     try:
         record = isal_zlib.decompress(member, _GZIP)
-    except isal_zlib.error as error:
+    except isal_zlib.error as error:  # type: ignore[misc]
         raise ValueError(f"not a whole WARC record: {error}") from None
     fields, position = _read_head(record, 0)
     if fields.get("WARC-Type") != "response":
