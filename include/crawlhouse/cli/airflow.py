@@ -25,8 +25,13 @@ from crawlhouse.errors import UserError
 @with_deployment
 def up(deployment: Deployment, port: int, home: Path) -> None:
     """Run Airflow on loopback, with a DAG for each crawl, until Ctrl-C."""
+    from crawlhouse.definitions import list_definitions
     from crawlhouse.orchestration.local.launcher import local_airflow
 
+    if not list_definitions(deployment.crawls):
+        click.echo(
+            f"{deployment.crawls} has no crawl definitions yet. Add one, or name a folder with --crawls.", err=True
+        )
     click.echo("Starting Airflow...", err=True)
     with suppress(KeyboardInterrupt), _signals_as_ctrl_c(), local_airflow(deployment, home, port) as airflow:
         click.echo(

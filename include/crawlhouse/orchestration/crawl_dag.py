@@ -1,5 +1,6 @@
 """The DAG whose run is one batch of a crawl."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -37,24 +38,27 @@ def crawl_dag(definition: Definition, deployment: Deployment, doc: str | None) -
         },
         auto_register=False,
     ) as dag:
-        shards = task(stages.plan)()
+        shards = _task(stages.plan)()
         ticket = shards[TICKET_KEY]
 
         @task_group(group_id="shard")
         def pair(shard: int) -> None:
             """One shard, whose extraction need not wait for the other shards' fetching."""
-            fetched = task(stages.fetch, pool=settings.fetch_pool, multiple_outputs=False)(ticket, shard)
-            fetched >> task(stages.extract, pool=settings.extract_pool, multiple_outputs=False)(ticket, shard)
+            fetched = _task(stages.fetch, pool=settings.fetch_pool)(ticket, shard)
+            fetched >> _task(stages.extract, pool=settings.extract_pool)(ticket, shard)
 
         # This rule runs a batch that has no shards, and still skips a run whose plan was skipped.
-        merged = task(stages.merge, trigger_rule=TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS, multiple_outputs=False)(
-            ticket
-        )
-        published = task(stages.publish, outlets=[batches_asset(definition.name)], multiple_outputs=False)(ticket)
-        pair.expand(shard=shards) >> merged >> task(stages.check)(ticket) >> published
+        merged = _task(stages.merge, trigger_rule=TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)(ticket)
+        published = _task(stages.publish, outlets=[batches_asset(definition.name)])(ticket)
+        pair.expand(shard=shards) >> merged >> _task(stages.check)(ticket) >> published
         if not definition.batch.one_per_tick:
-            published >> task(stages.chain, task_id=CHAIN_TASK, outlets=[pending_asset(definition.name)])()
+            published >> _task(stages.chain, task_id=CHAIN_TASK, outlets=[pending_asset(definition.name)])()
     return dag
+
+
+def _task(work: Callable[..., object], **options: Any) -> Any:
+    """A task whose counts are one XCom, where Airflow would make one of each key."""
+    return task(multiple_outputs=False, **options)(work)
 
 
 def _schedule(definition: Definition) -> Any:

@@ -28,6 +28,9 @@ _DEFAULTS = {
     "AIRFLOW__LOGGING__COLORED_CONSOLE_LOG": "False",
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",
     "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",  # the crawl competes with the API server for the cores
+    # A finished task may keep its slot, and its state unreported, until its next heartbeat is due.
+    "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
+    "AIRFLOW__WORKERS__MAX_FAILED_HEARTBEATS": "15",
     "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES",  # or macOS ends the tasks that Airflow forks
 }
 
@@ -35,7 +38,7 @@ _DEFAULTS = {
 def shipped(folder: str) -> Path:
     """A top-level folder of the repository, which a wheel carries inside the package."""
     package = Path(crawlhouse.__file__).parent
-    return package / folder if (package / folder).is_dir() else package.parents[1] / folder
+    return (package if (package / "dags").is_dir() else package.parents[1]) / folder
 
 
 @contextmanager
