@@ -103,6 +103,16 @@ def test_a_list_keeps_the_commas_in_its_urls(filename, header):
     assert urls(parse(header + "{A}map/@51.5,-0.1\n{B}\n", filename)) == [A + "map/@51.5,-0.1", B]
 
 
+def test_a_list_keeps_the_parameters_in_its_paths():
+    assert urls(parse("{A}x;v=1\n{B};v=2")) == [A + "x;v=1", B + ";v=2"]
+
+
+@pytest.mark.parametrize(("text", "lines"), [("htps//a.org\n{A}", [1]), ("one,{A}\ntwo,oops\nsite,soon", [2, 3])])
+def test_a_bad_row_is_not_taken_for_a_header(text, lines):
+    table = parse(text)
+    assert (urls(table), [row.line for row in table.rejected]) == ([A], lines)
+
+
 def test_repeats_merge():
     table = parse("url,tags,delay,max_depth,enabled\n{A},x,1,,\na.example.org,y,5,2,\n{A},z,9,9,no\n")
     assert table.seeds == [Seed(A, ("x", "y"), max_depth=2, delay=5)]

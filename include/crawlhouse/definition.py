@@ -83,58 +83,71 @@ class Scope(Section):
     """Which URLs belong to the crawl. A URL is in scope if it is in any seed's scope."""
 
     stay_on: StayOn = Field(
-        "host",
+        default="host",
         description="How far links may lead from a seed: its path's `prefix`, its `host` (with the www twin), "
         "its `site` (the registered domain), or `any` host.",
     )
-    max_depth: Count | None = Field(None, ge=0, description="The most links from a seed. A redirect adds none.")
+    max_depth: Count | None = Field(default=None, ge=0, description="The most links from a seed. A redirect adds none.")
     max_pages: Count | None = Field(
-        None, ge=0, description="The most distinct URLs fetched. robots.txt, sitemaps, feeds and revisits don't count."
+        default=None,
+        ge=0,
+        description="The most distinct URLs fetched. robots.txt, sitemaps, feeds and revisits don't count.",
     )
-    max_pages_per_host: Count | None = Field(None, ge=0, description="The most distinct URLs fetched from one host.")
+    max_pages_per_host: Count | None = Field(
+        default=None, ge=0, description="The most distinct URLs fetched from one host."
+    )
     include: Patterns = Field(
-        (), description="Regular expressions, searched in the whole URL. If there are any, a URL must match one."
+        default=(),
+        description="Regular expressions, searched in the whole URL. If there are any, a URL must match one.",
     )
-    exclude: Patterns = Field((), description="Regular expressions. A URL that matches one is left out.")
+    exclude: Patterns = Field(default=(), description="Regular expressions. A URL that matches one is left out.")
 
 
 class Politeness(Section):
     """How the crawler treats each host."""
 
-    delay: Duration = Field(1.0, description="The wait from the end of one response to the next request to that host.")
+    delay: Duration = Field(
+        default=1.0, description="The wait from the end of one response to the next request to that host."
+    )
     delay_factor: Factor = Field(
-        2.0, ge=0, description="The wait is at least this many times the last response's time, up to 60 s."
+        default=2.0, ge=0, description="The wait is at least this many times the last response's time, up to 60 s."
     )
     user_agent: Annotated[str, AfterValidator(_check_user_agent)] = Field(
-        "crawlhouse/0.1", description="The User-Agent header. Its first word is the name looked for in robots.txt."
+        default="crawlhouse/0.1",
+        description="The User-Agent header. Its first word is the name looked for in robots.txt.",
     )
 
 
 class Fetch(Section):
     """The limits on requests."""
 
-    timeout: Duration = Field(30.0, gt=0, description="The time for a whole request, however slowly it drips.")
-    max_bytes: Size = Field(20_000_000, description="The largest body that is read: bytes, or such as `10MB`.")
-    connections: Count = Field(256, ge=1, le=10_000, description="The most requests in flight in one shard.")
+    timeout: Duration = Field(default=30.0, gt=0, description="The time for a whole request, however slowly it drips.")
+    max_bytes: Size = Field(default=20_000_000, description="The largest body that is read: bytes, or such as `10MB`.")
+    connections: Count = Field(default=256, ge=1, le=10_000, description="The most requests in flight in one shard.")
 
 
 class Batch(Section):
     """How the work is sliced."""
 
     duration: Duration = Field(
-        600.0, gt=0, description="A shard's fetching time: no request starts later, and those in flight finish."
+        default=600.0, gt=0, description="A shard's fetching time: no request starts later, and those in flight finish."
     )
-    shards: Count | None = Field(None, ge=1, le=1024, description="How many shards fetch at once. Null is one a core.")
+    shards: Count | None = Field(
+        default=None, ge=1, le=1024, description="How many shards fetch at once. Null is one a core."
+    )
     one_per_tick: bool = Field(
-        False, description="Run one batch at each tick of the schedule. Otherwise batches follow while work remains."
+        default=False,
+        description="Run one batch at each tick of the schedule. Otherwise batches follow while work remains.",
     )
 
 
 class Selection(Section):
     """Which URLs are fetched first."""
 
-    order: Order = Field("opic", description="The ordering. Ties go to the shallower URL, then to the earlier.")
-    topic: str | list[str] | None = Field(None, description="The words or phrases that the `topic` order looks for.")
+    order: Order = Field(default="opic", description="The ordering. Ties go to the shallower URL, then to the earlier.")
+    topic: str | list[str] | None = Field(
+        default=None, description="The words or phrases that the `topic` order looks for."
+    )
 
     @model_validator(mode="after")
     def _topic_order_has_a_topic(self) -> Selection:
@@ -146,27 +159,33 @@ class Selection(Section):
 class Extract(Section):
     """How bodies become documents."""
 
-    text: bool = Field(True, description="False keeps the rows, the links and the raw bodies, and leaves text null.")
-    timeout: Duration = Field(20.0, gt=0, description="The time allowed for extracting one document.")
+    text: bool = Field(
+        default=True, description="False keeps the rows, the links and the raw bodies, and leaves text null."
+    )
+    timeout: Duration = Field(default=20.0, gt=0, description="The time allowed for extracting one document.")
 
 
 class Revisit(Section):
     """When pages are fetched again."""
 
     policy: RevisitPolicy = Field(
-        "optimal",
+        default="optimal",
         description="How visits are shared out: alike (`uniform`), by how often a page changes (`proportional`), "
         "or so as to keep the most pages fresh (`optimal`).",
     )
-    schedule: Schedule | None = Field("@hourly", description="When due pages are queued. Null is only on request.")
+    schedule: Schedule | None = Field(
+        default="@hourly", description="When due pages are queued. Null is only on request."
+    )
 
 
 class Airflow(Section):
     """How the crawl's tasks run in Airflow."""
 
-    fetch_pool: str | None = Field(None, min_length=1, max_length=256, description="The pool for fetch tasks.")
-    extract_pool: str | None = Field(None, min_length=1, max_length=256, description="The pool for extract tasks.")
-    retries: Count = Field(2, ge=0, le=100, description="How many times a failed task is tried again.")
+    fetch_pool: str | None = Field(default=None, min_length=1, max_length=256, description="The pool for fetch tasks.")
+    extract_pool: str | None = Field(
+        default=None, min_length=1, max_length=256, description="The pool for extract tasks."
+    )
+    retries: Count = Field(default=2, ge=0, le=100, description="How many times a failed task is tried again.")
 
 
 class Definition(Section):
@@ -179,16 +198,16 @@ class Definition(Section):
         description="A list of URLs, or a table: a path relative to this file, or `s3://`. Read again at each batch."
     )
     schedule: Schedule | None = Field(
-        "@hourly", description="When Airflow runs the crawl: a cron line or a preset. Null is only on request."
+        default="@hourly", description="When Airflow runs the crawl: a cron line or a preset. Null is only on request."
     )
-    scope: Scope = Field(Scope(), description="Which URLs belong to the crawl.")
-    politeness: Politeness = Field(Politeness(), description="How the crawler treats each host.")
-    fetch: Fetch = Field(Fetch(), description="The limits on requests.")
-    batch: Batch = Field(Batch(), description="How the work is sliced.")
-    selection: Selection = Field(Selection(), description="Which URLs are fetched first.")
-    extract: Extract = Field(Extract(), description="How bodies become documents.")
-    revisit: Revisit = Field(Revisit(), description="When pages are fetched again.")
-    airflow: Airflow = Field(Airflow(), description="How the crawl's tasks run in Airflow.")
+    scope: Scope = Field(default=Scope(), description="Which URLs belong to the crawl.")
+    politeness: Politeness = Field(default=Politeness(), description="How the crawler treats each host.")
+    fetch: Fetch = Field(default=Fetch(), description="The limits on requests.")
+    batch: Batch = Field(default=Batch(), description="How the work is sliced.")
+    selection: Selection = Field(default=Selection(), description="Which URLs are fetched first.")
+    extract: Extract = Field(default=Extract(), description="How bodies become documents.")
+    revisit: Revisit = Field(default=Revisit(), description="When pages are fetched again.")
+    airflow: Airflow = Field(default=Airflow(), description="How the crawl's tasks run in Airflow.")
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -24,7 +24,7 @@ class Fault:
 
     def __str__(self) -> str:
         key = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{_shown(part)}" for part in self.path)
-        return ": ".join(filter(None, [self.line and f"line {self.line}", key.removeprefix("."), self.message]))
+        return ": ".join(filter(None, [f"line {self.line}" if self.line else "", key.removeprefix("."), self.message]))
 
 
 class Unreadable(Exception):

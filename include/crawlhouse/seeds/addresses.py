@@ -12,6 +12,7 @@ from crawlhouse.urls import MAX_URL_LENGTH, host_of, normalize
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
+_USUAL = re.compile(r"https?://(?:[a-z0-9-]++\.)++[a-z]++(?:/[!-~]*+)?")
 _SCHEME = re.compile(r"https?:[/\\]", re.IGNORECASE)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|javascript|data|file):", re.IGNORECASE)
 _BARE = re.compile(r"(?://)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?(?:[/?#]|\Z)")
@@ -27,6 +28,8 @@ _SECRET = re.compile(r"(://|^(?!mailto:)(?=[^\s/@]*:(?!//))).*@", re.DOTALL)
 
 def parse_urls(cell: str) -> list[str]:
     """The normal forms of the URLs in a cell, which is nearly always one. Raises ValueError with the reason."""
+    if _USUAL.fullmatch(cell) and (url := normalize(cell)):
+        return [url]
     if len(cell) > 4 * MAX_URL_LENGTH:
         raise ValueError(f"is longer than {MAX_URL_LENGTH:,} characters")
     if len(cell.split(maxsplit=1)) == 1:

@@ -43,9 +43,11 @@ def _merit(lines: Sequence[str], separator: str, named_as_table: bool) -> tuple[
         return 1 + len(layout.settings), len(split)
     # With no such header, the separator may be part of a URL, as in `/map/@51.5,-0.1`.
     widths = {len(row.cells) for row in with_url}
-    regular = len(widths) == 1 and (width in widths or (named_as_table and not width and len(split) > 1))
+    in_url = any("=" in row.cells[1] or "@" in row.cells[0] for row in split)
+    headless = named_as_table and not width and len(split) > 1 and not in_url
+    regular = len(widths) == 1 and (width in widths or headless)
     certain = sum(_is_surely_split(row, lines[row.line - 1].strip()) for row in split)
-    return 0, len(split) if regular or 2 * certain > len(split) else 0
+    return 0, len(split) if regular or 2 * certain >= len(split) else 0
 
 
 def _is_surely_split(row: Row, line: str) -> bool:

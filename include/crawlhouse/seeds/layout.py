@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import takewhile
 from typing import NamedTuple
 
 from crawlhouse.seeds.addresses import attempts_url
@@ -77,7 +79,7 @@ def _header(rows: Sequence[Row]) -> Row | None:
     first = next((n for n, row in enumerate(rows) if not row.is_comment() and _has_url(row)), len(rows))
     above = [row for row in rows[:first] if not row.is_comment() or _is_commented_header(row)]
     if named := [row for row in above if _known_names(row)]:
-        best = max(named, key=lambda row: (_known_names(row), row.filled()))
+        best = max(reversed(named), key=lambda row: (_known_names(row), row.filled()))
         # One word above a wider row, such as "Websites", is a title; one word for the URLs' own column is not.
         if best.filled() > 1 or URL_NAMES & set(map(name_of, best.cells)) or all(row.filled() == 1 for row in above):
             return best
@@ -85,9 +87,15 @@ def _header(rows: Sequence[Row]) -> Row | None:
     for n, row in enumerate(rows[first:_TITLE_ROWS], start=first):
         if _known_names(row) and not _has_url(row) and all(row.filled() >= title.filled() for title in rows[:n]):
             names_urls = (URL_NAMES | LIKELY_URL_NAMES) & set(map(name_of, row.cells))
-            if names_urls and sum(map(_has_url, rows[:n])) == 1 and row.filled() > 1:
+            if names_urls and sum(map(_has_url, rows[:n])) == 1 and row.filled() > 1 and any(map(_has_url, rows[n:])):
                 return row
-    return max(reversed(above), key=Row.filled) if above and first < len(rows) else None
+    titles = list(takewhile(lambda row: not _is_mistyped_url(row), above))
+    return max(reversed(titles), key=Row.filled) if titles and first < len(rows) else None
+
+
+def _is_mistyped_url(row: Row) -> bool:
+    """Whether a row above the first URL is more likely a bad seed than a title."""
+    return any(re.fullmatch(r"(?=.*\w\.[a-z]{2})\S+", cell) for cell in row.cells)
 
 
 def _has_url(row: Row) -> bool:

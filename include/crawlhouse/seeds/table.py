@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -100,7 +101,9 @@ def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
     cell = row.cell(layout.url_column)
     if not cell:
         return RejectedRow(row.line, without_secrets(", ".join(filter(None, row.cells))), "has no URL")
-    urls, settings, faults = list[str](), dict[str, Any](), list[str]()
+    urls: list[str] = []
+    settings: dict[str, Any] = {}
+    faults: list[str] = []
     try:
         urls = parse_urls(cell)
     except ValueError as error:
@@ -113,7 +116,7 @@ def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
     for column, setting in layout.settings:
         if (value := row.cell(column)) and (value.lower() not in BLANKS or (setting == "tags" and value.isalpha())):
             try:
-                parsed = SETTINGS[setting](value)
+                parsed = _parsed(setting, value)
             except ValueError as error:
                 faults.append(f"{setting} {without_secrets(value)!r} {error}")
             else:
@@ -125,6 +128,12 @@ def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
             row.line, cell.partition(":")[0] + ":***" if cut else without_secrets(cell), "; ".join(faults)
         )
     return [Seed(url, **settings) for url in urls]
+
+
+@lru_cache(maxsize=4096)
+def _parsed(setting: str, cell: str) -> object:
+    # A big table repeats a few values, so its seeds share them.
+    return SETTINGS[setting](cell)
 
 
 def _is_shifted(row: Row, header: Row) -> bool:
