@@ -1,15 +1,13 @@
 """Reads HTML pages."""
 
-from collections.abc import Callable
-from functools import cache
-
 from turbohtml import Document
 
+from crawlhouse.parsing.blocks import blocks_of, to_markdown
 from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.content import Content, Survey
 from crawlhouse.parsing.html_links import base_of, find_links, refresh_target
-from crawlhouse.parsing.html_metadata import Metadata, read_metadata
-from crawlhouse.parsing.sandbox_child import loading
+from crawlhouse.parsing.html_metadata import read_metadata
+from crawlhouse.parsing.main_text import main_text
 from crawlhouse.urls import normalize
 
 _UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
@@ -41,7 +39,7 @@ def read(url: str, body: bytes, content_type: str | None, with_text: bool) -> Co
     tree.remove(_UNSEEN)
     is_shell = has_scripts and not frames and _is_empty(tree)
     return Content(
-        text=_load_main_text()(tree, metadata) if with_text else "",
+        text=(main_text(tree, metadata) or _visible_text(body, content_type)) if with_text else "",
         title=metadata.title,
         description=metadata.description,
         declared_language=metadata.language,
@@ -50,6 +48,11 @@ def read(url: str, body: bytes, content_type: str | None, with_text: bool) -> Co
         is_shell=is_shell,
         frames=frames,
     )
+
+
+def _visible_text(body: bytes, content_type: str | None) -> str:
+    shown = parse_html(body, content_type).remove(f"{_UNSEEN}, noscript").find("body")
+    return to_markdown(blocks_of(shown)) if shown else ""
 
 
 def _is_empty(tree: Document) -> bool:
@@ -70,10 +73,3 @@ def _is_empty(tree: Document) -> bool:
         return body.select_one("img:not(noscript *), video, object, embed") is None
     mount = body.select_one(_MOUNT_POINTS)
     return words <= _MOST_WORDS_IN_A_SHELL and mount is not None and len(mount.text.strip()) < 20
-
-
-@cache
-def _load_main_text() -> Callable[[Document, Metadata], str]:
-    with loading():
-        from crawlhouse.parsing.main_text import main_text
-    return main_text
