@@ -1,7 +1,8 @@
-"""Chooses the blocks that make up an article, given the text that trafilatura found in its page."""
+"""Chooses the blocks that make up an article."""
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from turbohtml import Element, Node
 
@@ -10,16 +11,21 @@ from crawlhouse.parsing.blocks import Block, Kind
 _SHORTEST_PROSE = 60
 _SHORTEST_ARTICLE = 200
 _CORE_SHARE = 0.8
+_EVIDENT_SHARE = 0.55
+_SHORTEST_EVIDENT = 600
+_BOXES = "div, figure, form, header"
 _MOSTLY_LINKS = 0.75
 _MATCHED_LENGTH = 40
 _ASIDES = ("figcaption", "figure", "div", "p", "span", "ul", "section")
 _ASIDE_NAME = re.compile(r"caption|credit|byline|newsletter|related|promo|advert", re.IGNORECASE)
 
 
-def article_blocks(blocks: list[Block], found: str, title: str) -> list[Block]:
-    """Empty if the page has too little prose to be an article, whatever it claims."""
-    found = _squeeze(found)
-    chosen = {id(block) for block in blocks if _is_in(block, found)}
+def article_blocks(blocks: list[Block], title: str, find_text: Callable[[], str]) -> list[Block]:
+    """Empty if the page has too little prose to be an article, whatever it claims.
+
+    `find_text` costs more than all the rest, so it is asked only when the page leaves room for doubt.
+    """
+    chosen = {id(block) for block in _evident_article(blocks) or _found_in(blocks, find_text())}
     prose = [block for block in blocks if id(block) in chosen and _is_prose(block)]
     if _length_of(prose) < _SHORTEST_ARTICLE:
         return []
@@ -43,6 +49,35 @@ def article_blocks(blocks: list[Block], found: str, title: str) -> list[Block]:
     return _trim(kept, style)
 
 
+def _evident_article(blocks: list[Block]) -> list[Block]:
+    """The text of the one element whose own paragraphs are most of the page's prose, if there is one."""
+    prose = [block for block in blocks if _is_prose(block)]
+    held = _lengths_by_parent([block for block in prose if block.element.tag == "p"])
+    for holder, length in held.most_common(1):
+        if length >= max(_EVIDENT_SHARE * _length_of(prose), _SHORTEST_EVIDENT):
+            inside = set(holder.iter_elements(include_self=True))
+            return [block for block in blocks if block.element in inside and _is_running_text(block, holder)]
+    return []
+
+
+def _is_running_text(block: Block, holder: Node) -> bool:
+    """Whether the block is in the flow of `holder`, and not in a box set into it."""
+    return block.element.closest(_BOXES) == holder.closest(_BOXES)
+
+
+def _found_in(blocks: list[Block], text: str) -> list[Block]:
+    found = _squeeze(text)
+    return [block for block in blocks if _is_in(block, found)]
+
+
+def _lengths_by_parent(blocks: list[Block]) -> Counter[Node]:
+    held: Counter[Node] = Counter()
+    for block in blocks:
+        if parent := block.element.parent:
+            held[parent] += len(block.text)
+    return held
+
+
 def _squeeze(text: str) -> str:
     return "".join(text.split())
 
@@ -62,12 +97,8 @@ def _length_of(blocks: list[Block]) -> int:
 
 def _core_of(prose: list[Block]) -> Element:
     """The innermost element that holds nearly all of the prose."""
-    held: Counter[Node] = Counter()
-    for block in prose:
-        if parent := block.element.parent:
-            held[parent] += len(block.text)
     totals: Counter[Node] = Counter()
-    for holder, length in held.items():
+    for holder, length in _lengths_by_parent(prose).items():
         for node in (holder, *holder.ancestors):
             totals[node] += length
     enough = _CORE_SHARE * _length_of(prose)

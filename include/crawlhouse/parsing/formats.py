@@ -34,7 +34,8 @@ _PATH = re.compile(r"[^/]*//[^/?#]*([^?#;]*)")
 
 _SIGNATURE = re.compile(
     rb"\s*%PDF-|%!PS|\{\\rtf|PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b|\x89PNG|GIF8[79]a|\xff\xd8\xff|\0...ftyp"
-    rb"|RIFF....(?:WEBP|WAVE|AVI )|OggS\0|ID3[\x02-\x04]|wOF[F2]|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xfd7zXZ|[CFZ]WS[\x01-\x08]",
+    rb"|RIFF....(?:WEBP|WAVE|AVI )|OggS\0|ID3[\x02-\x04]|wOF[F2]|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xfd7zXZ"
+    rb"|[CFZ]WS[\x01-\x08]",
     re.DOTALL,
 )
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")

@@ -1,7 +1,8 @@
 """Finds a page's main text.
 
 The text is always written from the page's own tree, so lists, code and tables keep their shape. Of an article, only
-what trafilatura finds is kept. Any other page (a manual, a listing, a thread) is kept whole, less its chrome.
+the story is kept, and trafilatura finds it wherever that is not evident. Any other page (a manual, a listing, a
+thread) is kept whole, less its chrome.
 """
 
 from collections.abc import Callable
@@ -38,8 +39,7 @@ def _is_oversize(body: Element) -> bool:
 
 
 def _article_in(body: Element, title: str) -> list[Block]:
-    found = _found_by_trafilatura(f"<html>{body.html}</html>")
-    return article_blocks(blocks_of(body), found, title)
+    return article_blocks(blocks_of(body), title, lambda: _found_by_trafilatura(f"<html>{body.html}</html>"))
 
 
 def _found_by_trafilatura(html: str) -> str:
