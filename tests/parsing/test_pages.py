@@ -111,3 +111,14 @@ def test_any_bytes_give_clean_text(pieces, label):
     page = read_document(SITE + "/", body, label, ReadOptions())
     anchors = scan(SITE + "/", body, label, None, "crawlhouse").links.anchors
     assert b"\0" not in "".join([page.text, page.title or "", *anchors]).encode()
+
+
+def test_an_evident_article_leaves_out_the_boxes_set_into_it():
+    page = read(f"{ARTICLE}<div>{PROSE * 5}<div>Subscribe today</div><h2>Costs</h2>{PROSE * 5}</div>")
+    assert page.text == "\n\n".join([*[PROSE[3:-4]] * 5, "## Costs", *[PROSE[3:-4]] * 5])
+
+
+def test_a_thread_keeps_every_post_and_its_author():
+    posts = "".join(f"<div class=comment><a href=/u/{n}>user{n}</a>{PROSE * n}</div>" for n in (9, 1, 0))
+    text = read(f'{ARTICLE}<body itemscope itemtype="https://schema.org/DiscussionForumPosting">{posts}').text
+    assert (text.count("user"), text.count("harbour")) == (3, 10)

@@ -17,7 +17,7 @@ _ALTERNATE_RELS = {"next", "prev", "previous"}
 _LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
 _NAVIGATIONS = (
     re.compile(r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL),
-    re.compile(r"window\.(?:open|navigate)\s*\(" + _LITERAL),
+    re.compile(r"window\.open\s*\(" + _LITERAL),
 )
 _REFRESH = re.compile(r"\s*(?=[\d.])(\d*+)[\d.]*+[\s;,]+(?:url\s*=\s*)?(.*)", re.IGNORECASE | re.DOTALL | re.ASCII)
 
@@ -98,6 +98,8 @@ def _kind_of_link(link: Element) -> str | None:
 
 
 def _add_navigations(collector: LinkCollector, script: str, nofollow: bool = False) -> None:
+    if "location" not in script and "window.open" not in script:  # far quicker than the patterns
+        return
     matches = [match for pattern in _NAVIGATIONS for match in pattern.finditer(script)]
     for match in sorted(matches, key=re.Match.start):
         href = match[2].replace("\\/", "/")
