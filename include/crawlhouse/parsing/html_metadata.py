@@ -14,6 +14,7 @@ from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.strings import one_line
 from crawlhouse.urls import normalize
 
+_FEWEST_IN_A_LISTING = 4
 _LONGEST_TITLE = 500
 _LONGEST_DESCRIPTION = 2000
 _PUBLISHED_METAS = ("article:published_time", "og:article:published_time", "og:published_time", "datepublished")
@@ -41,7 +42,9 @@ class Metadata:
 def read_metadata(tree: Document, base: str) -> Metadata:
     metas = _metas_of(tree)
     things = list(_json_ld_of(tree))
-    types = [str(thing.get("@type")) for thing in things] + tree.re(".+", attr="itemtype")
+    types = [str(thing.get("@type")) for thing in things]
+    types += [item.attr("itemtype") or "" for item in tree.select("[itemtype]")]
+    articles = sum(1 for name in types if _ARTICLE_TYPE.search(name))
     language = _LANGUAGE.match(((tree.root and tree.root.attr("lang")) or metas.get("content-language", "")).lower())
     canonical = tree.select_one("link[rel~=canonical i][href]")
     description = metas.get("description") or metas.get("og:description", "")
@@ -51,7 +54,7 @@ def read_metadata(tree: Document, base: str) -> Metadata:
         language=language[1] if language else None,
         published_at=next(filter(None, map(parse_date, _dates_of(tree, metas, things))), None),
         canonical=normalize(canonical.attr("href") or "", base) if canonical else None,
-        is_article=metas.get("og:type", "").lower() == "article" or any(map(_ARTICLE_TYPE.search, types)),
+        is_article=metas.get("og:type", "").lower() == "article" or 0 < articles < _FEWEST_IN_A_LISTING,
         is_thread=any(map(_THREAD_TYPE.search, types)),
     )
 
