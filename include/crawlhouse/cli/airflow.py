@@ -1,16 +1,24 @@
 """The commands that start Airflow: `up` and `demo`."""
 
 import math
+import shlex
+import shutil
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import click
 
 from crawlhouse.cli.options import with_deployment
+from crawlhouse.cli.output import print_table
 from crawlhouse.deployment import Deployment
-from crawlhouse.errors import UserError
+from crawlhouse.errors import CrawlhouseError, UserError
+from crawlhouse.lake.lake import Lake
+
+DEMO_QUERY = "SELECT url, title, language, word_count, duplicate_kind FROM pages ORDER BY url"
 
 
 @click.command()
@@ -54,13 +62,30 @@ def demo(deployment: Deployment, url: str | None) -> None:
 
     The demo has its own Airflow, crawl and lake in ./.demo, made anew each time.
     """
-    from crawlhouse.orchestration.demo.crawl import run_demo
+    from crawlhouse.orchestration.demo.crawl import crawl_demo
 
     for name in ("lake", "crawls"):
         if click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE:
             raise UserError(f"The demo keeps to ./.demo and takes no --{name}. `crawlhouse up` and `run` do.")
     with _signals_as_ctrl_c():
-        run_demo(deployment, Path(".demo").absolute(), url)
+        lake = crawl_demo(deployment, Path(".demo").absolute(), url, say=partial(click.echo, err=True))
+    _show_pages(lake)
+
+
+def _show_pages(lake: Lake) -> None:
+    from crawlhouse.lake.views import open_views
+
+    with open_views(lake) as views:
+        pages = views.db.sql(DEMO_QUERY)
+        if not (rows := pages.fetchall()):
+            urls = views.db.sql("SELECT url, state, reason FROM urls ORDER BY url LIMIT 10")
+            print_table(urls.columns, urls.fetchall(), err=True)
+            raise CrawlhouseError("The crawl found no pages. The table above says why.")
+        click.echo(f"\n{DEMO_QUERY}\n")
+        print_table(pages.columns, rows)
+    program = "crawlhouse" if shutil.which("crawlhouse") else sys.argv[0]  # `make demo` leaves .venv off the PATH
+    another = [program, "sql", "--lake", lake.location, "SELECT url, state, reason FROM urls"]
+    click.echo(f"\nTry another query:\n  {shlex.join(another)}")
 
 
 @contextmanager

@@ -59,6 +59,7 @@ class CrawlTasks:
                 self._lake(),
                 definition,
                 Owner.airflow(run.dag_id, run.run_id),
+                self._deployment,
                 is_gone=lambda owner: params["adopt"] or _run_is_over(owner),
                 patience=_patience(definition),
             )
