@@ -112,6 +112,9 @@ class Politeness(Section):
     delay_factor: Factor = Field(
         default=2.0, ge=0, description="The wait is at least this many times the last response's time, up to 60 s."
     )
+    connections_per_site: Count = Field(
+        4, ge=1, description="The most hosts of one site that are asked at once. A host gets one connection."
+    )
     user_agent: Annotated[str, AfterValidator(_check_user_agent)] = Field(
         default="crawlhouse/0.1",
         description="The User-Agent header. Its first word is the name looked for in robots.txt.",
@@ -208,6 +211,10 @@ class Definition(Section):
     extract: Extract = Field(default=Extract(), description="How bodies become documents.")
     revisit: Revisit = Field(default=Revisit(), description="When pages are fetched again.")
     airflow: Airflow = Field(default=Airflow(), description="How the crawl's tasks run in Airflow.")
+
+    def frozen(self) -> dict[str, object]:
+        """As the commit log keeps it. The seeds are stored as a table, so a long list of them is not repeated."""
+        return self.model_dump(mode="json") | {"seeds": self.seeds if isinstance(self.seeds, str) else "(listed)"}
 
     @field_validator("seeds", mode="before")
     @classmethod

@@ -23,3 +23,7 @@ class Superseded(CrawlhouseError):
 
 class Quarantined(CrawlhouseError):
     """A batch failed its quality checks, and waits for a person's decision."""
+
+    @classmethod
+    def of(cls, crawl: str, batch: int, reason: str) -> "Quarantined":
+        return cls(f"Batch {batch} of {crawl} is quarantined, and nothing of it was published: {reason}")

@@ -24,6 +24,7 @@ class Outcome(StrEnum):
     bad_encoding = auto()  # the body does not decompress
     too_large = auto()
     unwanted_type = auto()
+    unreadable = auto()  # the body hung or crashed its parser
     forbidden_address = auto()
 
     @property

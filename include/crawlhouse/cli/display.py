@@ -1,0 +1,52 @@
+"""Progress on standard error: a live line in a terminal, and a line now and then in a log."""
+
+from __future__ import annotations
+
+import logging
+import time
+from typing import Self
+
+from rich.console import Console
+from rich.text import Text
+
+from crawlhouse.cli.output import printable
+
+_LOG_EVERY = 10
+
+
+class Display(logging.Handler):
+    """Also shows what the stages log, each message once, as every batch would repeat a seed table's faults."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.INFO)
+        self._console = Console(stderr=True, soft_wrap=True)
+        self._status = self._console.status("")
+        self._logged_at = time.monotonic()
+        self._said: set[str] = set()
+
+    def __enter__(self) -> Self:
+        logger = logging.getLogger("crawlhouse")
+        logger.setLevel(logging.INFO)
+        logger.addHandler(self)
+        if self._console.is_terminal:
+            self._status.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._status.stop()
+        logging.getLogger("crawlhouse").removeHandler(self)
+
+    def show(self, activity: str) -> None:
+        if self._console.is_terminal:
+            self._status.update(Text(activity))
+        elif time.monotonic() - self._logged_at > _LOG_EVERY:
+            self.say(activity)
+
+    def say(self, message: str) -> None:
+        self._logged_at = time.monotonic()
+        self._console.print(Text(printable(message, lines=True)))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            self.say(message)

@@ -1,0 +1,60 @@
+"""The commands that say how things stand: `why` and `status`."""
+
+from __future__ import annotations
+
+import click
+
+from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
+from crawlhouse.cli.output import print_table, printable
+from crawlhouse.deployment import Deployment
+from crawlhouse.inspection import why as reasons
+from crawlhouse.inspection.progress import describe, live_progress
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.views import open_views
+
+HOSTS_SHOWN = 30
+
+
+@click.command()
+@click.argument("url")
+@with_deployment
+def why(deployment: Deployment, url: str) -> None:
+    """Say what became of a URL, and why, in every crawl of the lake."""
+    for explanation in reasons.why(existing_lake(deployment), url):
+        click.echo(f"{explanation.crawl}: {explanation.url}")
+        for line in (explanation.verdict, *explanation.details):
+            click.echo(f"  {printable(line)}")
+
+
+@click.command()
+@click.argument("crawl", required=False)
+@with_deployment
+def status(deployment: Deployment, crawl: str | None) -> None:
+    """Show every crawl's totals and open batch, or one crawl's with its hosts."""
+    crawls = [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls()
+    with open_views(existing_lake(deployment), crawls) as views:
+        totals = {row["crawl"]: row for row in views.records("inspection/totals")}
+        columns = ["pages", "queued", "capped", "failed", "hosts", "failing_hosts", "batches", "last_batch_at"]
+        rows = ([each.name, *map(totals.get(each.name, {}).get, columns), _activity(each)] for each in crawls)
+        print_table(["crawl", *(name.replace("_", " ") for name in columns), "now"], rows)
+        if crawl:
+            click.echo()
+            print_hosts(views)
+
+
+def print_hosts(views: Engine) -> None:
+    hosts = views.records("inspection/hosts", most=HOSTS_SHOWN)
+    columns = ["host", "status", "pages", "waiting", "failed", "blocked", "skipped", "reason"]
+    print_table(columns, ([host[name] for name in columns] for host in hosts))
+    if hosts and (more := hosts[0]["of_hosts"] - len(hosts)):
+        click.echo(f"The view `hosts` has these and {more:,} more.")
+
+
+def _activity(crawl: Crawl) -> str:
+    batch = crawl.log.read().open
+    if batch is None:
+        return "idle"
+    if batch.quarantine:
+        return f"batch {batch.number} is quarantined: {batch.quarantine}"
+    return f"batch {batch.number} is held by {batch.owner}: {describe(live_progress(crawl, batch))}"

@@ -1,0 +1,52 @@
+"""What several commands take alike."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from difflib import get_close_matches
+from typing import Any
+
+import click
+
+from crawlhouse.deployment import Deployment, variable
+from crawlhouse.errors import UserError
+from crawlhouse.lake.lake import Crawl, Lake
+
+
+def with_deployment(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds a flag for each deployment setting, and passes them on as `deployment`."""
+
+    @functools.wraps(command)
+    def wrapped(**arguments: Any) -> None:
+        flags = {name: arguments.pop(name) for name in Deployment.model_fields}
+        command(deployment=Deployment.from_environment(**flags), **arguments)
+
+    for name, setting in reversed(Deployment.model_fields.items()):
+        default = f"; default: {setting.default}" if setting.default else ""
+        text = f"{setting.description}  [{variable(name)}{default}]"
+        click.option(f"--{name.replace('_', '-')}", help=text)(wrapped)
+    return wrapped
+
+
+def existing_lake(deployment: Deployment) -> Lake:
+    lake = Lake(deployment.lake)
+    if not lake.exists():
+        raise UserError(
+            f"There is no lake at {lake.location}. Name one with --lake, or make one with `crawlhouse run`."
+        )
+    return lake
+
+
+def existing_crawl(deployment: Deployment, given: str) -> Crawl:
+    """A crawl in the lake, given by its name or its definition's path."""
+    lake = existing_lake(deployment)
+    names = [crawl.name for crawl in lake.crawls()]
+    if given not in names and (given.endswith((".yaml", ".yml")) or "/" in given):
+        from crawlhouse.definitions import load_definition
+
+        given = load_definition(given).name
+    if given not in names:
+        hint = "".join(f" Did you mean {name}?" for name in get_close_matches(given, names, 1))
+        raise UserError(f"The lake {lake.location} has no crawl called {given}.{hint}")
+    return lake.crawl(given)

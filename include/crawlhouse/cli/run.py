@@ -1,0 +1,60 @@
+"""The command that crawls without Airflow."""
+
+from __future__ import annotations
+
+import shlex
+from pathlib import Path
+
+import click
+
+from crawlhouse.cli.inspect import print_hosts
+from crawlhouse.cli.options import with_deployment
+from crawlhouse.cli.runner import Runner
+from crawlhouse.definition import Definition
+from crawlhouse.definitions import definition_for_urls, find_definition, override
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import Busy
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.views import open_views
+
+
+@click.command()
+@click.argument("targets", nargs=-1, required=True, metavar="(CRAWL | URL...)")
+@click.option("--batches", type=click.IntRange(1), help="Stop after this many batches.")
+@click.option("--name", help="The crawl's name in the lake. For URLs it is the first one's host by default.")
+@click.option("--adopt", is_flag=True, help="Take over an open batch even if its owner may still be running.")
+@with_deployment
+def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, name: str | None, adopt: bool) -> None:
+    """Crawl until nothing can be fetched within the next minute.
+
+    CRAWL is a definition's path or name. Running it again goes on from where it stopped. Ctrl-C ends the slice and
+    publishes what was fetched; a second one stops at once, and the next run finishes the batch.
+    """
+    definition = _definition(targets, deployment)
+    definition = override(definition, {"name": name} if name else {})
+    lake = Lake(deployment.lake)
+    try:
+        Runner(lake, definition, deployment).run(batches, adopt=adopt)
+    except Busy as error:
+        raise Busy(f"{error} If that run is gone, take the batch over with --adopt.") from None
+    with open_views(lake, [lake.crawl(definition.name)]) as views:
+        print_hosts(views)
+    place = "" if deployment.lake == Deployment.from_environment().lake else f" --lake {shlex.quote(deployment.lake)}"
+    query = f"SELECT url, title, word_count FROM pages WHERE crawl = '{definition.name}' LIMIT 10"
+    click.echo(f'\nTry: crawlhouse sql{place} "{query}"')
+
+
+def _definition(targets: tuple[str, ...], deployment: Deployment) -> Definition:
+    first = targets[0]
+    is_url = first.lower().startswith(("http://", "https://"))
+    if len(targets) == 1 and not is_url and (Path(first).exists() or not _looks_like_a_host(first, deployment)):
+        return find_definition(first, deployment.crawls)
+    return definition_for_urls(targets)
+
+
+def _looks_like_a_host(target: str, deployment: Deployment) -> bool:
+    from crawlhouse.definitions import list_definitions
+
+    if "." not in target.partition("/")[0].strip(".") or target.endswith((".yaml", ".yml")):
+        return False
+    return target not in {definition.name for definition in list_definitions(deployment.crawls)}

@@ -1,0 +1,99 @@
+"""Runs batches on this machine, through the same stages as Airflow, with a process for each shard."""
+
+from __future__ import annotations
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+
+from crawlhouse.cli.display import Display
+from crawlhouse.cli.shard_process import ShardProcess
+from crawlhouse.definition import Definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.inspection.progress import describe, live_progress
+from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.machine import local_owner
+from crawlhouse.stages.plan import Idle, plan
+
+PATIENCE = 60
+
+
+class Runner:
+    def __init__(self, lake: Lake, definition: Definition, deployment: Deployment) -> None:
+        self._lake, self._definition, self._deployment = lake, definition, deployment
+        self._stopping = threading.Event()
+        self._display = Display()
+
+    def run(self, batches: int | None, *, adopt: bool) -> None:
+        done = 0
+        with local_owner() as owner, self._display, self._gentle_interrupt():
+            while done != batches and not self._stopping.is_set():
+                self._display.show("Planning")
+                planned = plan(
+                    self._lake,
+                    self._definition,
+                    owner,
+                    self._deployment,
+                    is_gone=lambda _: adopt and not done,  # noqa: B023
+                    patience=PATIENCE,
+                )
+                if isinstance(planned, Ticket):
+                    self._run_batch(planned)
+                    done += 1
+                elif not self._wait(planned):
+                    break
+
+    def _run_batch(self, ticket: Ticket) -> None:
+        self._run_shards(ticket)
+        self._display.show(f"Batch {ticket.batch}: merging, checking and publishing")
+        from crawlhouse.stages.check import check  # Great Expectations takes seconds to import
+        from crawlhouse.stages.merge import merge
+        from crawlhouse.stages.publish import publish
+
+        counts = merge(self._lake, ticket)
+        check(self._lake, ticket)
+        publish(self._lake, ticket)
+        summary = ", ".join(
+            f"{counts[name]:,} {name}" for name in ("requests", "errors", "added", "changed", "removed")
+        )
+        self._display.say(f"Batch {ticket.batch}: {summary}.")
+
+    def _run_shards(self, ticket: Ticket) -> None:
+        crawl = self._lake.crawl(ticket.crawl)
+        batch = crawl.log.read().held_by(ticket)
+        with ExitStack() as stack:
+            shards = [stack.enter_context(ShardProcess(self._deployment, ticket, n)) for n in range(ticket.shards)]
+            while running := [shard for shard in shards if not shard.has_finished()]:
+                for shard in running if self._stopping.is_set() else ():
+                    shard.stop_fetching()
+                running[0].wait(0.5)
+                self._display.show(f"Batch {ticket.batch}: {describe(live_progress(crawl, batch))}")
+
+    def _wait(self, idle: Idle) -> bool:
+        """Sleep until there is work, unless that is too long."""
+        if idle.next_at is None:
+            return False
+        if (seconds := idle.next_at - time.time()) > PATIENCE:
+            moment = datetime.fromtimestamp(idle.next_at, UTC)
+            self._display.say(f"Nothing more can be fetched until {moment:%Y-%m-%d %H:%M:%S} UTC.")
+            return False
+        self._display.show(f"Waiting {seconds:.0f} s for the next URL to come due")
+        self._stopping.wait(seconds)
+        return True
+
+    @contextmanager
+    def _gentle_interrupt(self) -> Iterator[None]:
+        def stop(*_: object) -> None:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            self._stopping.set()
+            self._display.say("Publishing what has been fetched. Ctrl-C again stops at once.")
+
+        before = signal.signal(signal.SIGINT, stop)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, before)

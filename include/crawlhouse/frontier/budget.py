@@ -1,0 +1,53 @@
+"""Page budgets: how what is left of them is split, and how a shard keeps to its part."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from crawlhouse.frontier.lead import Lead
+from crawlhouse.urls import host_of, site_of
+
+Claimant = TypeVar("Claimant")
+
+
+class Allowance(BaseModel):
+    """How many new pages a shard may fetch. None, or no entry, means any number."""
+
+    sites: dict[str, int | None]  # names every site of the shard
+    hosts: dict[str, int] = {}
+    new_host: int | None = None
+    seeds: dict[str, int] = {}
+
+    def allows(self, lead: Lead, host: str) -> bool:
+        if not lead.fresh:
+            return True
+        left = (self.sites[site_of(host)], self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
+        return all(pages is None or pages > 0 for pages in left)
+
+    def spend(self, lead: Lead) -> None:
+        if not lead.spends_budget:
+            return
+        host = host_of(lead.url)
+        if (pages := self.sites[site_of(host)]) is not None:
+            self.sites[site_of(host)] = pages - 1
+        if (pages := self.hosts.get(host, self.new_host)) is not None:
+            self.hosts[host] = pages - 1
+        if lead.seed in self.seeds:
+            self.seeds[lead.seed] -= 1
+
+
+def split(pages: int, weights: Mapping[Claimant, float]) -> dict[Claimant, int]:
+    """One page each, heaviest first, so that nobody starves; the rest in proportion. The parts sum to `pages`."""
+    ranked = sorted(weights, key=lambda claimant: -weights[claimant])
+    parts = {claimant: int(rank < pages) for rank, claimant in enumerate(ranked)}
+    rest, weight_left = max(0, pages - len(ranked)), sum(weights.values())
+    for claimant in reversed(ranked[1:]):
+        share = int(rest * weights[claimant] / weight_left) if weight_left > 0 else 0
+        parts[claimant] += share
+        rest, weight_left = rest - share, weight_left - weights[claimant]
+    if ranked:
+        parts[ranked[0]] += rest
+    return parts

@@ -1,0 +1,79 @@
+"""The leads that wait for one host."""
+
+from __future__ import annotations
+
+import heapq
+from collections import deque
+from collections.abc import Callable
+
+from crawlhouse.frontier.lead import Lead
+
+Rank = Callable[[Lead], tuple[float, ...]]  # the lowest goes first
+
+
+class RankedLeads:
+    """A priority queue whose leads can change rank while they wait."""
+
+    def __init__(self, rank: Rank) -> None:
+        self._rank = rank
+        self._heap: list[tuple[tuple[float, ...], str]] = []
+        self._leads: dict[str, tuple[tuple[float, ...], Lead]] = {}
+
+    def __len__(self) -> int:
+        return len(self._leads)
+
+    def put(self, lead: Lead) -> None:
+        """Add a lead, or move it to its new rank."""
+        rank, before = self._rank(lead), self._leads.get(lead.url)
+        if before is not None and before[0] == rank:
+            return
+        self._leads[lead.url] = rank, lead
+        heapq.heappush(self._heap, (rank, lead.url))
+        if len(self._heap) > 2 * len(self._leads) + 64:  # mostly outdated ranks
+            self._heap = [(rank, url) for url, (rank, _) in self._leads.items()]
+            heapq.heapify(self._heap)
+
+    def discard(self, url: str) -> None:
+        self._leads.pop(url, None)
+
+    def first(self) -> Lead | None:
+        while self._heap:
+            rank, url = self._heap[0]
+            if (current := self._leads.get(url)) and current[0] == rank:
+                return current[1]
+            heapq.heappop(self._heap)
+        return None
+
+
+class HostQueue:
+    """Redirect hops go first. New URLs, revisits and retries then take turns, so that none starves another."""
+
+    def __init__(self, rank: Rank) -> None:
+        self._hops, self._new, self._revisits, self._retries = (RankedLeads(rank) for _ in range(4))
+        self._turns = deque([self._new, self._revisits, self._retries])
+
+    def __len__(self) -> int:
+        return len(self._hops) + sum(map(len, self._turns))
+
+    def put(self, lead: Lead) -> None:
+        self._lane(lead).put(lead)
+
+    def first(self) -> Lead | None:
+        for lane in (self._hops, *self._turns):
+            if lane:
+                return lane.first()
+        return None
+
+    def remove(self, lead: Lead) -> None:
+        lane = self._lane(lead)
+        lane.discard(lead.url)
+        if lane is not self._hops:
+            self._turns.remove(lane)
+            self._turns.append(lane)
+
+    def _lane(self, lead: Lead) -> RankedLeads:
+        if lead.tries:
+            return self._retries
+        if lead.body_hash is not None:
+            return self._revisits
+        return self._hops if lead.hops else self._new

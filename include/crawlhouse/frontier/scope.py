@@ -1,0 +1,98 @@
+"""Which URLs a crawl may fetch, and which setting holds back the others."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from crawlhouse.definition import Definition
+from crawlhouse.frontier.lead import MAX_HOPS
+from crawlhouse.lake.state import Kind
+from crawlhouse.parsing.formats import has_unwanted_extension
+from crawlhouse.seeds.seed import Seed
+from crawlhouse.urls import host_of, path_of, site_of
+
+
+@dataclass(frozen=True, slots=True)
+class Anchor:
+    """A URL whose surroundings are in scope: a seed, or where a seed redirects to."""
+
+    url: str
+    seed: str
+
+
+class Scope:
+    def __init__(self, definition: Definition, seeds: Iterable[Seed], redirected: Iterable[Anchor] = ()) -> None:
+        self._settings, self._delay = definition.scope, definition.politeness.delay
+        self._include = [re.compile(pattern) for pattern in definition.scope.include]
+        self._exclude = [re.compile(pattern) for pattern in definition.scope.exclude]
+        self.seeds = {seed.url: seed for seed in seeds if seed.enabled}
+        self._folders: dict[str, dict[str, str]] = defaultdict(dict)  # host, then path prefix, to seed
+        self._sites: dict[str, str] = {}
+        self._anchored_sites: set[str] = set()
+        self._delays: dict[str, float] = {}
+        for anchor in (*(Anchor(url, url) for url in self.seeds), *redirected):
+            self.add(anchor)
+
+    def add(self, anchor: Anchor) -> None:
+        if (seed := self.seeds.get(anchor.seed)) is None:
+            return
+        host, stay_on = host_of(anchor.url), seed.stay_on or self._settings.stay_on
+        self._folders[_without_www(host)].setdefault(_folder_of(anchor.url) if stay_on == "prefix" else "/", seed.url)
+        self._anchored_sites.add(site_of(host))
+        if stay_on == "site":
+            self._sites.setdefault(site_of(host), seed.url)
+        delay = self._delay if seed.delay is None else seed.delay
+        self._delays[_without_www(host)] = max(delay, self._delays.get(_without_www(host), 0))
+
+    def held_by(self, url: str, kind: str, depth: int, hops: int, seed_url: str) -> str | None:
+        """Why the URL may not be fetched, or None if it may."""
+        seed, is_page = self.seeds.get(seed_url), kind == Kind.PAGE
+        if seed is None:
+            return "seeds"
+        # `any` reaches only as far as its own seed's links do, or one such seed would unleash all the others.
+        if (seed.stay_on or self._settings.stay_on) != "any" and self._covering_seed(url) is None:  # noqa: SIM102
+            if is_page or site_of(host_of(url)) not in self._anchored_sites:  # sitemaps lie anywhere on their site
+                return "scope.stay_on"
+        if any(pattern.search(url) for pattern in self._exclude):
+            return "scope.exclude"
+        if is_page and depth and self._include and not any(pattern.search(url) for pattern in self._include):
+            return "scope.include"
+        if is_page and depth and has_unwanted_extension(url):
+            return "extract.types"
+        max_depth = self._settings.max_depth if seed.max_depth is None else seed.max_depth
+        if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:
+            return "scope.max_depth"
+        return "too many redirects" if hops > MAX_HOPS else None
+
+    def seed_for(self, url: str, seed_url: str) -> str:
+        """The URL's seed, unless that has left the table and another's scope has the URL."""
+        return seed_url if seed_url in self.seeds else self._covering_seed(url) or seed_url
+
+    def delay(self, host: str, seed_url: str | None = None) -> float:
+        """The longest of the delays given by the seeds on a host, and by the seed that has reached it."""
+        on_host, reached_by = self._delays.get(_without_www(host)), self.seeds[seed_url].delay if seed_url else None
+        given = [delay for delay in (on_host, reached_by) if delay is not None]
+        return max(given, default=self._delay)
+
+    def _covering_seed(self, url: str) -> str | None:
+        host = host_of(url)
+        if folders := self._folders.get(_without_www(host)):
+            path, end = path_of(url).partition("?")[0] + "/", 0
+            while end := path.find("/", end) + 1:
+                if seed := folders.get(path[:end]):
+                    return seed
+        return self._sites.get(site_of(host)) if self._sites else None
+
+
+def _without_www(host: str) -> str:
+    return host.removeprefix("www.")
+
+
+def _folder_of(url: str) -> str:
+    """/docs and /docs/index.html both stand for /docs/."""
+    folder, _, name = path_of(url).partition("?")[0].rpartition("/")
+    is_folder = name and not re.search(r"\.[A-Za-z]\w{1,4}$", name)
+    return f"{folder}/{name}/" if is_folder else f"{folder}/"

@@ -1,0 +1,13 @@
+"""Lets queries ask the scope, so that its rules are written once."""
+
+from __future__ import annotations
+
+from crawlhouse.frontier.scope import Scope
+from crawlhouse.lake.engine import Engine
+from crawlhouse.urls import site_of
+
+
+def lend_scope(engine: Engine, scope: Scope) -> None:
+    engine.function("held_by", scope.held_by, ["VARCHAR", "VARCHAR", "BIGINT", "BIGINT", "VARCHAR"])
+    engine.function("seed_for", scope.seed_for, ["VARCHAR", "VARCHAR"])
+    engine.function("site_of", site_of, ["VARCHAR"])

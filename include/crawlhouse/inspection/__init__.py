@@ -1,0 +1,1 @@
+"""Answers about a lake, for the command line and the console."""

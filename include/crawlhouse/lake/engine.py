@@ -1,0 +1,122 @@
+"""DuckDB as a stateless engine over Parquet files, running the queries in sql/."""
+
+from __future__ import annotations
+
+import inspect
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+import duckdb
+import pyarrow as pa
+
+from crawlhouse.lake.head import Files
+from crawlhouse.lake.schema import Table
+from crawlhouse.lake.store import Store
+
+_PACKAGE = Path(__file__).parents[1]
+_SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
+_PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
+
+
+@cache
+def query(name: str) -> str:
+    return (_SQL / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def quote(text: str) -> str:
+    """A string literal, for the places where SQL takes no parameter, such as a view."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def parquet(paths: Sequence[Path | str], *, partitioned: bool = False) -> str:
+    """SQL for the rows of exactly these files, whatever wildcard characters their paths hold."""
+    literal = str.maketrans({character: f"[{character}]" for character in "[*?"})
+    listed = ", ".join(quote(str(path).translate(literal)) for path in paths)
+    keys = "hive_types = {crawl: VARCHAR, date: DATE, batch: BIGINT}" if partitioned else "hive_partitioning = false"
+    return f"read_parquet([{listed}], union_by_name = true, {keys})"
+
+
+class Engine:
+    """An in-memory database and a scratch folder, for the length of a `with` block."""
+
+    def __init__(self, memory: str | None = "2GB") -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="crawlhouse-"))
+        self.db = duckdb.connect(
+            config={
+                "autoinstall_known_extensions": False,
+                "python_enable_replacements": False,
+                "temp_directory": str(self.scratch / "spill"),
+                **({"memory_limit": memory} if memory else {}),
+            }
+        )
+        self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self.run("macros")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.db.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def run(self, name: str, /, **values: Any) -> duckdb.DuckDBPyConnection:
+        """Run each statement of a file in sql/, with those of the values that it names."""
+        for statement in self.db.extract_statements(query(name)):
+            self.db.execute(statement, {key: values[key] for key in statement.named_parameters})
+        return self.db
+
+    def records(self, name: str, /, **values: Any) -> list[dict[str, Any]]:
+        return list(self.run(name, **values).to_arrow_table().to_pylist())
+
+    def batches(self, name: str, /, **values: Any) -> Iterator[pa.RecordBatch]:
+        yield from self.run(name, **values).to_arrow_reader(10_000)
+
+    def count(self, relation: str) -> int:
+        return int(self.db.execute(f"SELECT count(*) FROM {relation}").fetchall()[0][0])
+
+    def blank(self, schema: pa.Schema) -> str:
+        """SQL for no rows of these columns."""
+        return f"SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in self._types(schema))} WHERE false"
+
+    def view(self, name: str, paths: Sequence[Path], schema: pa.Schema) -> None:
+        """A view of Parquet files. There may be none, and older ones may lack the schema's later columns."""
+        files = f" UNION ALL BY NAME FROM {parquet(paths)}" if paths else ""
+        self.db.execute(f"CREATE OR REPLACE VIEW {name} AS {self.blank(schema)}{files}")
+
+    def load(self, name: str, rows: pa.Table) -> None:
+        self.db.execute(f"DROP TABLE IF EXISTS {name}")
+        self.db.from_arrow(rows).create(name)
+
+    def function(self, name: str, function: Callable[..., str | None], types: list[str]) -> None:
+        """Let queries call a Python function that gives text."""
+
+        def vectorised(*columns: pa.ChunkedArray) -> pa.Array:
+            return pa.array(map(function, *(column.to_pylist() for column in columns)), pa.string())
+
+        vectorised.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]  # DuckDB counts the parameters
+        self.db.create_function(name, vectorised, types, "VARCHAR", type="arrow", null_handling="special")  # type: ignore[call-overload]
+
+    def export(self, select: str, path: Path) -> Path:
+        self.db.execute(f"COPY ({select}) TO $path ({_PARQUET})", {"path": str(path)})
+        return path
+
+    def write(self, relation: str, table: Table, store: Store, folder: str, *, sort: bool = False) -> Files:
+        """Store a relation's rows with exactly the table's columns, in at least one file."""
+        columns = ", ".join(f"{name}::{kind} AS {name}" for name, kind in self._types(table.schema))
+        select = f"SELECT {columns} FROM {relation}" + (f" ORDER BY {', '.join(table.key)}" if sort else "")
+        groups = 8192 if "text" in table.schema.names else 122_880  # a row group is held in memory whole
+        options = f"{_PARQUET}, ROW_GROUP_SIZE {groups}, FILE_SIZE_BYTES '500MB', PRESERVE_ORDER {sort}, RETURN_STATS"
+        with tempfile.TemporaryDirectory(dir=self.scratch) as local:
+            written = self.db.execute(f"COPY ({select}) TO $path ({options})", {"path": local}).fetchall()
+            keys = [f"{folder}/{table.name}-{n:05}.parquet" for n in range(len(written))]
+            for key, (path, *_) in zip(keys, written, strict=True):
+                store.put(key, Path(path))
+        return Files(keys=keys, rows=sum(rows for _, rows, *_ in written))
+
+    def _types(self, schema: pa.Schema) -> list[tuple[str, str]]:
+        relation = self.db.from_arrow(schema.empty_table())
+        return [(f'"{name}"', str(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]

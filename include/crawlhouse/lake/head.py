@@ -1,0 +1,148 @@
+"""What a crawl's commit log says about it now."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from crawlhouse.errors import Superseded
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
+
+
+class Owner(Record):
+    """Who holds a batch or a shard: an Airflow run, or a process on some machine."""
+
+    id: str
+    dag_id: str | None = None
+    run_id: str | None = None
+    machine: str | None = None
+
+    @classmethod
+    def airflow(cls, dag_id: str, run_id: str) -> Owner:
+        return cls(id=f"{dag_id}/{run_id}", dag_id=dag_id, run_id=run_id)
+
+    def __str__(self) -> str:
+        return f"the Airflow run {self.id}" if self.dag_id else f"a process on {str(self.machine).partition('/')[0]}"
+
+
+class Ticket(Record):
+    """The right to work on an open batch, which `plan` hands to the other stages."""
+
+    crawl: str
+    batch: int
+    owner: Owner
+    shards: int
+
+
+class Files(Record):
+    """The Parquet files of one write."""
+
+    keys: list[str]
+    rows: int
+
+
+class Usage(Record):
+    """What one task took, and where it ran."""
+
+    stage: str
+    shard: int | None
+    machine: str
+    processor: str
+    cores: int
+    memory_bytes: int
+    seconds: float
+    cpu_seconds: float
+    peak_memory_bytes: int
+
+
+class Finding(Record):
+    """The result of one quality check."""
+
+    table: str
+    check: str
+    severity: Literal["error", "warning"]
+    passed: bool
+    detail: str
+
+
+class Staged(Record):
+    """A batch's finished work, where no reader sees it yet."""
+
+    tables: dict[str, Files]
+    state: dict[str, Files]
+    warcs: list[str]
+    counts: dict[str, int]
+    usage: list[Usage]
+    findings: list[Finding] | None = None  # None until it has been checked
+
+
+class OpenBatch(Record):
+    number: int
+    kind: Literal["crawl", "reextract", "purge"] = "crawl"
+    opened_at: float
+    owner: Owner
+    folder: str  # of its plan and its staged work
+    shards: int
+    staged: Staged | None = None
+    quarantine: str | None = None
+
+    @property
+    def date(self) -> str:
+        return f"{datetime.fromtimestamp(self.opened_at, UTC):%Y-%m-%d}"
+
+
+class Commit(Record):
+    """A batch that is part of the lake for good."""
+
+    batch: int
+    date: str
+    version: int  # of the crawl's state, after this batch
+    parts: dict[str, int]
+    rows: dict[str, int]
+
+
+class Copying(Record):
+    """A commit whose files may not all be in the published tables yet."""
+
+    commit: Commit
+    folder: str
+    sources: dict[str, Files]
+
+
+class Head(Record):
+    last_batch: int = 0
+    open: OpenBatch | None = None
+    copying: Copying | None = None
+    commits: list[Commit] = []
+    version: int = 0  # counts the changes to the state; each state row carries the one that wrote it
+    state: dict[str, list[Files]] = {}  # for each state table, its base and then its deltas
+    definition: dict[str, Any] | None = None  # as last used
+    seeds: Files | None = None
+    admitted: str | None = None  # a hash of what the known URLs were last judged by
+
+    def held_by(self, ticket: Ticket) -> OpenBatch:
+        if self.open is None or self.open.number != ticket.batch:
+            raise Superseded(f"Batch {ticket.batch} of {ticket.crawl} is no longer open.")
+        if self.open.owner != ticket.owner:
+            raise Superseded(f"Batch {ticket.batch} of {ticket.crawl} was taken over by {self.open.owner}.")
+        return self.open
+
+    def commit_of(self, batch: int) -> Commit | None:
+        commits = [*self.commits, *([self.copying.commit] if self.copying else [])]
+        return next((commit for commit in commits if commit.batch == batch), None)
+
+    def with_deltas(self, deltas: dict[str, Files]) -> Head:
+        added = {table: [*self.state.get(table, []), delta] for table, delta in deltas.items() if delta.rows}
+        return self.but(version=self.version + 1, state=self.state | added)
+
+    def state_keys(self) -> set[str]:
+        layers = [self.seeds, *(layer for layers in self.state.values() for layer in layers)]
+        return {key for layer in layers if layer for key in layer.keys}

@@ -1,0 +1,118 @@
+"""A crawl's state: what it knows of URLs and hosts. Each table is a base and deltas, and a key's newest row holds.
+
+Times are seconds since the epoch. A key is `urls.key_of` a host or a URL; the host's comes first, so that a host's
+rows lie together in a file.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from crawlhouse.lake.rows import schema_of
+from crawlhouse.lake.schema import FLAG, HASH, REAL, TEXT, WHOLE, Column, Table
+
+
+class Kind(StrEnum):
+    PAGE = "page"
+    SITEMAP = "sitemap"
+    FEED = "feed"
+    ROBOTS = "robots"
+    TDMREP = "tdmrep"
+
+
+class UrlState(StrEnum):
+    QUEUED = "queued"
+    FETCHED = "fetched"
+    FAILED = "failed"
+    BLOCKED = "blocked"
+
+
+@dataclass(slots=True)
+class OriginRecord:
+    """What a scheme, host and port have said about being crawled."""
+
+    origin: str
+    robots: str | None = None  # the rules that apply to us; None until robots.txt has answered
+    expires: float = 0
+    failures: int = 0  # of robots.txt, in a row
+    retry_at: float = 0
+
+
+@dataclass(slots=True)
+class HostRecord:
+    host: str
+    site: str
+    next_allowed: float = 0
+    delay: float | None = None  # the steady pause between requests, as last worked out
+    failures: int = 0  # in a row
+    last_error: str | None = None
+    origins: list[OriginRecord] = field(default_factory=list)
+    partners: list[str] = field(default_factory=list)  # other sites that its robots.txt redirects through
+
+
+_VERSION = Column("version", WHOLE, "The change to the state that wrote this row.")
+_HOST_KEY = Column("host_key", HASH, "The key of the host.")
+_URL_KEY = ("host_key", "url_key")
+_URL = (_HOST_KEY, Column("url_key", HASH, "The key of the URL."), _VERSION, Column("url", TEXT, "The URL."))
+
+URLS = Table(
+    "urls",
+    "Every URL that the crawl has seen.",
+    _URL_KEY,
+    (
+        *_URL,
+        Column("kind", TEXT, "A `Kind`."),
+        Column("seed", TEXT, "The seed that it belongs to."),
+        Column("depth", WHOLE, "Links from that seed."),
+        Column("hops", WHOLE, "Redirects and nested sitemaps since the last link."),
+        Column("found", WHOLE, "Rises in the order of discovery."),
+        Column("state", TEXT, "A `UrlState`."),
+        Column("reason", TEXT, "What put it in that state."),
+        Column("held", TEXT, "What keeps it from being asked for, whatever its state: usually a setting's name."),
+        Column("tries", WHOLE, "Failures in a row."),
+        Column("asked", FLAG, "Whether it has ever been asked for."),
+        Column("visited_at", REAL, "When a slice last dealt with it."),
+        Column("not_before", REAL, "When it may next be tried."),
+        Column("inlinks", WHOLE, "Pages seen to link to it while it waited."),
+        Column("cash", REAL, "The importance that those pages have passed to it."),
+    ),
+)
+
+HISTORY = Table(
+    "history",
+    "What was last found at each URL that has been read.",
+    _URL_KEY,
+    (
+        *_URL,
+        Column("etag", TEXT, "For If-None-Match."),
+        Column("last_modified", TEXT, "For If-Modified-Since."),
+        Column("body_hash", TEXT, "Of the last body read."),
+        Column("links_hash", TEXT, "Of its links."),
+        Column("missing", FLAG, "Whether the last answer was a 404."),
+        Column("live", FLAG, "Whether it has a current document. The columns below describe that."),
+        Column("partition", TEXT, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
+        Column("content_hash", TEXT, "Changes when the page counts as changed."),
+        Column("text_hash", TEXT, "As in `documents`."),
+        Column("word_count", WHOLE, "As in `documents`."),
+        Column("stored_at", REAL, "When this content was first fetched here. The earliest copy is the original."),
+        Column("duplicate_of", TEXT, "As in `documents`."),
+        Column("duplicate_kind", TEXT, "As in `documents`."),
+    ),
+)
+
+HOSTS = Table(
+    "hosts",
+    "Every host that has had a URL to fetch.",
+    ("host_key",),
+    (_HOST_KEY, _VERSION, *(Column(each.name, each.type, "See `HostRecord`.") for each in schema_of(HostRecord))),
+)
+
+ANCHORS = Table(
+    "anchors",
+    "Where seeds have redirected to. Each brings its surroundings into scope, as a seed does.",
+    _URL_KEY,
+    (*_URL, Column("seed", TEXT, "The seed that led here.")),
+)
+
+STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS)}

@@ -1,0 +1,65 @@
+"""Reading and writing the files of a crawl's state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import pyarrow as pa
+
+from crawlhouse.lake.engine import Engine, parquet, quote
+from crawlhouse.lake.head import Files, Head
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.rows import schema_of
+from crawlhouse.lake.schema import Table
+from crawlhouse.lake.state import STATE
+from crawlhouse.lake.state_cache import local_paths, trim_cache
+from crawlhouse.seeds.seed import Seed
+
+_LIMITS = pa.schema([("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pages_per_host", pa.int64())])
+
+
+def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
+    """Make the views `state_<table>` of these crawls' current rows, `state_seeds`, and those of sql/limits.sql."""
+    for table in STATE.values():
+        rows = {
+            crawl: current_rows(engine, crawl, table, head.state.get(table.name, [])) for crawl, head in heads.items()
+        }
+        _view_of_crawls(engine, f"state_{table.name}", table.schema, rows)
+    seeds = {crawl: f"FROM {parquet(local_paths(crawl, [head.seeds]))}" for crawl, head in heads.items() if head.seeds}
+    _view_of_crawls(engine, "state_seeds", schema_of(Seed), seeds)
+    scopes = [{**head.definition["scope"], "crawl": crawl.name} for crawl, head in heads.items() if head.definition]
+    engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
+    engine.run("limits")
+    for crawl, head in heads.items():
+        trim_cache(crawl, head)
+
+
+def current_rows(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files]) -> str:
+    """SQL for each key's newest row. Only the deltas' keys are held in memory, and filters reach the files."""
+    rows = engine.blank(table.schema)
+    if layers:
+        rows += f" UNION ALL BY NAME FROM {parquet(local_paths(crawl, layers))}"
+    if len(layers) < 2:
+        return rows
+    same_key = " AND ".join(f"newer.{column} = stored.{column}" for column in table.key)
+    deltas = parquet(local_paths(crawl, layers[1:]))
+    return f"FROM ({rows}) stored ANTI JOIN {deltas} newer ON {same_key} AND newer.version > stored.version"
+
+
+def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Table]) -> dict[str, Files]:
+    """Store the relations `new_<table>` as the state's next version. They count once the log names them."""
+    version = head.version + 1
+    folder = crawl.new_folder("state", version)
+    return {
+        table.name: engine.write(
+            f"(SELECT *, {version} AS version FROM new_{table.name})", table, crawl.store, folder, sort=True
+        )
+        for table in tables
+        if engine.count(f"new_{table.name}")
+    }
+
+
+def _view_of_crawls(engine: Engine, name: str, schema: pa.Schema, rows: Mapping[Crawl, str]) -> None:
+    parts = [f"SELECT {quote(crawl.name)} AS crawl, * FROM ({select})" for crawl, select in rows.items()]
+    none = engine.blank(schema.insert(0, pa.field("crawl", pa.string())))
+    engine.db.execute(f"CREATE OR REPLACE VIEW {name} AS {' UNION ALL BY NAME '.join(parts or [none])}")

@@ -1,0 +1,59 @@
+"""What is read out of one stored body. This is all that an extracting child process runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from crawlhouse.fetching.warc import read_record
+from crawlhouse.parsing.document import EXTRACTOR, ReadOptions, read_document
+
+
+@dataclass(slots=True)
+class Extracted:
+    """The fields are columns of `documents`, but for the links."""
+
+    url: str
+    warc_record_offset: int
+    extractor: str
+    extract_error: str | None = None
+    title: str | None = None
+    text: str | None = None
+    description: str | None = None
+    language: str | None = None
+    language_confidence: float | None = None
+    published_at: float | None = None
+    canonical: str | None = None
+    word_count: int | None = None
+    text_hash: str | None = None
+    is_shell: bool | None = None
+    frames: list[str] = field(default_factory=list)
+    # The links of formats that are too slow to read while fetching:
+    targets: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    link_kinds: list[str] = field(default_factory=list)
+
+
+def extract_record(warc: str, offset: int, length: int, options: ReadOptions) -> Extracted:
+    with open(warc, "rb") as file:
+        file.seek(offset)
+        stored = read_record(file.read(length))
+    document = read_document(stored.url, stored.body, stored.headers.get("Content-Type"), options)
+    return Extracted(
+        url=stored.url,
+        warc_record_offset=offset,
+        extractor=EXTRACTOR,
+        title=document.title,
+        text=document.text,
+        description=document.description,
+        language=document.language,
+        language_confidence=document.language_confidence if document.language else None,
+        published_at=document.published_at.timestamp() if document.published_at else None,
+        canonical=document.canonical,
+        word_count=document.word_count if options.text else None,
+        text_hash=document.text_hash,
+        is_shell=document.is_shell,
+        frames=list(document.frames),
+        targets=document.links.targets,
+        anchors=document.links.anchors,
+        link_kinds=document.links.kinds,
+    )

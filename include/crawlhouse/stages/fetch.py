@@ -1,0 +1,98 @@
+"""Fetch: one shard's slice of requests, into WARC files and a record of each visit."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+import time
+from pathlib import Path
+from threading import Event
+
+import pyarrow.parquet as pq
+
+from crawlhouse.deployment import Deployment
+from crawlhouse.fetching.client import Client
+from crawlhouse.fetching.dialer import Resolver, system_resolver
+from crawlhouse.fetching.robots import product_token
+from crawlhouse.frontier.frontier import Frontier
+from crawlhouse.frontier.lead import Lead, Visit
+from crawlhouse.frontier.ordering import BREADTH
+from crawlhouse.frontier.scope import Scope
+from crawlhouse.frontier.stored_scope import stored_scope
+from crawlhouse.lake.batch import Batch
+from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.machine import cores, local_owner
+from crawlhouse.lake.rows import read_rows
+from crawlhouse.lake.state import HostRecord, Kind
+from crawlhouse.lake.usage import Meter
+from crawlhouse.parsing.sandbox import Sandbox
+from crawlhouse.shard.assignment import ASSIGNMENT, HOSTS, KNOWN, LEADS, Assignment
+from crawlhouse.shard.hosts import Hosts
+from crawlhouse.shard.lease import Lease
+from crawlhouse.shard.recorder import Recorder
+from crawlhouse.shard.slice import Slice
+from crawlhouse.shard.visitor import Visitor
+
+log = logging.getLogger(__name__)
+
+
+def fetch(
+    lake: Lake,
+    ticket: Ticket,
+    shard: int,
+    deployment: Deployment,
+    *,
+    stop: Event | None = None,
+    resolver: Resolver = system_resolver,
+) -> dict[str, int]:
+    """Setting `stop` ends the slice early, and keeps what was fetched."""
+    batch, meter = Batch(lake, ticket), Meter("fetch", shard)
+    with local_owner() as attempt, Lease(batch, shard, attempt, stop or Event()) as lease:
+        if not lease.shard.fetched:
+            definition = batch.definition
+            client = Client(
+                user_agent=definition.politeness.user_agent,
+                timeout=definition.fetch.timeout,
+                networks=deployment.networks(),
+                resolver=resolver,
+            )
+            scanners = Sandbox(max(2, cores() // ticket.shards), timeout=definition.extract.timeout)
+            with client, scanners, tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
+                _run_slice(batch, shard, lease, Visitor(definition, client, scanners), Path(scratch))
+            lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
+    done = lease.shard.progress
+    log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)
+    return {"requests": done.requests, "pages": done.pages, "errors": done.errors, "bytes": done.bytes}
+
+
+def _run_slice(batch: Batch, shard: int, lease: Lease, visitor: Visitor, scratch: Path) -> None:
+    definition, segments = batch.definition, lease.shard.segments
+    assignment = Assignment.model_validate_json(batch.planned(shard, ASSIGNMENT, scratch).read_bytes())
+    scope = stored_scope(batch.crawl, batch.head)
+    frontier = _planned_frontier(batch, shard, assignment, scope, scratch)
+    host_files = [batch.planned(shard, HOSTS, scratch), *(batch.store.local(done.hosts, scratch) for done in segments)]
+    token = product_token(definition.politeness.user_agent)
+    hosts = Hosts((record for path in host_files for record in read_rows(path, HostRecord)), token)
+
+    for done in segments:
+        for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
+            if visit.lead.kind is not Kind.ROBOTS:
+                frontier.take(visit.lead, asked=visit.outcome is not None)
+            frontier.absorb(visit)
+    if len(lease.shard.attempts) > 1:
+        lease.outwait_predecessors()
+        hosts.assume_just_asked(time.time(), scope.delay)
+
+    seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
+    with Recorder(batch, shard, lease, hosts, scratch) as recorder:
+        work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
+        work.run(visitor, lease, seconds, assignment.patience)
+
+
+def _planned_frontier(batch: Batch, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
+    known = pq.ParquetFile(batch.planned(shard, KNOWN, scratch)).read().column(0).to_numpy()
+    frontier = Frontier(scope, assignment.allowance, BREADTH.rank(scope), memoryview(known))
+    for lead in read_rows(batch.planned(shard, LEADS, scratch), Lead):
+        frontier.add(lead)
+    return frontier

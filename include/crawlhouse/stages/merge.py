@@ -1,0 +1,79 @@
+"""Merge: join the shards' work in DuckDB, into the rows to publish and the changes to the crawl's state."""
+
+from __future__ import annotations
+
+import uuid
+
+import pyarrow as pa
+
+from crawlhouse.errors import CrawlhouseError
+from crawlhouse.frontier.lead import STEPS, Visit
+from crawlhouse.frontier.scope import Anchor
+from crawlhouse.frontier.scope_sql import lend_scope
+from crawlhouse.frontier.stored_scope import stored_scope
+from crawlhouse.lake.batch import Batch, Segment
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.head import Staged, Ticket
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.rows import from_arrow, read_rows, schema_of, to_arrow
+from crawlhouse.lake.state import STATE, HostRecord
+from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.lake.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
+from crawlhouse.lake.usage import Meter
+from crawlhouse.shard.extracted import Extracted
+
+
+def merge(lake: Lake, ticket: Ticket) -> dict[str, int]:
+    batch = Batch(lake, ticket)
+    if batch.open.staged is None:
+        with Engine() as engine:
+            staged = _stage(engine, batch)
+        batch.update("merged", lambda now: now if now.staged else now.but(staged=staged))
+    assert batch.open.staged is not None
+    return batch.open.staged.counts
+
+
+def _stage(engine: Engine, batch: Batch) -> Staged:
+    meter, shards, number = Meter("merge"), batch.shards(), batch.open.number
+    segments = [segment for shard in shards for segment in shard.segments]
+    if not all(shard.fetched for shard in shards) or any(each.warc and not each.documents for each in segments):
+        raise CrawlhouseError(f"Batch {number} cannot be merged until every shard is fetched and extracted.")
+    attach_state(engine, {batch.crawl: batch.head})
+    _attach_segments(engine, batch, segments)
+
+    engine.run("merge/visits")
+    engine.run("merge/verdicts", with_text=batch.definition.extract.text)
+    engine.run("merge/duplicates")
+    engine.run("merge/history", partition=f"date={batch.open.date}/batch={number}")
+    _find_urls(engine, batch)
+    engine.run("merge/tables", crawl=batch.crawl.name, batch=number)
+
+    folder = f"{batch.open.folder}/merged-{uuid.uuid4().hex[:12]}"
+    published = (FETCHES, DOCUMENTS, LINKS, CHANGES)
+    tables = {table.name: engine.write(f"out_{table.name}", table, batch.store, folder) for table in published}
+    state = write_deltas(engine, batch.crawl, batch.head, STATE.values())
+    counts = engine.records("merge/counts")[0] | {table.name: tables[table.name].rows for table in (DOCUMENTS, LINKS)}
+    usage = [*(usage for shard in shards for usage in shard.usage), meter.read()]
+    warcs = [segment.warc for segment in segments if segment.warc]
+    return Staged(tables=tables, state=state, warcs=warcs, counts=counts, usage=usage)
+
+
+def _attach_segments(engine: Engine, batch: Batch, segments: list[Segment]) -> None:
+    visits = [batch.store.local(segment.visits, engine.scratch) for segment in segments]
+    documents = [batch.store.local(segment.documents, engine.scratch) for segment in segments if segment.documents]
+    engine.view("staged_visits", visits, schema_of(Visit))
+    engine.view("staged_documents", documents, schema_of(Extracted))
+    reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments)
+    latest = {record.host: record for path in reports for record in read_rows(path, HostRecord)}
+    engine.load("reported_hosts", to_arrow(HostRecord, list(latest.values())))
+
+
+def _find_urls(engine: Engine, batch: Batch) -> None:
+    scope = stored_scope(batch.crawl, batch.head)
+    for anchor in from_arrow(Anchor, engine.batches("merge/anchors")):
+        scope.add(anchor)
+    lend_scope(engine, scope)
+    engine.load("steps", pa.Table.from_pylist([{"link_kind": kind, **step._asdict()} for kind, step in STEPS.items()]))
+    engine.run("merge/links")
+    engine.run("merge/urls")
+    engine.run("new_hosts")

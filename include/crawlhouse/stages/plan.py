@@ -1,0 +1,90 @@
+"""Plan: open a batch, or take over the one that an earlier run left open."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from crawlhouse.definition import Definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import Busy, Quarantined
+from crawlhouse.lake.commit import finish_copying, remove_folder
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.head import Head, OpenBatch, Owner, Ticket
+from crawlhouse.lake.lake import Crawl, Lake
+from crawlhouse.lake.machine import is_dead
+from crawlhouse.planning.admission import admit
+from crawlhouse.planning.selection import Selection
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Idle:
+    """Nothing can be fetched now."""
+
+    next_at: float | None  # None if nothing waits at all
+
+
+def plan(
+    lake: Lake,
+    definition: Definition,
+    owner: Owner,
+    deployment: Deployment,
+    *,
+    is_gone: Callable[[Owner], bool] = lambda _: False,
+    patience: float = 60,
+) -> Ticket | Idle:
+    """`patience` is how long a slice may sit idle for a host's delay. Raises `Busy` or `Quarantined`."""
+    lake.exists()
+    crawl = lake.crawl(definition.name)
+    while True:  # again whenever another run changes the log first
+        head = finish_copying(crawl)
+        if head.open:
+            head = _adopt(crawl, head.open, owner, is_gone)
+        else:
+            head = admit(crawl, head, definition, deployment)
+            if not head.open:
+                with Engine() as engine:
+                    selection = Selection(engine, crawl, head, definition, time.time(), patience)
+                    if not selection.hosts:
+                        return Idle(selection.next_at())
+                    head = _open(crawl, head, definition, owner, selection)
+        if head.open and head.open.owner == owner and not head.open.quarantine:
+            return Ticket(crawl=crawl.name, batch=head.open.number, owner=owner, shards=head.open.shards)
+
+
+def has_work(lake: Lake, definition: Definition, patience: float) -> bool:
+    """Whether a batch that was planned now would have something to fetch."""
+    crawl = lake.crawl(definition.name)
+    with Engine() as engine:
+        return bool(Selection(engine, crawl, crawl.log.read(), definition, time.time(), patience).hosts)
+
+
+def _adopt(crawl: Crawl, batch: OpenBatch, owner: Owner, is_gone: Callable[[Owner], bool]) -> Head:
+    if batch.quarantine:
+        raise Quarantined.of(crawl.name, batch.number, batch.quarantine)
+    if batch.owner != owner:
+        if not (is_dead(batch.owner) or is_gone(batch.owner)):
+            raise Busy(f"Batch {batch.number} of {crawl.name} is open, and held by {batch.owner}.")
+        log.info("Taking over batch %d from %s.", batch.number, batch.owner)
+    return crawl.log.update("adopt", lambda now: now.but(open=batch.but(owner=owner)) if now.open == batch else now)
+
+
+def _open(crawl: Crawl, head: Head, definition: Definition, owner: Owner, selection: Selection) -> Head:
+    crawl.lake.prepare()
+    number = head.last_batch + 1
+    folder = crawl.new_folder("staging", number)
+    batch = OpenBatch(number=number, opened_at=time.time(), owner=owner, folder=folder, shards=selection.assign(folder))
+
+    def apply(now: Head) -> Head:
+        if (now.version, now.last_batch) != (head.version, head.last_batch):
+            return now
+        return now.but(open=batch, last_batch=number, definition=definition.frozen())
+
+    opened = crawl.log.update("open", apply)
+    if opened.open is None or opened.open.folder != folder:
+        remove_folder(crawl.store, folder)
+    return opened

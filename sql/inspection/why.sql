@@ -1,0 +1,30 @@
+-- Takes the views. Gives what each crawl knows of $url, whose keys are $host_key and $url_key.
+WITH url AS (FROM keyed_urls WHERE host_key = $host_key AND url_key = $url_key),
+page AS (
+    SELECT crawl, title, batch, duplicate_of, duplicate_kind, extract_error
+    FROM documents SEMI JOIN (
+        SELECT crawl, arg_max_null(document_id, batch) AS id FROM changes WHERE url = $url GROUP BY crawl
+    ) USING (crawl, id)
+    WHERE url = $url
+),
+last_change AS (
+    SELECT crawl, arg_max(change, batch) AS change, arg_max(reason, batch) AS change_reason
+    FROM changes WHERE url = $url GROUP BY crawl
+),
+last_fetch AS (
+    SELECT crawl, fetched_at, outcome, status, error, redirect_to, content_type, noindex
+    FROM fetches WHERE url = $url
+    QUALIFY row_number() OVER (PARTITION BY crawl ORDER BY fetched_at DESC) = 1
+),
+referrer AS (SELECT crawl, arg_min(source, fetched_at) AS referrer FROM links WHERE target = $url GROUP BY crawl),
+host AS (
+    SELECT crawl, last_error AS host_error, to_timestamp(next_allowed) AS host_next_allowed
+    FROM state_hosts
+    WHERE host_key = $host_key AND (failures > 0 OR len(list_filter(origins, lambda origin: origin.failures > 0)) > 0)
+)
+FROM url
+LEFT JOIN page USING (crawl)
+LEFT JOIN last_change USING (crawl)
+LEFT JOIN last_fetch USING (crawl)
+LEFT JOIN referrer USING (crawl)
+LEFT JOIN host USING (crawl);

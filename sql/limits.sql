@@ -1,0 +1,37 @@
+-- Takes state_urls, state_seeds and page_limits.
+-- Gives `spent`, the pages that count against the budgets, and `limited_urls`: state_urls with `capped_by`, the budget
+-- that keeps a URL from being fetched. With no budget set, neither costs a pass over the URLs.
+SET VARIABLE has_limits = (
+    EXISTS (FROM page_limits WHERE max_pages IS NOT NULL OR max_pages_per_host IS NOT NULL)
+    OR EXISTS (FROM state_seeds WHERE max_pages IS NOT NULL)
+);
+
+CREATE OR REPLACE VIEW spent AS
+SELECT crawl, host_key, seed, count(*) AS pages
+FROM state_urls
+WHERE getvariable('has_limits') AND asked AND kind = 'page'
+GROUP BY ALL;
+
+CREATE OR REPLACE VIEW limited_urls AS
+WITH used AS MATERIALIZED (FROM spent),
+full_crawls AS (
+    SELECT crawl, CASE WHEN coalesce(pages, 0) >= max_pages THEN 'scope.max_pages' ELSE 'scope.max_pages_per_host' END AS setting
+    FROM page_limits LEFT JOIN (SELECT crawl, sum(pages) AS pages FROM used GROUP BY ALL) USING (crawl)
+    WHERE coalesce(pages, 0) >= max_pages OR max_pages_per_host = 0
+),
+full_hosts AS (
+    SELECT crawl, host_key, 'scope.max_pages_per_host' AS setting
+    FROM used JOIN page_limits USING (crawl)
+    GROUP BY crawl, host_key HAVING sum(pages) >= min(max_pages_per_host)
+),
+full_seeds AS (
+    SELECT seeds.crawl, seeds.url AS seed, 'max_pages of its seed' AS setting
+    FROM state_seeds seeds LEFT JOIN used ON used.crawl = seeds.crawl AND used.seed = seeds.url
+    WHERE getvariable('has_limits') AND max_pages IS NOT NULL
+    GROUP BY seeds.crawl, seeds.url HAVING coalesce(sum(pages), 0) >= min(max_pages)
+)
+SELECT urls.*, CASE WHEN NOT asked THEN coalesce(full_crawls.setting, full_hosts.setting, full_seeds.setting) END AS capped_by
+FROM state_urls urls
+LEFT JOIN full_crawls USING (crawl)
+LEFT JOIN full_hosts USING (crawl, host_key)
+LEFT JOIN full_seeds USING (crawl, seed);

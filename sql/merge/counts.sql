@@ -1,0 +1,17 @@
+-- Takes out_fetches, out_changes, `copies`, new_urls and `known`. Gives the counts for the batch's row in `batches`.
+FROM (
+    SELECT
+        count(*) AS requests,
+        count(*) FILTER (kind = 'page' AND state <> 'fetched') AS errors,
+        coalesce(sum(bytes), 0)::BIGINT AS bytes,
+        count(DISTINCT host) AS hosts
+    FROM out_fetches
+), (
+    SELECT
+        count(*) FILTER (change = 'added') AS added,
+        count(*) FILTER (change = 'changed') AS changed,
+        count(*) FILTER (change = 'removed') AS removed
+    FROM out_changes
+),
+(SELECT count(*) AS duplicates FROM copies),
+(SELECT count(*) AS discovered FROM new_urls ANTI JOIN known USING (host_key, url_key));

@@ -1,0 +1,41 @@
+-- Takes what the other merge queries gave. Gives out_<table>: the rows that batch $batch of $crawl will publish.
+CREATE TABLE out_changes AS
+SELECT
+    md5(url) AS page_id, url, change, change_reason AS reason,
+    CASE WHEN change <> 'removed' THEN md5(concat_ws(' ', $crawl, $batch, url)) END AS document_id
+FROM verdicts
+WHERE change IS NOT NULL;
+
+CREATE TABLE sites AS SELECT host_key, host, site_of(host) AS site FROM (SELECT DISTINCT host_key, host_of(url) AS host FROM visits);
+
+CREATE VIEW out_documents AS
+SELECT
+    document_id AS id, page_id, host, site, seed, coalesce(tags, []) AS tags, depth, to_timestamp(began) AS fetched_at,
+    content_type, format, charset, duplicate_of, duplicate_kind, warc_filename, warc_record_length,
+    documents.* REPLACE (to_timestamp(published_at) AS published_at)
+FROM staged_documents documents
+JOIN verdicts USING (url, warc_record_offset)
+JOIN out_changes USING (url)
+JOIN sites USING (host_key)
+LEFT JOIN copies USING (host_key, url_key)
+LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) USING (seed)
+WHERE document_id IS NOT NULL;
+
+CREATE TABLE relinked AS
+SELECT visits.rowid AS visit, url, began
+FROM visits SEMI JOIN (FROM verdicts WHERE accepted AND links_hash IS NOT NULL) USING (url, began);
+
+CREATE VIEW out_links AS
+SELECT url AS source, target, anchor, link_kind AS kind, nofollow, to_timestamp(began) AS fetched_at
+FROM edges JOIN relinked USING (visit);
+
+CREATE VIEW out_fetches AS
+SELECT
+    visits.* REPLACE (coalesce(visits.error, verdicts.extract_error) AS error),
+    host, site, to_timestamp(visits.began) AS fetched_at, 1000 * visits.elapsed AS elapsed_ms,
+    relinked.visit IS NOT NULL AS links_changed
+FROM visits
+JOIN sites USING (host_key)
+LEFT JOIN verdicts ON verdicts.url = visits.url AND verdicts.began = visits.began
+LEFT JOIN relinked ON relinked.visit = visits.rowid
+WHERE visits.outcome IS NOT NULL;

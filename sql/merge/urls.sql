@@ -1,0 +1,71 @@
+-- Takes `edges`, `steps`, `latest`, state_urls and the scope's function held_by.
+-- Gives new_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
+CREATE TABLE sightings AS
+WITH grouped AS (
+    SELECT
+        target AS url, seed, nofollow,
+        CASE WHEN steps.link_kind IS NULL THEN 'page' ELSE coalesce(steps.kind, visits.kind) END AS kind,
+        min(visits.depth + coalesce(steps.depth, 1)) AS depth,
+        min(CASE WHEN steps.depth = 0 THEN hops + 1 ELSE 0 END) AS hops,
+        min(found_at(began, place)) AS found,
+        count(*) FILTER (NOT nofollow) AS inlinks,
+        coalesce(sum(edges.cash) FILTER (NOT nofollow), 0) AS cash
+    FROM edges JOIN visits ON visits.rowid = edges.visit LEFT JOIN steps USING (link_kind)
+    GROUP BY 1, 2, 3, 4
+)
+SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, * FROM grouped;
+
+CREATE TABLE known AS
+SELECT * EXCLUDE (crawl, version, url)
+FROM state_urls
+SEMI JOIN (SELECT host_key, url_key FROM sightings UNION ALL SELECT host_key, url_key FROM latest) USING (host_key, url_key);
+
+-- Of several sightings of a URL that nothing has let in so far, the first one that does counts.
+CREATE TABLE candidates AS
+WITH unsettled AS MATERIALIZED (
+    FROM sightings
+    ANTI JOIN (FROM known WHERE held IS NULL OR state <> 'queued') USING (host_key, url_key)
+    ANTI JOIN latest USING (host_key, url_key)
+),
+judged AS (
+    SELECT *, coalesce(held_by(url, kind, depth, hops, seed), CASE WHEN nofollow THEN 'nofollow' END) AS held
+    FROM unsettled
+)
+FROM judged
+QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY held IS NOT NULL, nofollow, found) = 1;
+
+CREATE TABLE new_urls AS
+WITH gains AS (
+    SELECT host_key, url_key, any_value(url) AS url, min(depth) AS depth, sum(inlinks) AS inlinks, sum(cash) AS cash
+    FROM sightings WHERE NOT nofollow
+    GROUP BY host_key, url_key
+),
+visited AS (
+    SELECT
+        host_key, url_key, latest.url, latest.kind, coalesce(CASE WHEN known.held IS NULL THEN known.seed END, latest.seed) AS seed,
+        least(latest.depth, known.depth, gains.depth) AS depth, coalesce(known.hops, latest.hops) AS hops,
+        coalesce(known.found, latest.found) AS found, latest.state, latest.reason, latest.tries, latest.not_before,
+        latest.asked OR coalesce(known.asked, false) AS asked, began AS visited_at, latest.inlinks, latest.cash
+    FROM latest LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
+),
+admitted AS (
+    SELECT
+        host_key, url_key, candidates.url, candidates.kind, candidates.seed, candidates.depth, candidates.hops,
+        coalesce(known.found, candidates.found) AS found, 'queued' AS state, candidates.held, 0 AS tries, 0 AS not_before,
+        coalesce(known.asked, false) AS asked,
+        coalesce(known.inlinks, 0) + coalesce(gains.inlinks, 0) AS inlinks,
+        coalesce(known.cash, 0) + coalesce(gains.cash, 0) AS cash
+    FROM candidates LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
+    WHERE known.state IS NULL
+        OR NOT nofollow AND (candidates.held IS NULL OR known.held = 'nofollow' OR candidates.depth < known.depth)
+),
+credited AS (
+    SELECT
+        known.* REPLACE (
+            least(known.depth, gains.depth) AS depth, known.inlinks + gains.inlinks AS inlinks, known.cash + gains.cash AS cash
+        ),
+        gains.url
+    FROM known JOIN gains USING (host_key, url_key) ANTI JOIN latest USING (host_key, url_key)
+    WHERE CASE WHEN state = 'queued' THEN held IS NULL ELSE gains.depth < known.depth END
+)
+FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;

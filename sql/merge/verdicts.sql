@@ -1,0 +1,30 @@
+-- Takes `latest` and `previous`. Gives `verdicts`: each visit, with the change that it makes to its page, if any.
+-- An outage is no change. `accepted` says whether what the visit read replaces what was known.
+CREATE TABLE verdicts AS
+WITH compared AS (
+    SELECT
+        latest.*,
+        coalesce(previous.live, false) AS was_live,
+        -- Without text, the fingerprint of all that is visible has to stand in for it.
+        coalesce(latest.text_hash, CASE WHEN $with_text THEN '' ELSE fingerprint::VARCHAR END) AS content_hash,
+        previous.content_hash AS previous_hash,
+        latest.body_hash IS NOT NULL AND NOT (was_live AND extract_error IS NOT NULL) AS accepted,
+        CASE
+            WHEN status = 410 THEN 'gone'
+            WHEN status = 404 AND previous.missing THEN 'not_found'
+            WHEN outcome = 'redirect' AND status IN (200, 301, 308) THEN 'moved'
+            WHEN noindex THEN 'noindex'
+            WHEN state = 'blocked' AND reason = 'robots.txt' THEN 'robots'
+        END AS removal
+    FROM latest LEFT JOIN previous USING (host_key, url_key)
+)
+SELECT
+    *,
+    CASE
+        WHEN removal IS NOT NULL THEN CASE WHEN was_live THEN 'removed' END
+        WHEN NOT (accepted AND extracted) THEN NULL
+        WHEN NOT was_live THEN 'added'
+        WHEN content_hash <> previous_hash THEN 'changed'
+    END AS change,
+    coalesce(removal, CASE WHEN was_live THEN 'text' ELSE 'new' END) AS change_reason
+FROM compared;

@@ -1,0 +1,33 @@
+-- Takes given_seeds, state_urls, and the scope's functions held_by and seed_for.
+-- Gives new_urls: the seeds that are new, and the known URLs of which the definition now says something else.
+CREATE OR REPLACE TABLE new_urls AS
+WITH seeds AS (
+    SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, url, priority, rowid AS place
+    FROM given_seeds WHERE enabled
+),
+placed AS (
+    SELECT
+        urls.*,
+        seeds.url IS NOT NULL AS is_seed,
+        CASE WHEN is_seed THEN urls.url ELSE seed_for(urls.url, urls.seed) END AS new_seed,
+        CASE WHEN is_seed THEN 0 ELSE depth END AS new_depth,
+        CASE WHEN is_seed THEN 0 ELSE hops END AS new_hops,
+        CASE WHEN is_seed THEN greatest(cash, priority) ELSE cash END AS new_cash
+    FROM state_urls urls LEFT JOIN seeds USING (host_key, url_key)
+    WHERE is_seed OR held IS DISTINCT FROM 'nofollow'
+),
+judged AS (SELECT *, held_by(url, kind, new_depth, new_hops, new_seed) AS new_held FROM placed)
+-- A blocked URL is looked at again, which costs no request: the setting that blocked it may be the one that changed.
+SELECT
+    * EXCLUDE (version) REPLACE (
+        new_seed AS seed, new_depth AS depth, new_hops AS hops, new_held AS held, new_cash AS cash,
+        CASE state WHEN 'blocked' THEN 'queued' ELSE state END AS state,
+        CASE WHEN state <> 'blocked' THEN reason END AS reason
+    )
+FROM judged
+WHERE (new_seed, new_depth) <> (seed, depth) OR new_held IS DISTINCT FROM held OR state = 'blocked'
+UNION ALL BY NAME
+SELECT
+    host_key, url_key, url, 'page' AS kind, url AS seed, 0 AS depth, 0 AS hops, place AS found, 'queued' AS state,
+    held_by(url, 'page', 0, 0, url) AS held, 0 AS tries, false AS asked, 0 AS not_before, 0 AS inlinks, priority AS cash
+FROM seeds ANTI JOIN state_urls USING (host_key, url_key);

@@ -1,0 +1,55 @@
+-- Takes the state's views. Gives the views `urls` and `hosts`.
+CREATE OR REPLACE VIEW keyed_urls AS
+SELECT
+    host_key, url_key, crawl, url, host_of(url) AS host, kind,
+    CASE
+        WHEN state <> 'queued' THEN state
+        WHEN held IS NOT NULL THEN 'skipped'
+        WHEN capped_by IS NOT NULL THEN 'capped'
+        ELSE 'queued'
+    END AS state,
+    CASE WHEN limited_urls.state = 'queued' THEN coalesce(held, capped_by, reason) ELSE reason END AS reason,
+    seed, depth, tries,
+    to_timestamp(visited_at) AS visited_at,
+    to_timestamp(nullif(not_before, 0)) AS not_before
+FROM limited_urls;
+
+CREATE OR REPLACE VIEW urls AS SELECT * EXCLUDE (host_key, url_key) FROM keyed_urls;
+
+CREATE OR REPLACE VIEW hosts AS
+WITH counts AS (
+    SELECT
+        crawl, host_key,
+        count(*) FILTER (state = 'fetched' AND kind = 'page') AS fetched,
+        count(*) FILTER (state = 'failed' AND kind = 'page') AS failed,
+        count(*) FILTER (state = 'blocked' AND kind = 'page') AS blocked,
+        count(*) FILTER (state = 'queued' AND held IS NULL AND capped_by IS NULL) AS queued,
+        count(*) FILTER (state = 'queued' AND held IS NULL AND capped_by IS NOT NULL) AS capped,
+        count(*) FILTER (state = 'queued' AND held IS NOT NULL) AS skipped,
+        min(capped_by) FILTER (state = 'queued' AND held IS NULL) AS capped_by,
+        min(reason) FILTER (state = 'blocked' AND kind = 'page') AS blocked_by
+    FROM limited_urls
+    GROUP BY ALL
+),
+live AS (SELECT crawl, host_key, count(*) AS pages FROM state_history WHERE live GROUP BY ALL),
+described AS (
+    SELECT
+        *,
+        failures > 0 OR len(list_filter(origins, lambda origin: origin.failures > 0)) > 0 AS failing,
+        CASE
+            WHEN queued > 0 THEN 'waiting'
+            WHEN capped > 0 THEN 'capped'
+            WHEN blocked > 0 AND coalesce(pages, 0) = 0 THEN 'blocked'
+            ELSE 'exhausted'
+        END AS status
+    FROM state_hosts JOIN counts USING (crawl, host_key) LEFT JOIN live USING (crawl, host_key)
+)
+SELECT
+    crawl, host, site, status,
+    CASE status
+        WHEN 'waiting' THEN CASE WHEN failing THEN last_error END WHEN 'capped' THEN capped_by WHEN 'blocked' THEN blocked_by
+    END AS reason,
+    coalesce(pages, 0) AS pages, fetched, failed, blocked, queued, capped, skipped,
+    delay, to_timestamp(nullif(next_allowed, 0)) AS next_allowed, failing, failures, last_error,
+    list_transform(origins, lambda o: {origin: o.origin, rules: o.robots}) AS robots
+FROM described;

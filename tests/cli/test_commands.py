@@ -1,0 +1,68 @@
+import csv
+import io
+import json
+import signal
+import time
+
+import pytest
+
+from harness import Rig
+from loopback import article, branching
+
+
+@pytest.fixture
+def crawled(serve, tmp_path):
+    site = serve({"/": article("home", ["/a", "/b.png"]), "/a": article("x").replace("On x", "=1+1 \x1b[31m[bold]")})
+    return site, Rig(tmp_path, [site.url()]).run()
+
+
+def test_run_crawls_a_url_and_ends_with_a_summary(serve, location):
+    site = serve({"/": article("home")})
+    done = Rig(location, [site.url()]).command("run", site.url(), "--name", "mine")
+    assert "1 added" in done.stderr
+    assert site.host in done.stdout
+    assert "crawl = 'mine'" in done.stdout
+    assert site.least_pause() >= 1
+
+
+def test_ctrl_c_publishes_what_was_fetched(serve, tmp_path):
+    site = serve(branching("a", 500), latency=0.1)
+    rig = Rig(tmp_path / "lake", [site.url()])
+    with rig.start("run", rig.save(tmp_path)) as process:
+        while len(site.pages_asked()) < 3 and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=120)
+    assert process.returncode == 0
+    assert 3 <= len(rig.texts()) == len(site.pages_asked()) < 500
+
+
+def test_crawled_text_stays_text_in_every_format(crawled):
+    site, rig = crawled
+    query = f"SELECT title, sum(depth) AS depth, max(date) AS day FROM pages WHERE url = '{site.url('/a')}' GROUP BY 1"
+    (row,) = json.loads(rig.command("sql", query, "--format", "json").stdout)
+    assert (row["title"][:4], row["depth"], len(row["day"])) == ("=1+1", 1, 10)
+    assert list(csv.reader(io.StringIO(rig.command("sql", query, "--format", "csv").stdout)))[1][0].startswith("'=1+1")
+    table = rig.command("sql", query).stdout
+    assert "[bold]" in table
+    assert "\x1b" not in table
+
+
+def test_why_and_status(crawled):
+    site, rig = crawled
+    assert "extract.types" in rig.command("why", site.url("/b.png")).stdout
+    assert "exhausted" in rig.command("status", "test").stdout
+    assert "Did you mean test?" in rig.command("status", "tets", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        (["sql", "SELECT 1"], "no lake"),
+        (["run", "missing.yaml"], "missing.yaml"),
+        (["run", "http://127.42.0.1/", "--allow-networks", "nonsense"], "nonsense"),
+        (["run", "http://127.42.0.1/", "--name", "1st"], "letter"),
+    ],
+)
+def test_a_mistake_is_named_with_status_2(tmp_path, words, named):
+    assert named in Rig(tmp_path, ["http://127.42.0.1/"]).command(*words, status=2).stderr

@@ -1,0 +1,106 @@
+"""Runs a crawl's real stages in the test's own process, which spares each test the start-up of a command."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from crawlhouse.definition import Definition
+from crawlhouse.definitions import override
+from crawlhouse.deployment import Deployment
+from crawlhouse.inspection.why import why
+from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.machine import local_owner
+from crawlhouse.lake.views import open_views
+from crawlhouse.stages.check import check
+from crawlhouse.stages.extract import extract
+from crawlhouse.stages.fetch import fetch
+from crawlhouse.stages.merge import merge
+from crawlhouse.stages.plan import plan
+from crawlhouse.stages.publish import publish
+from loopback import NETWORK
+
+COMMAND = str(Path(sys.executable).with_name("crawlhouse"))
+
+
+class Rig:
+    """A crawl with no delay and one shard, unless the settings (`scope__max_depth=1`) say otherwise."""
+
+    def __init__(self, location, seeds, name="test", **settings):
+        self.deployment = Deployment(lake=str(location), allow_networks=NETWORK)
+        self.lake = Lake(self.deployment.lake)
+        self.fetch_options = {}
+        self.definition = Definition(name=name, seeds=seeds)
+        self.set(**{"politeness__delay": 0, "politeness__delay_factor": 0, "batch__shards": 1, **settings})
+
+    @property
+    def crawl(self):
+        return self.lake.crawl(self.definition.name)
+
+    def set(self, **settings):
+        self.definition = override(self.definition, {key.replace("__", "."): value for key, value in settings.items()})
+        return self
+
+    def plan(self, owner, **options):
+        return plan(self.lake, self.definition, owner, self.deployment, **options)
+
+    def fetch_and_extract(self, ticket):
+        def work(shard):
+            fetch(self.lake, ticket, shard, self.deployment, **self.fetch_options)
+            extract(self.lake, ticket, shard)
+
+        with ThreadPoolExecutor(max(1, ticket.shards)) as shards:
+            list(shards.map(work, range(ticket.shards)))
+
+    def finish(self, ticket):
+        self.fetch_and_extract(ticket)
+        merge(self.lake, ticket)
+        check(self.lake, ticket)
+        return publish(self.lake, ticket)
+
+    def batch(self):
+        """Runs one batch. None if nothing is due."""
+        with local_owner() as owner:
+            ticket = self.plan(owner)
+            return self.finish(ticket) if isinstance(ticket, Ticket) else None
+
+    def run(self):
+        for _ in range(40):
+            if not self.batch():
+                return self
+        raise AssertionError("The crawl does not come to an end.")
+
+    def sql(self, query, *values):
+        with open_views(self.lake) as views:
+            return [tuple(row.values()) for row in views.db.execute(query, values).to_arrow_table().to_pylist()]
+
+    def column(self, query, *values):
+        return sorted(row[0] for row in self.sql(query, *values))
+
+    def texts(self):
+        return dict(self.sql("SELECT url, text FROM pages"))
+
+    def why(self, url):
+        (explanation,) = why(self.lake, url, [self.crawl])
+        return " ".join([explanation.verdict, *explanation.details])
+
+    def save(self, folder):
+        """The definition as a file, for the command line."""
+        path = Path(folder, f"{self.definition.name}.yaml")
+        path.write_text(json.dumps(self.definition.model_dump(mode="json")))
+        return str(path)
+
+    def start(self, *words, **options):
+        environment = {**os.environ, **self.deployment.environment()}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([COMMAND, *map(str, words)], env=environment, **pipes, **options)
+
+    def command(self, *words, status=0):
+        with self.start(*words) as process:
+            out, err = process.communicate(timeout=180)
+        assert process.returncode == status, err
+        assert "Traceback" not in err
+        return subprocess.CompletedProcess(words, status, out, err)
