@@ -120,7 +120,7 @@ def test_an_idle_run_writes_and_emits_nothing(airflow, chained_runs, deployment)
 def test_a_batch_is_left_to_a_live_owner_and_adopted_from_a_run_that_is_gone(airflow, deployment, sites):
     paused = airflow.api.trigger("crawl_seedless")  # it stays queued, as its DAG is paused
     definition = find_definition("held", deployment.crawls)
-    ticket = plan(Lake(deployment.lake), definition, Owner.airflow(paused.dag_id, paused.run_id))
+    ticket = plan(Lake(deployment.lake), definition, Owner.airflow(paused.dag_id, paused.run_id), deployment)
 
     [waiting] = crawl_to_the_end(airflow, "held")
     assert set(states(airflow, waiting).values()) == {"skipped"}
