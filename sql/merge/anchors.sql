@@ -7,5 +7,3 @@ WITH targets AS (
     GROUP BY ALL
 )
 FROM targets ANTI JOIN state_anchors USING (host_key, url_key, seed);
-
-FROM new_anchors;

@@ -63,17 +63,20 @@ class Engine:
         self.db.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
-    def run(self, name: str, /, **values: Any) -> duckdb.DuckDBPyConnection:
+    def run(self, name: str, /, **values: Any) -> None:
         """Run each statement of a file in sql/, with those of the values that it names."""
         for statement in self.db.extract_statements(query(name)):
             self.db.execute(statement, {key: values[key] for key in statement.named_parameters})
-        return self.db
+
+    def select(self, name: str, /, **values: Any) -> duckdb.DuckDBPyRelation:
+        """The rows of a file in sql/ that holds one query."""
+        return self.db.sql(query(name), params=values or None)
 
     def records(self, name: str, /, **values: Any) -> list[dict[str, Any]]:
-        return list(self.run(name, **values).to_arrow_table().to_pylist())
+        return list(self.select(name, **values).to_arrow_table().to_pylist())
 
     def batches(self, name: str, /, **values: Any) -> Iterator[pa.RecordBatch]:
-        yield from self.run(name, **values).to_arrow_reader(10_000)
+        yield from self.select(name, **values).to_arrow_reader(10_000)
 
     def count(self, relation: str) -> int:
         return int(self.db.execute(f"SELECT count(*) FROM {relation}").fetchall()[0][0])

@@ -24,9 +24,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 def user_query(views: Engine, text: str) -> Iterator[pa.RecordBatchReader]:
     """The rows of a query that a person typed, whose mistakes are theirs to mend."""
     try:
-        if not views.db.extract_statements(text):
-            raise UserError("The query is empty.")
-        yield views.db.execute(text).to_arrow_reader(1000)
+        if (result := views.db.sql(text)) is None:
+            raise UserError("The query gives no rows to show. It should end with a SELECT.")
+        yield result.to_arrow_reader(1000)
     except duckdb.Error as error:
         raise UserError(str(error)) from None
 

@@ -70,7 +70,8 @@ def _attach_segments(engine: Engine, batch: Batch, segments: list[Segment]) -> N
 
 def _find_urls(engine: Engine, batch: Batch) -> None:
     scope = stored_scope(batch.crawl, batch.head)
-    for anchor in from_arrow(Anchor, engine.batches("merge/anchors")):
+    engine.run("merge/anchors")
+    for anchor in from_arrow(Anchor, engine.db.table("new_anchors").to_arrow_reader()):
         scope.add(anchor)
     lend_scope(engine, scope)
     engine.load("steps", pa.Table.from_pylist([{"link_kind": kind, **step._asdict()} for kind, step in STEPS.items()]))
