@@ -8,7 +8,6 @@ import duckdb
 import pytest
 import requests
 import yaml
-from crawlhouse.stages.plan import plan
 
 from crawlhouse.definitions import find_definition
 from crawlhouse.deployment import Deployment
@@ -17,6 +16,7 @@ from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.orchestration.local.launcher import local_airflow
 from crawlhouse.orchestration.local.runs import crawl_to_the_end
+from crawlhouse.stages.plan import plan
 from loopback import NETWORK, Server, article, branching
 
 pytestmark = pytest.mark.xdist_group("airflow")
