@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlhouse.quantities import Count, Duration, Factor, Size
+from crawlhouse.section import OneOrMany, Section
+from crawlhouse.site_settings import SiteName, SiteSettings
 
 StayOn = Literal["prefix", "host", "site", "any"]
 Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
@@ -62,21 +64,8 @@ def _check_user_agent(user_agent: str) -> str:
     return user_agent.rstrip()
 
 
-def _one_or_many(value: object) -> object:
-    return () if value is None else (value,) if isinstance(value, str) else value
-
-
 Schedule = Annotated[str, AfterValidator(_check_schedule)]
-Patterns = Annotated[tuple[Annotated[str, AfterValidator(_check_pattern)], ...], BeforeValidator(_one_or_many)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_means_defaults(cls, given: object) -> object:
-        return {} if given is None else given
+Patterns = Annotated[tuple[Annotated[str, AfterValidator(_check_pattern)], ...], OneOrMany]
 
 
 class Scope(Section):
