@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -14,6 +14,7 @@ from crawlhouse.site_settings import SiteName, SiteSettings
 StayOn = Literal["prefix", "host", "site", "any"]
 Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
 RevisitPolicy = Literal["uniform", "proportional", "optimal"]
+DocumentType = Literal["html", "text", "pdf", "word", "slides", "sheet", "ebook", "postscript", "flash"]
 
 MAX_NAME_LENGTH = 100
 SCHEDULE_PRESETS = ("@once", "@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")
@@ -90,6 +91,14 @@ class Scope(Section):
         description="Regular expressions, searched in the whole URL. If there are any, a URL must match one.",
     )
     exclude: Patterns = Field(default=(), description="Regular expressions. A URL that matches one is left out.")
+    sitemaps: bool = Field(
+        True, description="Whether sitemaps and feeds are looked for. One that is a seed is always read."
+    )
+    trap_after: Count | None = Field(
+        25,
+        ge=1,
+        description="A URL pattern is cut off after this many pages in a row with new links and no new content. Null is never.",
+    )
 
 
 class Politeness(Section):
@@ -108,6 +117,16 @@ class Politeness(Section):
         default="crawlhouse/0.1",
         description="The User-Agent header. Its first word is the name looked for in robots.txt.",
     )
+    contact: Annotated[str, Field(pattern=r"^[!-'*-~]{3,200}$")] | None = Field(
+        None, description="A URL or an e-mail address at which webmasters can reach you. It is added to the user agent."
+    )
+    max_bandwidth: Size | None = Field(
+        None, description="The most bytes a second, on average, for all shards together."
+    )
+
+    @property
+    def agent_header(self) -> str:
+        return f"{self.user_agent} (+{self.contact})" if self.contact else self.user_agent
 
 
 class Fetch(Section):
@@ -155,6 +174,15 @@ class Extract(Section):
         default=True, description="False keeps the rows, the links and the raw bodies, and leaves text null."
     )
     timeout: Duration = Field(default=20.0, gt=0, description="The time allowed for extracting one document.")
+    types: Annotated[tuple[DocumentType, ...], OneOrMany] = Field(
+        get_args(DocumentType),
+        min_length=1,
+        description="The types of document to keep. HTML is read for its links in any case.",
+    )
+    skip_opted_out: bool = Field(
+        False,
+        description="Leave out pages that opt out of AI training. Otherwise they are kept, and marked in `opt_outs`.",
+    )
 
 
 class Revisit(Section):
@@ -199,6 +227,9 @@ class Definition(Section):
     selection: Selection = Field(default=Selection(), description="Which URLs are fetched first.")
     extract: Extract = Field(default=Extract(), description="How bodies become documents.")
     revisit: Revisit = Field(default=Revisit(), description="When pages are fetched again.")
+    sites: dict[SiteName, SiteSettings] = Field(
+        {}, description="Settings for single sites, each under its domain or host name."
+    )
     airflow: Airflow = Field(default=Airflow(), description="How the crawl's tasks run in Airflow.")
 
     def frozen(self) -> dict[str, object]:
