@@ -26,6 +26,7 @@ class Anchor:
 class Scope:
     def __init__(self, definition: Definition, seeds: Iterable[Seed], redirected: Iterable[Anchor] = ()) -> None:
         self._settings, self._delay = definition.scope, definition.politeness.delay
+        self._types = definition.extract.types
         self._include = [re.compile(pattern) for pattern in definition.scope.include]
         self._exclude = [re.compile(pattern) for pattern in definition.scope.exclude]
         self.seeds = {seed.url: seed for seed in seeds if seed.enabled}
@@ -60,7 +61,7 @@ class Scope:
             return "scope.exclude"
         if is_page and depth and self._include and not any(pattern.search(url) for pattern in self._include):
             return "scope.include"
-        if is_page and depth and has_unwanted_extension(url):
+        if is_page and depth and has_unwanted_extension(url, self._types):
             return "extract.types"
         max_depth = self._settings.max_depth if seed.max_depth is None else seed.max_depth
         if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:

@@ -1,6 +1,7 @@
 """Tells what a response is: early from its URL and headers, and for certain from its bytes."""
 
 import re
+from collections.abc import Collection
 from enum import StrEnum
 
 from crawlhouse.parsing.charset import charset_of_bom
@@ -11,6 +12,13 @@ class Format(StrEnum):
 
     html = "html"
     text = "text"
+    pdf = "pdf"
+    word = "word"
+    slides = "slides"
+    sheet = "sheet"
+    ebook = "ebook"
+    postscript = "postscript"
+    flash = "flash"
 
 
 _SNIFFED_BYTES = 4096
@@ -20,7 +28,7 @@ _TEXT_TYPES = {"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"}
 _UNKNOWN_TYPES = {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"}
 _UNWANTED_TYPE = re.compile(
     r"(?:image|audio|video|font|model)/|text/(?:css|(?:x-)?(?:java|ecma)script)$|application/(?:x-)?(?:font-.*|ogg|wasm"
-    r"|(?:java|ecma)script|zip|zip-compressed|g?tar|bzip2?|xz|zstd|7z-compressed|rar|rar-compressed|java-archive|rpm"
+    r"|(?:java|ecma)script|g?tar|bzip2?|xz|zstd|7z-compressed|rar|rar-compressed|java-archive|rpm"
     r"|iso9660-image|apple-diskimage|msdownload|vnd\.(?:rar|ms-fontobject|android\.package-archive|debian\..*))$"
 )
 # Not gzip, which is how sitemaps come.
@@ -30,6 +38,27 @@ _UNWANTED_EXTENSION = re.compile(
     r"|7z|apk|bz2|deb|dmg|exe|iso|jar|msi|rar|rpm|tar|tar\.gz|tgz|whl|xz|zip|zst)$",
     re.IGNORECASE,
 )
+_ZIPPED_FORMATS = {Format.word, Format.slides, Format.sheet, Format.ebook}
+_ZIP_TYPES = {"application/zip", "application/x-zip", "application/zip-compressed", "application/x-zip-compressed"}
+# HTML and plain text are not in these two tables: whatever is kept, they may be pages with links, or sitemaps.
+_MEDIA_TYPES = {
+    Format.pdf: re.compile(r"/(?:x-)?pdf$"),
+    Format.word: re.compile(r"/(?:msword|(?:x-)?rtf)$|\.(?:ms-word|wordprocessingml|opendocument\.text)"),
+    Format.slides: re.compile(r"powerpoint|\.(?:presentationml|opendocument\.presentation)"),
+    Format.sheet: re.compile(r"excel|\.(?:spreadsheetml|opendocument\.spreadsheet)"),
+    Format.ebook: re.compile(r"/epub\+zip$"),
+    Format.postscript: re.compile(r"/postscript$"),
+    Format.flash: re.compile(r"/(?:x-shockwave-flash|vnd\.adobe\.flash[.-]movie)$"),
+}
+_EXTENSIONS = {
+    Format.pdf: (".pdf",),
+    Format.word: (".doc", ".docx", ".docm", ".odt", ".rtf"),
+    Format.slides: (".ppt", ".pptx", ".pptm", ".pps", ".ppsx", ".ppsm", ".odp"),
+    Format.sheet: (".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"),
+    Format.ebook: (".epub",),
+    Format.postscript: (".ps", ".eps"),
+    Format.flash: (".swf",),
+}
 _PATH = re.compile(r"[^/]*//[^/?#]*([^?#;]*)")
 
 _SIGNATURE = re.compile(
@@ -74,15 +103,22 @@ def media_type_of(content_type: str | None) -> str:
     return types[-1] if types else ""
 
 
-def might_be_wanted(media_type: str) -> bool:
-    """Whether a body with this label is worth downloading."""
-    return not _UNWANTED_TYPE.match(media_type_of(media_type))
+def might_be_wanted(media_type: str, types: Collection[str]) -> bool:
+    """Whether a body with this label is worth downloading, when `types` are the formats to keep."""
+    label = media_type_of(media_type)
+    if label in _ZIP_TYPES:  # what a server that looks at the bytes calls a DOCX
+        return not _ZIPPED_FORMATS.isdisjoint(types)
+    if _UNWANTED_TYPE.match(label):
+        return False
+    return not any(name not in types and pattern.search(label) for name, pattern in _MEDIA_TYPES.items())
 
 
-def has_unwanted_extension(url: str) -> bool:
-    """Whether the URL's path names an image, a recording, a font, a style sheet, a script or an archive."""
-    path = _PATH.match(url)
-    return bool(path and _UNWANTED_EXTENSION.search(path[1][-8:]))
+def has_unwanted_extension(url: str, types: Collection[str]) -> bool:
+    """Whether the URL's path names a format not in `types`, or media, a font, a style sheet, a script or an archive."""
+    ending = path[1][-8:].lower() if (path := _PATH.match(url)) else ""
+    if _UNWANTED_EXTENSION.search(ending):
+        return True
+    return any(name not in types and ending.endswith(extensions) for name, extensions in _EXTENSIONS.items())
 
 
 def _head_of(body: bytes) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
+from functools import partial
 
 import xxhash
 from requests.cookies import RequestsCookieJar
@@ -61,7 +62,8 @@ class Visitor:
             return Request(lead.url, robots.MAX_BYTES, cookies=job.cookies, truncate=True)
         conditions = {"If-None-Match": lead.etag, "If-Modified-Since": lead.last_modified}
         headers = {name: value for name, value in conditions.items() if value}
-        return Request(lead.url, self._definition.fetch.max_bytes, headers, job.cookies, might_be_wanted)
+        is_wanted = partial(might_be_wanted, types=self._definition.extract.types)
+        return Request(lead.url, self._definition.fetch.max_bytes, headers, job.cookies, is_wanted)
 
     def _look(self, visit: Visit, response: Response) -> bool:
         """Add to the visit what its body shows, and say whether to keep the body."""
