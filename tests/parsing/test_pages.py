@@ -13,8 +13,8 @@ PROSE = "<p>The harbour board met on a wet evening and agreed to mend the old se
 ARTICLE = '<meta property="og:type" content="article">'
 
 
-def look(html, header=None, path="/"):
-    return scan(SITE + path, html.encode(), "text/html", header, "crawlhouse")
+def look(html, header="", path="/"):
+    return scan(SITE + path, html.encode(), {"content-type": "text/html", "x-robots-tag": header}, "crawlhouse")
 
 
 def read(html):
@@ -109,7 +109,7 @@ PIECES = st.sampled_from(
 def test_any_bytes_give_clean_text(pieces, label):
     body = b"".join(pieces)
     page = read_document(SITE + "/", body, label, ReadOptions())
-    anchors = scan(SITE + "/", body, label, None, "crawlhouse").links.anchors
+    anchors = scan(SITE + "/", body, {"content-type": label or ""}, "crawlhouse").links.anchors
     assert b"\0" not in "".join([page.text, page.title or "", *anchors]).encode()
 
 

@@ -7,6 +7,15 @@ from crawlhouse.parsing.links import Links
 
 
 @dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """`keep` and `drop` are CSS selectors: for the main content, and for what is never part of the text."""
+
+    text: bool = True
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
 class Survey:
     """The quick look at fetch time. `metas` are pairs of name and content."""
 

@@ -20,11 +20,10 @@ def directives_for(token: str, header: str | None, metas: Iterable[tuple[str, st
 
 
 def _rules_in_header(header: str, token: str) -> Iterator[str]:
-    """An agent's name holds until the next one, or the end of the line."""
-    for line in header.lower().splitlines():
-        agent = token
-        for rule in line.split(","):
-            if (prefix := _PREFIX.match(rule)) and prefix[1] not in _WITH_VALUES:
-                agent, rule = prefix[1], rule[prefix.end() :]
-            if agent in (token, "*", "robots"):
-                yield rule
+    """Repeated headers come joined by commas, so an agent's name holds until the next one."""
+    agent = token
+    for rule in header.lower().split(","):
+        if (prefix := _PREFIX.match(rule)) and prefix[1] not in _WITH_VALUES:
+            agent, rule = prefix[1], rule[prefix.end() :]
+        if agent in (token, "*", "robots"):
+            yield rule

@@ -8,11 +8,13 @@ from importlib.metadata import version
 
 import xxhash
 
-from crawlhouse.parsing.content import Content
+from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.formats import detect
 from crawlhouse.parsing.language import identify_language
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.readers import READERS
+
+__all__ = ["EXTRACTOR", "Document", "ReadOptions", "count_words", "hash_text", "read_document"]
 
 # The last number goes up whenever a change to this package alters the text that a page gives.
 EXTRACTOR = f"trafilatura-{version('trafilatura')}/1"
@@ -20,11 +22,6 @@ EXTRACTOR = f"trafilatura-{version('trafilatura')}/1"
 # Chinese and Japanese put no spaces between words, so each character counts as one, as word processors have it.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
 _WORD = re.compile(r"\w\S*")
-
-
-@dataclass(frozen=True, slots=True)
-class ReadOptions:
-    text: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +45,7 @@ class Document:
 def read_document(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Document:
     """A body in no readable format gives an empty document."""
     found_format = detect(body, content_type)
-    content = READERS[found_format].read(url, body, content_type, options.text) if found_format else Content()
+    content = READERS[found_format].read(url, body, content_type, options) if found_format else Content()
     language, confidence = identify_language(content.text, content.declared_language)
     return Document(
         title=content.title,

@@ -4,7 +4,7 @@ from turbohtml import Document
 
 from crawlhouse.parsing.blocks import blocks_of, to_markdown
 from crawlhouse.parsing.charset import parse_html
-from crawlhouse.parsing.content import Content, Survey
+from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.html_links import base_of, find_links, refresh_target
 from crawlhouse.parsing.html_metadata import read_metadata
 from crawlhouse.parsing.main_text import main_text
@@ -29,7 +29,7 @@ def survey(url: str, body: bytes, content_type: str | None) -> Survey:
     return Survey(" ".join(tree.remove(_UNSEEN).strings), tree.encoding, links, metas, refresh_to)
 
 
-def read(url: str, body: bytes, content_type: str | None, with_text: bool) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
     metadata = read_metadata(tree, base)
@@ -39,7 +39,7 @@ def read(url: str, body: bytes, content_type: str | None, with_text: bool) -> Co
     tree.remove(_UNSEEN)
     is_shell = has_scripts and not frames and _is_empty(tree)
     return Content(
-        text=(main_text(tree, metadata) or _visible_text(body, content_type)) if with_text else "",
+        text=(main_text(tree, metadata) or _visible_text(body, content_type)) if options.text else "",
         title=metadata.title,
         description=metadata.description,
         declared_language=metadata.language,

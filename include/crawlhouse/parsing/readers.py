@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from crawlhouse.parsing import html_reader, text_reader
-from crawlhouse.parsing.content import Content, Survey
+from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.formats import Format
 
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """Both functions take a URL, a body and its Content-Type header; `read` also takes whether text is wanted."""
+    """Both functions take a URL, a body and its Content-Type header; `read` also takes its options."""
 
     survey: Callable[[str, bytes, str | None], Survey]
-    read: Callable[[str, bytes, str | None, bool], Content]
+    read: Callable[[str, bytes, str | None, ReadOptions], Content]
 
 
 READERS = {

@@ -3,7 +3,7 @@
 import re
 
 from crawlhouse.parsing.charset import decode_text
-from crawlhouse.parsing.content import Content, Survey
+from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.strings import one_line
 
@@ -20,8 +20,8 @@ def survey(url: str, body: bytes, content_type: str | None) -> Survey:
     return Survey(text, charset, collector.links)
 
 
-def read(url: str, body: bytes, content_type: str | None, with_text: bool) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
     text = "\n".join(decode_text(body, content_type)[0].splitlines()).lstrip("\n").rstrip()
     first_line = one_line(text.lstrip().partition("\n")[0]).strip("#=*- ")
     title = first_line if 0 < len(first_line) <= _LONGEST_TITLE else None
-    return Content(text if with_text else "", title)
+    return Content(text if options.text else "", title)
