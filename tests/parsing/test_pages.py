@@ -122,3 +122,19 @@ def test_a_thread_keeps_every_post_and_its_author():
     posts = "".join(f"<div class=comment><a href=/u/{n}>user{n}</a>{PROSE * n}</div>" for n in (9, 1, 0))
     text = read(f'{ARTICLE}<body itemscope itemtype="https://schema.org/DiscussionForumPosting">{posts}').text
     assert (text.count("user"), text.count("harbour")) == (3, 10)
+
+
+@pytest.mark.parametrize(
+    ("charset", "text", "query"),
+    [
+        ("latin1", "é€日", "%E9%80%26%2326085%3B"),
+        ("shift_jis", "日本", "%93%FA%96{"),
+        ("koi8-r", "я", "%D1"),
+        ("gbk", "日", "%C8%D5"),
+        ("utf-8", "é", "%C3%A9"),
+    ],
+)
+def test_a_query_is_in_the_charset_of_its_page_and_a_path_in_utf8(charset, text, query):
+    body = f'<a href="/é?q={text}#é">'.encode("ascii", "xmlcharrefreplace")
+    found = scan(SITE + "/", body, {"content-type": f"text/html; charset={charset}"}, "crawlhouse")
+    assert found.links.targets == [f"{SITE}/%C3%A9?q={query}"]

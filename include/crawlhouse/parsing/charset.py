@@ -40,6 +40,13 @@ def decode_text(body: bytes, content_type: str | None) -> tuple[str, str]:
     return clean(body.decode(f"whatwg-{charset}")), charset  # turbohtml.detect registers these codecs
 
 
+def declared_charset(xml: bytes, content_type: str | None) -> str | None:
+    """What the header, or else the declaration, says of XML that is known not to be in UTF-16."""
+    declaration = _IN_XML_DECLARATION.match(xml.lstrip())
+    charset = _charset_of_header(content_type) or (_charset_named(declaration[1].decode()) if declaration else None)
+    return None if charset and charset.startswith("UTF-16") else charset
+
+
 def charset_of_bom(body: bytes) -> str | None:
     return _BOMS.get(body[:3]) or _BOMS.get(body[:2])
 

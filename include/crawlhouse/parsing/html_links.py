@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.links import LinkCollector, Links
+from crawlhouse.parsing.queries import resolve
 from crawlhouse.urls import normalize
 
 MAX_REFRESH_DELAY = 10  # seconds; a longer wait means that the page is there to be read
@@ -26,11 +27,11 @@ def base_of(tree: Document, url: str) -> str:
     """What the page's relative URLs are resolved against."""
     hrefs = (element.attr("href") for element in tree.iter_elements("base"))
     href = next((href for href in hrefs if href is not None), None)
-    return (normalize(href, url) if href else None) or url
+    return (resolve(href, url, tree.encoding) if href else None) or url
 
 
 def find_links(tree: Document, base: str) -> Links:
-    collector = LinkCollector(base)
+    collector = LinkCollector(base, tree.encoding)
     for element in tree.select(_LINKING):
         tag = element.tag
         if tag in ("a", "area"):
@@ -56,7 +57,7 @@ def refresh_target(tree: Document, url: str, base: str) -> str | None:
             delay, href = float(match[1] or 0), match[2]
             if href.startswith(("'", '"')):
                 href = href[1:].partition(href[0])[0]
-            target = normalize(href, base) if href and delay <= MAX_REFRESH_DELAY else None
+            target = resolve(href, base, tree.encoding) if href and delay <= MAX_REFRESH_DELAY else None
             return None if target == normalize(url) else target
     return None
 

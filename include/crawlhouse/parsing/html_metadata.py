@@ -11,8 +11,8 @@ from typing import Any
 from turbohtml import Document
 
 from crawlhouse.parsing.dates import parse_date
+from crawlhouse.parsing.queries import resolve
 from crawlhouse.parsing.strings import one_line
-from crawlhouse.urls import normalize
 
 _FEWEST_IN_A_LISTING = 4
 _LONGEST_TITLE = 500
@@ -53,7 +53,7 @@ def read_metadata(tree: Document, base: str) -> Metadata:
         description=one_line(description, _LONGEST_DESCRIPTION) or None,
         language=language[1] if language else None,
         published_at=next(filter(None, map(parse_date, _dates_of(tree, metas, things))), None),
-        canonical=normalize(canonical.attr("href") or "", base) if canonical else None,
+        canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
         is_article=metas.get("og:type", "").lower() == "article" or 0 < articles < _FEWEST_IN_A_LISTING,
         is_thread=any(map(_THREAD_TYPE.search, types)),
     )

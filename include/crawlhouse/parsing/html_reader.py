@@ -7,8 +7,9 @@ from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.html_links import base_of, find_links, refresh_target
 from crawlhouse.parsing.html_metadata import read_metadata
+from crawlhouse.parsing.html_selection import Selection
 from crawlhouse.parsing.main_text import main_text
-from crawlhouse.urls import normalize
+from crawlhouse.parsing.queries import resolve
 
 _UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
@@ -34,12 +35,17 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     base = base_of(tree, url)
     metadata = read_metadata(tree, base)
     sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
-    frames = tuple(dict.fromkeys(target for source in sources if source and (target := normalize(source, base))))
+    frames = tuple(dict.fromkeys(filter(None, (resolve(source, base, tree.encoding) for source in sources if source))))
     has_scripts = tree.select_one("script:not([type*=json])") is not None
+    selection = Selection(tree, options)
     tree.remove(_UNSEEN)
     is_shell = has_scripts and not frames and _is_empty(tree)
+    selection.drop()
+    text = selection.kept_text() if options.text else ""
+    if text is None:
+        text = main_text(tree, metadata) or _visible_text(parse_html(body, content_type), options)
     return Content(
-        text=(main_text(tree, metadata) or _visible_text(body, content_type)) if options.text else "",
+        text=text,
         title=metadata.title,
         description=metadata.description,
         declared_language=metadata.language,
@@ -50,8 +56,9 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     )
 
 
-def _visible_text(body: bytes, content_type: str | None) -> str:
-    shown = parse_html(body, content_type).remove(f"{_UNSEEN}, noscript").find("body")
+def _visible_text(tree: Document, options: ReadOptions) -> str:
+    Selection(tree, options).drop()
+    shown = tree.remove(f"{_UNSEEN}, noscript").find("body")
     return to_markdown(blocks_of(shown)) if shown else ""
 
 

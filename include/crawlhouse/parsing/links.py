@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import xxhash
 
+from crawlhouse.parsing.queries import encode_query
 from crawlhouse.parsing.strings import one_line
 from crawlhouse.urls import normalize
 
@@ -13,7 +14,7 @@ MAX_LINKS = 50_000
 MAX_ANCHOR_LENGTH = 200
 
 # When a target is linked in several ways, the kind that says most about it is kept.
-_KINDS = ("canonical", "alternate", "text", "script", "iframe", "area", "anchor", "frame", "feed", "sitemap")
+_KINDS = ("canonical", "alternate", "text", "script", "iframe", "area", "anchor", "frame", "entry", "feed", "sitemap")
 _RANKS = {kind: rank for rank, kind in enumerate(_KINDS)}
 _BASE_PARTS = re.compile(r"([^/]*//[^/?#]*/)(?:[^?#]*/)?")
 _PLAIN_RELATIVE = re.compile(r"[\w.%-]+(?:[/?]|$)")
@@ -42,31 +43,34 @@ class Links:
 class LinkCollector:
     """Gathers the links of one page into `links`."""
 
-    def __init__(self, base: str) -> None:
+    def __init__(self, base: str, charset: str | None = None) -> None:
         self.links = Links()
+        self._charset = charset
         self._base = base
         parts = _BASE_PARTS.match(base)
         self._root, self._folder = (parts[1], parts[0]) if parts else (base, base)
         self._positions: dict[str, int] = {}
 
-    def add(self, href: str, kind: str, anchor: str = "", nofollow: bool = False) -> None:
+    def add(self, href: str, kind: str, anchor: str = "", nofollow: bool = False) -> int | None:
+        """The link's position in `links`, or None if it is left out."""
         links = self.links
-        target = self._resolve(href) if len(links.targets) < MAX_LINKS else None
+        target = self._resolve(encode_query(href, self._charset)) if len(links.targets) < MAX_LINKS else None
         if target is None:
-            return
+            return None
         position = self._positions.get(target)
         if position is None:
-            self._positions[target] = len(links.targets)
+            position = self._positions[target] = len(links.targets)
             links.targets.append(target)
             links.anchors.append(one_line(anchor, MAX_ANCHOR_LENGTH))
             links.kinds.append(kind)
             links.nofollow.append(nofollow)
-            return
+            return position
         if not links.anchors[position]:
             links.anchors[position] = one_line(anchor, MAX_ANCHOR_LENGTH)
         if _RANKS[kind] > _RANKS[links.kinds[position]]:
             links.kinds[position] = kind
         links.nofollow[position] &= nofollow
+        return position
 
     def _resolve(self, href: str) -> str | None:
         """Resolves against no more of the base than `href` needs, so that a site's pages share cache entries."""

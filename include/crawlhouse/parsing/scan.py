@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import xxhash
 
@@ -11,6 +10,7 @@ from crawlhouse.parsing.directives import directives_for
 from crawlhouse.parsing.fingerprint import fingerprint
 from crawlhouse.parsing.formats import Format, detect
 from crawlhouse.parsing.links import Links
+from crawlhouse.parsing.listings import Listing, ListingKind, read_listing
 from crawlhouse.parsing.opt_outs import opt_outs_of, tdm_reservation
 from crawlhouse.parsing.readers import READERS
 
@@ -33,7 +33,7 @@ class Scan:
     refresh_to: str | None
     noindex: bool
     fingerprint: int
-    listing: Literal["sitemap", "feed"] | None = None
+    listing: ListingKind | None = None
     lastmods: list[float | None] = field(default_factory=list)
     warning: str | None = None
     opt_outs: tuple[str, ...] = ()
@@ -43,10 +43,12 @@ class Scan:
 def scan(url: str, body: bytes, headers: Mapping[str, str], token: str, expects_listing: bool = False) -> Scan:
     """`headers` are the response's `HEADERS`, repeats being joined by commas, and `token` the crawler's robots name."""
     content_type = headers.get("content-type")
+    if listing := read_listing(url, body, content_type, expects_listing):
+        return _scan_of_listing(listing, headers, token)
     found_format = detect(body, content_type)
     survey = READERS[found_format].survey(url, body, content_type) if found_format else Survey()
     directives = directives_for(token, headers.get("x-robots-tag"), survey.metas)
-    links = replace(survey.links, nofollow=[True] * len(survey.links)) if "nofollow" in directives else survey.links
+    links = _as_directed(survey.links, directives)
     reservation = tdm_reservation(headers, survey.metas)
     are_links_read_later = found_format not in (None, Format.html, Format.text)
     return Scan(
@@ -60,3 +62,27 @@ def scan(url: str, body: bytes, headers: Mapping[str, str], token: str, expects_
         opt_outs=opt_outs_of(headers, directives, reservation is True),
         tdm_allowed=reservation is False,
     )
+
+
+def _scan_of_listing(listing: Listing, headers: Mapping[str, str], token: str) -> Scan:
+    directives = directives_for(token, headers.get("x-robots-tag"), ())
+    reservation = tdm_reservation(headers, ())
+    listing = replace(listing, links=_as_directed(listing.links, directives))
+    return Scan(
+        format=None,
+        charset=None,
+        links=listing.links,
+        links_hash=listing.digest(),
+        refresh_to=None,
+        noindex="noindex" in directives,
+        fingerprint=xxhash.xxh3_64_intdigest("\n".join(listing.links.targets).encode()),
+        listing=listing.kind,
+        lastmods=listing.lastmods,
+        warning=listing.warning,
+        opt_outs=opt_outs_of(headers, directives, reservation is True),
+        tdm_allowed=reservation is False,
+    )
+
+
+def _as_directed(links: Links, directives: set[str]) -> Links:
+    return replace(links, nofollow=[True] * len(links)) if "nofollow" in directives else links

@@ -1,0 +1,72 @@
+"""A listing's bytes, a chunk at a time, so that a small gzip file never becomes a large string."""
+
+import codecs
+import zlib
+from collections.abc import Iterator
+from gzip import BadGzipFile, GzipFile
+from io import BytesIO
+from itertools import chain
+
+from crawlhouse.parsing.charset import charset_of_bom, declared_charset
+
+MAX_BYTES = 50 * 1024 * 1024  # inflated, as in the sitemap protocol
+
+_CHUNK_BYTES = 64 * 1024
+_UTF16_WITHOUT_BOM = {b"<\0": "UTF-16LE", b"\0<": "UTF-16BE"}
+
+
+class ListingStream:
+    """Iterates once, in a charset that keeps ASCII as it is. `head` is the first chunk; `warning` tells of a cut."""
+
+    def __init__(self, body: bytes, content_type: str | None) -> None:
+        self.warning: str | None = None
+        is_gzip = body.startswith(b"\x1f\x8b")
+        chunks = self._within_limit(self._inflated(body) if is_gzip else _slices(body))
+        head = next(chunks, b"")
+        if marked := charset_of_bom(head) or _UTF16_WITHOUT_BOM.get(head[:2]):
+            text = codecs.iterdecode(chain([head], chunks), marked, "replace")
+            chunks = (piece.encode() for piece in text)
+            head = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+        self.head = head
+        self._rest = chunks
+        self._content_type = None if is_gzip else content_type
+        self._charset = "UTF-8" if marked else None
+
+    def __iter__(self) -> Iterator[bytes]:
+        return chain([self.head], self._rest)
+
+    def decode(self, value: bytes) -> str:
+        """The text of a piece of the stream."""
+        if value.isascii():
+            return value.decode()
+        self._charset = self._charset or declared_charset(self.head, self._content_type) or "UTF-8"
+        try:
+            return value.decode("utf-8" if self._charset == "UTF-8" else f"whatwg-{self._charset}")
+        except UnicodeDecodeError:
+            return value.decode("whatwg-windows-1252")
+
+    def _inflated(self, body: bytes) -> Iterator[bytes]:
+        chunk = bytearray()
+        try:
+            with GzipFile(fileobj=BytesIO(body)) as file:
+                while piece := file.read1(_CHUNK_BYTES):  # `read` would lose what came just before a fault
+                    chunk += piece
+                    if len(chunk) >= _CHUNK_BYTES:
+                        yield bytes(chunk)
+                        chunk.clear()
+        except (BadGzipFile, EOFError, zlib.error):
+            self.warning = "its gzip data is damaged or cut short; only the entries before the fault were read"
+        yield bytes(chunk)
+
+    def _within_limit(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        room = MAX_BYTES
+        for chunk in chunks:
+            yield chunk[:room]
+            room -= len(chunk)
+            if room < 0:
+                self.warning = f"it is larger than {MAX_BYTES >> 20} MiB; only the entries before that were read"
+                return
+
+
+def _slices(body: bytes) -> Iterator[bytes]:
+    return (body[start : start + _CHUNK_BYTES] for start in range(0, len(body), _CHUNK_BYTES))
