@@ -46,10 +46,12 @@ def urlset(count):
         ("<?xml version='1.0' encoding='macintosh'?>" + URLSET).encode("mac-roman"),
         URLSET.replace("<", "<s:").replace("<s:/", "</s:"),
         URLSET.replace("<loc>", "<loc>\n <![CDATA[").replace("</loc>", "]]> </loc>"),
+        URLSET.replace("<loc>", "").replace("</loc>", ""),
+        URLSET.replace("<url>", "").replace("</url>", ""),
         URLSET.replace("é", "&eacute;").replace("</loc>", ""),
         URLSET.replace("<loc>", f"<i:image><i:loc>{SITE}/i</i:loc></i:image><video><loc>{SITE}/v</loc></video><loc>"),
     ],
-    ids=range(11),
+    ids=range(13),
 )
 def test_a_sitemap_is_known_whatever_its_form_and_label(body):
     found = look(body, "text/html")

@@ -33,7 +33,10 @@ class Entry:
 
 
 def sitemap_entries(stream: ListingStream, is_index: bool) -> Iterator[Entry]:
-    """Elements are known by name, since namespaces are often wrong. An item's fields have its prefix, or none."""
+    """Elements are known by name, since namespaces are often wrong. An item's fields have its prefix, or none.
+
+    An item may hold its URL with no `loc` around it, and a `loc` may stand outside any item.
+    """
     entry, prefix = None, None
     for tag, text in _elements(stream, _SITEMAP_ITEMS, _SITEMAP_FIELDS, _EXTENSIONS):
         if prefix is None:
@@ -49,7 +52,7 @@ def sitemap_entries(stream: ListingStream, is_index: bool) -> Iterator[Entry]:
         entry = entry or Entry(kind="sitemap" if is_index or tag.name == b"sitemap" else "entry")
         if tag.name == b"lastmod":
             entry.date = _value(stream.decode(text))
-        elif tag.name == b"loc" and _FROM_THE_TOP.match(href := _value(stream.decode(text))):
+        elif _FROM_THE_TOP.match(href := _value(stream.decode(text))):
             entry.href = href  # but `example.org/a` is no path below the sitemap's folder
     if entry:
         yield entry
@@ -103,7 +106,7 @@ class _Item:
 def _elements(
     chunks: Iterable[bytes], outer: set[bytes], fields: set[bytes], skipped: set[bytes]
 ) -> Iterator[tuple[Tag, bytes]]:
-    """Both tags of `outer` elements, and `fields` with their text. A field that the stream cuts off is left out."""
+    """Both tags of `outer` elements and the start tags of `fields`, with the text that follows unless it is cut off."""
     field, text, skipping = None, bytearray(), None
     for token in tags_and_text(chunks, outer | fields | skipped):
         if isinstance(token, bytes):
@@ -115,7 +118,10 @@ def _elements(
             field, text = None, bytearray()
         if token.name in outer:
             skipping = None
-            yield token, b""
+            if token.is_end:
+                yield token, b""
+            else:
+                field = token
         elif skipping:
             skipping = None if token.is_end and token.name == skipping else skipping
         elif token.name in skipped:
