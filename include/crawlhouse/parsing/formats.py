@@ -5,6 +5,8 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from crawlhouse.parsing.charset import charset_of_bom
+from crawlhouse.parsing.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of
+from crawlhouse.parsing.limits import Unreadable
 
 
 class Format(StrEnum):
@@ -38,7 +40,6 @@ _UNWANTED_EXTENSION = re.compile(
     r"|7z|apk|bz2|deb|dmg|exe|iso|jar|msi|rar|rpm|tar|tar\.gz|tgz|whl|xz|zip|zst)$",
     re.IGNORECASE,
 )
-_ZIPPED_FORMATS = {Format.word, Format.slides, Format.sheet, Format.ebook}
 _ZIP_TYPES = {"application/zip", "application/x-zip", "application/zip-compressed", "application/x-zip-compressed"}
 # HTML and plain text are not in these two tables: whatever is kept, they may be pages with links, or sitemaps.
 _MEDIA_TYPES = {
@@ -61,12 +62,24 @@ _EXTENSIONS = {
 }
 _PATH = re.compile(r"[^/]*//[^/?#]*([^?#;]*)")
 
-_SIGNATURE = re.compile(
-    rb"\s*%PDF-|%!PS|\{\\rtf|PK\x03\x04|\xd0\xcf\x11\xe0|\x1f\x8b|\x89PNG|GIF8[79]a|\xff\xd8\xff|\0...ftyp"
-    rb"|RIFF....(?:WEBP|WAVE|AVI )|OggS\0|ID3[\x02-\x04]|wOF[F2]|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xfd7zXZ"
-    rb"|[CFZ]WS[\x01-\x08]",
+_SIGNATURES = {
+    Format.pdf: re.compile(rb"\s*%PDF-"),
+    Format.word: re.compile(rb"\{\\rtf"),
+    Format.postscript: re.compile(rb"\x04?%!(?:PS|[\r\n])|\xc5\xd0\xd3\xc6"),
+    Format.flash: re.compile(rb"[CFZ]WS[\x01-\x40]...[\x00-\x08\x0e-\x1f]", re.DOTALL),
+}
+_CONTAINER_MARKS = {
+    Format.word: re.compile(r"worddocument|word/document\d*\.xml|application/vnd\.oasis\.opendocument\.text.*"),
+    Format.slides: re.compile(r"powerpoint document|ppt/presentation\.xml|application/.*opendocument\.presentation.*"),
+    Format.sheet: re.compile(r"(?:work)?book|xl/workbook\.(?:xml|bin)|application/.*opendocument\.spreadsheet.*"),
+    Format.ebook: re.compile(r"application/epub\+zip|meta-inf/container\.xml"),
+}
+_OTHER_SIGNATURE = re.compile(
+    rb"\x1f\x8b|\x89PNG|GIF8[79]a|\xff\xd8\xff|\0...ftyp|RIFF....(?:WEBP|WAVE|AVI )|OggS\0|ID3[\x02-\x04]|wOF[F2]"
+    rb"|\x7fELF|Rar!\x1a|7z\xbc\xaf|\xfd7zXZ",
     re.DOTALL,
 )
+_LATE_PDF_SIGNATURE = re.compile(rb".{0,1024}%PDF-\d\.\d\s{1,4}(?:%|\d+ \d+ obj)", re.DOTALL)
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")
 _FIRST_TAG = re.compile(rb"(?:\s|<\?.*?>|<!--.*?-->)*+<(?:!doctype\s+)?([\w:]+)[\s>/]", re.DOTALL)
 _PAGE_TAGS = {b"html", b"head", b"body"}
@@ -76,15 +89,20 @@ _XML_ROOTS = {b"rss", b"feed", b"rdf:rdf", b"urlset", b"sitemapindex"}
 
 def detect(body: bytes, content_type: str | None) -> Format | None:
     """The format of `body`, or None if it is not one that can be read. The bytes count for more than the label."""
-    head = _head_of(body)
-    if _SIGNATURE.match(head):
+    head, media_type = _head_of(body), media_type_of(content_type)
+    if body.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)):
+        return _format_in_container(body, media_type)
+    if signed := next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None):
+        return signed
+    if _OTHER_SIGNATURE.match(head):
         return None
     first_tag = match[1] if (match := _FIRST_TAG.match(head.lower())) else b""
     if first_tag in _PAGE_TAGS:
         return Format.html
     if first_tag in _XML_ROOTS:
         return None
-    media_type = media_type_of(content_type)
+    if media_type not in _HTML_TYPES | _TEXT_TYPES and _LATE_PDF_SIGNATURE.match(head):
+        return Format.pdf  # after a server script's stray output, which PDF viewers pass over too
     binary_bytes = len(_BINARY_BYTE.findall(head))
     if media_type in _UNKNOWN_TYPES:
         if _FRAGMENT_TAG.fullmatch(first_tag):
@@ -107,7 +125,7 @@ def might_be_wanted(media_type: str, types: Collection[str]) -> bool:
     """Whether a body with this label is worth downloading, when `types` are the formats to keep."""
     label = media_type_of(media_type)
     if label in _ZIP_TYPES:  # what a server that looks at the bytes calls a DOCX
-        return not _ZIPPED_FORMATS.isdisjoint(types)
+        return any(name in types for name in _CONTAINER_MARKS)
     if _UNWANTED_TYPE.match(label):
         return False
     return not any(name not in types and pattern.search(label) for name, pattern in _MEDIA_TYPES.items())
@@ -119,6 +137,18 @@ def has_unwanted_extension(url: str, types: Collection[str]) -> bool:
     if _UNWANTED_EXTENSION.search(ending):
         return True
     return any(name not in types and ending.endswith(extensions) for name, extensions in _EXTENSIONS.items())
+
+
+def _format_in_container(body: bytes, media_type: str) -> Format | None:
+    """One that does not show what it holds goes by its label, so that its reader gets to say what is wrong with it."""
+    labelled = next((name for name in _CONTAINER_MARKS if _MEDIA_TYPES[name].search(media_type)), None)
+    try:
+        marks = marks_of(body)
+    except Unreadable:
+        return labelled
+    if "encryptedpackage" in marks:
+        return labelled or Format.word
+    return next((name for name, pattern in _CONTAINER_MARKS.items() if any(map(pattern.fullmatch, marks))), None)
 
 
 def _head_of(body: bytes) -> bytes:

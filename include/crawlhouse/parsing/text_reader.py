@@ -15,13 +15,21 @@ _LONGEST_TITLE = 200
 def survey(url: str, body: bytes, content_type: str | None) -> Survey:
     text, charset = decode_text(body, content_type)
     collector = LinkCollector(url)
-    for match in _URL.finditer(text):
-        collector.add(match[0].rstrip(".,;:!?'*"), "text")
+    add_written_urls(text, collector)
     return Survey(text, charset, collector.links)
 
 
 def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
     text = "\n".join(decode_text(body, content_type)[0].splitlines()).lstrip("\n").rstrip()
+    return Content(text if options.text else "", title_in(text))
+
+
+def add_written_urls(text: str, collector: LinkCollector) -> None:
+    for match in _URL.finditer(text):
+        collector.add(match[0].rstrip(".,;:!?'*"), "text")
+
+
+def title_in(text: str) -> str | None:
+    """The first line, unless it is too long to be a title or is a table's."""
     first_line = one_line(text.lstrip().partition("\n")[0]).strip("#=*- ")
-    title = first_line if 0 < len(first_line) <= _LONGEST_TITLE else None
-    return Content(text if options.text else "", title)
+    return first_line if 0 < len(first_line) <= _LONGEST_TITLE and not first_line.startswith("|") else None
