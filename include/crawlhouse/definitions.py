@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import count
 from pathlib import PurePosixPath
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -21,6 +22,7 @@ from crawlhouse.errors import StoreError, UserError
 from crawlhouse.locations import is_s3, list_files, read_bytes, resolve
 from crawlhouse.saved_text import decode_saved
 from crawlhouse.seeds import read_seeds
+from crawlhouse.site_settings import SiteSettings, site_name
 from crawlhouse.urls import host_of
 
 MAX_DEFINITION_BYTES = 1_000_000
@@ -35,6 +37,7 @@ _NAME_LINE = re.compile(r"""^["']?name["']? *:[ \t]*["']?([\w.-]+)["']?[ \t]*(?:
 _WORDING = {
     "missing": "is required",
     "model_type": "should hold settings, each as `key: value` on a line of its own",
+    "dict_type": "should hold names, each as `name: value` on a line of its own",
     "tuple_type": "should be a list",
     "string_type": "should be text",
     "int_parsing": "should be a whole number",
@@ -126,15 +129,26 @@ def definition_for_urls(urls: Sequence[str], name: str | None = None) -> Definit
 
 
 def override(definition: Definition, changes: Mapping[str, object]) -> Definition:
-    """A copy with some settings changed, each given by its dotted key, such as `scope.max_pages`."""
+    """A copy with some settings changed, each by its dotted key, as in `scope.max_pages` or `sites.a.org.keep`."""
     values = definition.model_dump()
     for key, value in changes.items():
         section, dot, setting = key.partition(".")
-        if dot and isinstance(values.get(section), dict):
+        if dot and section == "sites":
+            values["sites"] = _with_site_change(values["sites"], setting, value)
+        elif dot and isinstance(values.get(section), dict):
             values[section] = {**values[section], setting: value}
         else:
             values[key] = value
     return _validated(values, f"The change to {definition.name}")
+
+
+def _with_site_change(sites: Mapping[str, Any], key: str, value: object) -> dict[str, object]:
+    name, _, setting = key.rpartition(".")
+    if not name or setting not in SiteSettings.model_fields:
+        name, setting = key, ""
+    with suppress(ValueError):  # validation will explain a bad name
+        name = site_name(name)
+    return {**sites, name: {**sites.get(name, {}), setting: value} if setting else value}
 
 
 def _validated(
@@ -149,9 +163,17 @@ def _validated(
         details = error.errors()[: _FAULTS_SHOWN + 1]
         found = [Fault(line_of(path := _path(detail)), path, _message(detail)) for detail in details]
         raise _invalid(source, [*faults, *found]) from None
-    if faults:
+    if faults := [*faults, *_repeated_sites(values, line_of)]:
         raise _invalid(source, faults)
     return definition
+
+
+def _repeated_sites(values: Any, line_of: Callable[[KeyPath], int | None]) -> Iterator[Fault]:
+    """Of two spellings of one host, the second would silently replace the first."""
+    spellings: dict[str, str] = {}
+    for name in values.get("sites") or ():
+        if (first := spellings.setdefault(site_name(name), name)) != name:
+            yield Fault(line_of(("sites", name)), ("sites", name), f"is the same site as {first}")
 
 
 def _invalid(source: str, faults: Iterable[Fault]) -> UserError:
@@ -163,6 +185,8 @@ def _invalid(source: str, faults: Iterable[Fault]) -> UserError:
 def _path(detail: ErrorDetails) -> KeyPath:
     """Where an error is, without the labels that pydantic gives to the members of a union."""
     path = detail["loc"]
+    if path[:1] == ("sites",):
+        return tuple(part for part in path if part != "[key]")
     size = 2 if path and path[0] in _SECTIONS else 1
     return path[:size] + tuple(part for part in path[size:] if isinstance(part, int))
 
@@ -172,7 +196,7 @@ def _message(detail: ErrorDetails) -> str:
         return _unknown_key(tuple(map(str, detail["loc"])))
     message = _WORDING.get(detail["type"]) or re.sub(r"^(Value error,|Input|String) ", "", detail["msg"])
     given = detail["input"]
-    if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",)):
+    if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",), ("sites",)):
         return f"{message} (got {str(given)[:80]!r})"
     return message
 
@@ -180,6 +204,10 @@ def _message(detail: ErrorDetails) -> str:
 def _unknown_key(path: tuple[str, ...]) -> str:
     *section, key = path
     word = re.sub(r"[ -]", "_", key[:80].lower().rpartition(".")[2])
+    if section[:1] == ["sites"]:
+        near = get_close_matches(word, SiteSettings.model_fields, n=1)
+        hint = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(SiteSettings.model_fields)}"
+        return f"is not a setting of a site. {hint}"
     beside = [known[-1] for known in _KEYS if list(known[:-1]) == section]
     # An exact name in another section is a likelier meaning than a similar one in this section.
     elsewhere = [known for known in _KEYS if known[-1] == word and word not in beside]

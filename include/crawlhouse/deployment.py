@@ -8,8 +8,9 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
 
+from crawlhouse.credentials import Proxy, Secret, is_inline, read_secrets
 from crawlhouse.errors import UserError
 
 Network = IPv4Network | IPv6Network
@@ -22,12 +23,19 @@ def variable(setting: str) -> str:
 class Deployment(BaseModel):
     """Each field is an environment variable (`CRAWLHOUSE_LAKE`) and a flag (`--lake`)."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, hide_input_in_errors=True)
 
     lake: str = Field("./lake", description="Where the lake is: a folder, or `s3://bucket/prefix`.")
     crawls: str = Field("./include/crawls", description="Where the crawl definitions are: a folder, or `s3://`.")
     allow_networks: str = Field(
         "", description="Comma-separated CIDRs that the crawler may connect to, besides public addresses."
+    )
+    proxy: SecretStr = Field(
+        SecretStr(""), description="A proxy for every request: `http(s)://user:password@host:port`."
+    )
+    ca_bundle: str = Field("", description="A PEM file of certificate authorities to trust, besides the public ones.")
+    secrets: SecretStr = Field(
+        SecretStr(""), description="The secrets that definitions may name: a JSON or YAML file, or a JSON object."
     )
 
     @field_validator("lake", "crawls")
@@ -35,17 +43,38 @@ class Deployment(BaseModel):
     def _absolute(cls, location: str) -> str:
         return location if "://" in location else str(Path(location).expanduser().absolute())
 
+    @field_validator("ca_bundle")
+    @classmethod
+    def _absolute_file(cls, path: str) -> str:
+        return path and os.path.abspath(os.path.expanduser(path))
+
+    @field_validator("secrets")
+    @classmethod
+    def _absolute_unless_inline(cls, setting: SecretStr) -> SecretStr:
+        text = setting.get_secret_value()
+        return setting if is_inline(text) else SecretStr(cls._absolute_file(text))
+
     @classmethod
     def from_environment(cls, environment: Mapping[str, str] = os.environ, **flags: Any) -> Deployment:
         """Flags win over variables; an empty one of either counts as not given."""
         given = {name: flags.get(name) or environment.get(variable(name)) for name in cls.model_fields}
         deployment = cls(**{name: value for name, value in given.items() if value})
         deployment.networks()
+        deployment.parsed_proxy()
         return deployment
 
     def environment(self) -> dict[str, str]:
         """The variables that give a child process these settings."""
-        return {variable(name): value for name, value in self.model_dump().items()}
+        return {
+            variable(name): value.get_secret_value() if isinstance(value, SecretStr) else value for name, value in self
+        }
+
+    def parsed_proxy(self) -> Proxy | None:
+        return Proxy.parse(self.proxy.get_secret_value()) if self.proxy else None
+
+    def named_secrets(self) -> dict[str, Secret]:
+        """Read when asked for, so that a machine that fetches nothing needs no copy of their file."""
+        return read_secrets(self.secrets.get_secret_value())
 
     def networks(self) -> tuple[Network, ...]:
         try:

@@ -7,15 +7,17 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Self
 
 import requests.certs
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar, get_cookie_header
+from requests.cookies import RequestsCookieJar
 from requests.structures import CaseInsensitiveDict
 from urllib3 import HTTPResponse, exceptions
 
 from crawlhouse.errors import UserError
 from crawlhouse.fetching.connection import Exchange, Line, LineAdapter, LineRequest, Lines
+from crawlhouse.fetching.cookies import add_cookies, remember_cookies
 from crawlhouse.fetching.deadline import Deadline
 from crawlhouse.fetching.decoding import ACCEPT_ENCODING, decode, too_large
 from crawlhouse.fetching.dialer import Dialer, Resolver, system_resolver
@@ -29,8 +31,10 @@ from crawlhouse.fetching.headers import (
     retry_after,
 )
 from crawlhouse.fetching.outcome import FetchError, Outcome
+from crawlhouse.fetching.proxying import ProxyDialer, refusal
 
 if TYPE_CHECKING:
+    from crawlhouse.credentials import Proxy
     from crawlhouse.deployment import Network
 
 # The body of a redirect or an error is read only so that the connection can be used again.
@@ -46,8 +50,8 @@ _BY_STATUS_CLASS = {2: Outcome.ok, 3: Outcome.redirect, 4: Outcome.client_error,
 class Request:
     url: str  # in the normal form
     max_bytes: int  # of the body, both before and after decoding
-    headers: Mapping[str, str] = field(default_factory=dict)
-    cookies: RequestsCookieJar | None = None  # a redirect chain's jar, which is sent from and updated
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    cookies: RequestsCookieJar | None = field(default=None, repr=False)  # a redirect chain's: sent from, and updated
     wanted: Callable[[str], bool] | None = None  # asked about a 2xx's media type, if it states one
     truncate: bool = False  # keep the first `max_bytes` of a longer body
 
@@ -80,10 +84,13 @@ class Client:
         networks: Sequence[Network],
         resolver: Resolver = system_resolver,
         ca_bundle: str | None = None,
+        proxy: Proxy | None = None,
     ) -> None:
         self._timeout = timeout
         self._headers = {"User-Agent": raw_value(user_agent), "Accept": _ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
-        self._lines = Lines(Dialer(networks, resolver), _tls_context(ca_bundle))
+        direct = Dialer(networks, resolver)
+        dialer = ProxyDialer(proxy, direct, _tls_context(ca_bundle)) if proxy else direct
+        self._lines = Lines(dialer, _tls_context(ca_bundle))
         self._adapter = LineAdapter()
 
     def __enter__(self) -> Self:
@@ -146,13 +153,15 @@ class Client:
         prepared.headers = CaseInsensitiveDict(self._headers)
         prepared.headers.update({name: raw_value(value) for name, value in request.headers.items()})
         if request.cookies:
-            # The jar adds nothing to a request that has a Cookie header already.
-            given = prepared.headers.pop("Cookie", None)
-            if cookies := [str(part) for part in (given, get_cookie_header(request.cookies, prepared)) if part]:
-                prepared.headers["Cookie"] = "; ".join(cookies)
+            add_cookies(request.cookies, line.origin, prepared)
+        if line.forwarder:
+            prepared.headers.update(line.forwarder.headers)
         raw: HTTPResponse = self._adapter.send(prepared, stream=True, timeout=self._timeout).raw
+        if line.forwarder and raw.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+            raw.close()
+            raise refusal(raw.status)
         if request.cookies is not None and "Set-Cookie" in raw.headers:
-            extract_cookies_to_jar(request.cookies, prepared, raw)
+            remember_cookies(request.cookies, line.origin, prepared, raw)
         return raw
 
     def _explain(self, failure: BaseException, *, in_body: bool) -> tuple[Outcome, str]:

@@ -8,16 +8,18 @@ import threading
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from requests import PreparedRequest, Response
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool, HTTPSConnectionPool
 from urllib3.connection import HTTPConnection, HTTPSConnection
+from urllib3.util.ssltransport import SSLTransport
 
 from crawlhouse.fetching.deadline import Deadline, DeadlineReader
 from crawlhouse.fetching.dialer import Dialer
 from crawlhouse.fetching.lenient import LenientResponse
+from crawlhouse.fetching.proxying import ProxyDialer, ProxySocket
 from crawlhouse.urls import host_of, origin_of, path_of
 
 MAX_IDLE_CONNECTIONS = 256  # 1,024 open files is a common limit
@@ -39,13 +41,15 @@ class Line:
     Before it reuses a socket, urllib3 looks whether the server has closed it. It never sends a request again.
     """
 
-    def __init__(self, exchange: Exchange, dialer: Dialer, tls: ssl.SSLContext) -> None:
+    def __init__(self, exchange: Exchange, dialer: Dialer | ProxyDialer, tls: ssl.SSLContext) -> None:
         self.exchange = exchange
-        self.dialer = dialer
+        self.dialer, self.tls = dialer, tls
         self.origin, self.host = origin_of(exchange.url), host_of(exchange.url)
         self.address: str | None = None
         self.expires_at = 0.0
-        secure = self.origin.startswith("https:")
+        self.secure = secure = self.origin.startswith("https:")
+        # A proxy reads a plain request and passes it on. It sees nothing of a secure one, which goes through a tunnel.
+        self.forwarder = dialer if isinstance(dialer, ProxyDialer) and not secure else None
         self.port = int(self.origin.partition(f"//{self.host}:")[2] or (443 if secure else 80))
         self.pool: HTTPConnectionPool
         if secure:
@@ -64,7 +68,10 @@ class _Connection(HTTPConnection):
 
     def _new_conn(self) -> socket.socket:
         line, deadline = self._line, self._line.exchange.deadline
-        sock, line.address = line.dialer.dial(line.host, line.port, deadline)
+        if isinstance(line.dialer, ProxyDialer):
+            sock = line.dialer.dial(line.host, line.port, deadline, tunnel=line.secure)
+        else:
+            sock, line.address = line.dialer.dial(line.host, line.port, deadline)
         line.exchange.address = line.address
         try:
             sock.settimeout(deadline.left())  # for the whole of a TLS handshake
@@ -75,7 +82,8 @@ class _Connection(HTTPConnection):
 
     def putrequest(self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False) -> None:
         # urllib3 has re-quoted `url`, and a server that redirects to its own spelling would loop.
-        super().putrequest(method, path_of(self._line.exchange.url), skip_host, skip_accept_encoding)
+        url = self._line.exchange.url
+        super().putrequest(method, url if self._line.forwarder else path_of(url), skip_host, skip_accept_encoding)
 
     def _response(self, sock: socket.socket, *_: Any, **__: Any) -> LenientResponse:
         exchange = self._line.exchange
@@ -85,7 +93,15 @@ class _Connection(HTTPConnection):
 
 
 class _SecureConnection(_Connection, HTTPSConnection):
-    pass
+    def connect(self) -> None:
+        line = self._line
+        if not isinstance(line.dialer, ProxyDialer) or not line.dialer.secure:
+            super().connect()
+            return
+        self.sock = outer = cast(ProxySocket, self._new_conn())
+        outer.seconds_left = lambda: line.exchange.deadline.left()
+        self.sock = SSLTransport(outer, line.tls, line.host.strip("[]"))
+        self.is_verified = True
 
 
 class LineRequest(PreparedRequest):
@@ -113,7 +129,7 @@ class LineAdapter(HTTPAdapter):
 class Lines:
     """Lends each host's line to one exchange at a time."""
 
-    def __init__(self, dialer: Dialer, tls: ssl.SSLContext) -> None:
+    def __init__(self, dialer: Dialer | ProxyDialer, tls: ssl.SSLContext) -> None:
         self._dialer = dialer
         self._tls = tls
         self._idle: OrderedDict[str, Line] = OrderedDict()

@@ -55,12 +55,18 @@ class Dialer:
         addresses = self._resolve(host, deadline)
         allowed = [address for address in addresses if is_allowed(address, self._networks)]
         if not allowed:
-            reason = f"{addresses[0]} is not a public address, and not in CRAWLHOUSE_ALLOW_NETWORKS"
-            raise FetchError(Outcome.forbidden_address, reason)
-        for address in allowed[:-1]:
-            with suppress(OSError):
-                return _connect(address, port, min(deadline.left() / 2, _SECONDS_BEFORE_NEXT_ADDRESS)), address
-        return _connect(allowed[-1], port, deadline.left()), allowed[-1]
+            raise _forbidden(addresses[0])
+        return _connect_to_any(allowed, port, deadline)
+
+    def dial_trusted(self, host: str, port: int, deadline: Deadline) -> socket.socket:
+        """For a host that the operator named, which the guard does not judge."""
+        return _connect_to_any(self._resolve(host, deadline), port, deadline)[0]
+
+    def judge(self, host: str, deadline: Deadline) -> None:
+        """For a host that a proxy will connect to. It may choose any of the addresses, so all must be allowed."""
+        for address in self._resolve(host, deadline):
+            if not is_allowed(address, self._networks):
+                raise _forbidden(address)
 
     def _resolve(self, host: str, deadline: Deadline) -> Sequence[str]:
         with suppress(ValueError):
@@ -86,6 +92,18 @@ class Dialer:
             result.set_result(addresses)
         except Exception as error:
             result.set_exception(FetchError(Outcome.dns, f"cannot resolve {host}: {error}"))
+
+
+def _forbidden(address: str) -> FetchError:
+    reason = f"{address} is not a public address, and not in CRAWLHOUSE_ALLOW_NETWORKS"
+    return FetchError(Outcome.forbidden_address, reason)
+
+
+def _connect_to_any(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[socket.socket, str]:
+    for address in addresses[:-1]:
+        with suppress(OSError):
+            return _connect(address, port, min(deadline.left() / 2, _SECONDS_BEFORE_NEXT_ADDRESS)), address
+    return _connect(addresses[-1], port, deadline.left()), addresses[-1]
 
 
 def _connect(address: str, port: int, seconds: float) -> socket.socket:

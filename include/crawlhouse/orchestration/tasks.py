@@ -18,6 +18,7 @@ from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
 from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
 from crawlhouse.orchestration.assets import batches_asset
+from crawlhouse.orchestration.connections import with_connections
 from crawlhouse.orchestration.params import with_params
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class CrawlTasks:
                 self._lake(),
                 definition,
                 Owner.airflow(run.dag_id, run.run_id),
-                self._deployment,
+                with_connections(self._deployment, definition),
                 is_gone=lambda owner: params["adopt"] or _run_is_over(owner),
                 patience=_patience(definition),
             )
@@ -73,9 +74,11 @@ class CrawlTasks:
     @terminal_errors()
     def fetch(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:
         """Fetches one shard's sites into WARC files until its time is up. A retry goes on from the last file."""
+        from crawlhouse.lake.batch import Batch
         from crawlhouse.stages.fetch import fetch
 
-        return fetch(self._lake(), _load(ticket), shard, self._deployment)
+        lake, loaded = self._lake(), _load(ticket)
+        return fetch(lake, loaded, shard, with_connections(self._deployment, Batch(lake, loaded).definition))
 
     @terminal_errors()
     def extract(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:

@@ -1,0 +1,85 @@
+"""Takes out of a response what a server has echoed of a secret, or of a cookie that it set."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from urllib.parse import quote, quote_plus, unquote
+
+from requests.cookies import RequestsCookieJar
+from requests.structures import CaseInsensitiveDict
+
+from crawlhouse.fetching.client import Response
+from crawlhouse.fetching.outcome import Outcome
+from crawlhouse.urls import normalize
+
+SHORTEST_SECRET = 8  # a shorter value would match honest text
+MAX_COOKIES = 50
+
+_SETTING_COOKIES = ("set-cookie", "set-cookie2")
+_COOKIE_VALUE = re.compile(r'(?:^|,) *+[^=;, ]++ *+= *+"?([^;,"]*+)')
+# A language, a date or a path to return to is no session, and is also found where it has every right to be.
+_SESSION_LIKE = re.compile(r"(?!/|%2F|https?[:%])(?:(?=.*\d)(?=.*[a-z]).{12,512}|.{20,512})", re.IGNORECASE)
+_PARAMETER = re.compile(r"(?<=[?&;])[^?&;/]+")
+
+
+def spellings(values: Iterable[str]) -> tuple[str, ...]:
+    """Each value that is long enough, as it is and as a URL, HTML and JSON write it. The longest come first."""
+    found = set()
+    for value in values:
+        if len(value) >= SHORTEST_SECRET:
+            in_html, in_json = html.escape(value), json.dumps(value)[1:-1]
+            found |= {value, quote(value), quote(value, safe=""), quote_plus(value), html.escape(value, quote=False)}
+            found |= {in_html, in_html.replace("&#x27;", "&#39;"), in_json, in_json.replace("/", r"\/")}
+    return tuple(sorted(found, key=lambda text: (-len(text), text)))
+
+
+def redacted(response: Response, secrets: Sequence[str], jar: RequestsCookieJar | None) -> Response:
+    """`secrets` are the spellings of what the origin was sent. Without any, the body is not searched."""
+    if not (secrets or jar or any(name in response.headers for name in _SETTING_COOKIES)):
+        return response
+    sessions = _sessions(response, jar)
+    hidden = (*secrets, *sessions)
+    outcome, error, target, body = response.outcome, response.error, response.redirect_to, response.body
+    # An error quotes only the start of what it could not read, which may end within a value.
+    if error and any(
+        value[:SHORTEST_SECRET] in error and value[:SHORTEST_SECRET] not in response.url for value in hidden
+    ):
+        error = "the server's answer is not shown, as it repeats a secret or a cookie"
+    if target and _holds(target, secrets):
+        outcome, error, target = Outcome.bad_redirect, "the redirect's target holds a secret", None
+    elif target and _holds(target, sessions):
+        target = normalize(_PARAMETER.sub(lambda found: "" if _holds(found[0], sessions) else found[0], target))
+    if secrets:
+        for value in map(str.encode, hidden):
+            body = body.replace(value, b"*" * len(value))  # of the same length, for formats that hold offsets
+    kept = {name: value for name, value in response.headers.items() if name.lower() not in _SETTING_COOKIES}
+    return replace(
+        response,
+        outcome=outcome,
+        error=error,
+        redirect_to=target,
+        body=body,
+        headers=CaseInsensitiveDict({_masked(name, hidden): _masked(value, hidden) for name, value in kept.items()}),
+    )
+
+
+def _sessions(response: Response, jar: RequestsCookieJar | None) -> tuple[str, ...]:
+    values = [value for name in _SETTING_COOKIES for value in _COOKIE_VALUE.findall(response.headers.get(name, ""))]
+    values += [(cookie.value or "").strip('"') for cookie in jar or ()]
+    return spellings([value for value in dict.fromkeys(values) if _SESSION_LIKE.fullmatch(value)][:MAX_COOKIES])
+
+
+def _holds(url: str, values: Sequence[str]) -> bool:
+    plain = unquote(url)
+    return any(value in url or value in plain for value in values)
+
+
+def _masked(text: str, values: Sequence[str]) -> str:
+    if len(text) >= SHORTEST_SECRET:
+        for value in values:
+            text = text.replace(value, "*" * len(value))
+    return text
