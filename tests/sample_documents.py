@@ -84,9 +84,10 @@ def pptx():
     return _package("ppt/presentation.xml", parts)
 
 
-def xlsx():
+def xlsx(last_cell="B1"):
     spaces = f'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main" xmlns:r="{_OFFICE}"'
-    cells = "".join(f'<c t="inlineStr"><is><t>{text}</t></is></c>' for text in (SENTENCE, LINK))
+    texts = {"A1": SENTENCE, last_cell: LINK}
+    cells = "".join(f'<c r="{at}" t="inlineStr"><is><t>{text}</t></is></c>' for at, text in texts.items())
     parts = {
         "xl/workbook.xml": f'<workbook {spaces}><sheets><sheet name="A" sheetId="1" r:id="r0"/></sheets></workbook>',
         "xl/_rels/workbook.xml.rels": _relationships(("worksheet", "worksheets/sheet1.xml")),

@@ -133,6 +133,7 @@ REFUSED = {
     "cut-doc": (saved("report.doc")[:600], "corrupt"),
     "zip-bomb": (claiming_size(samples.docx(), 10**9), "200,000,000 unpacked bytes"),
     "many-parts": (samples.zipped({str(number): "" for number in range(limits.MAX_PARTS + 1)}), "10,000 parts"),
+    "vast-sheet": (samples.xlsx(last_cell="CZ5000"), "500,000 table cells"),
     "flash-bomb": (b"CWS\x0d" + struct.pack("<I", 3 * 10**8), "200,000,000 unpacked bytes"),
     "corrupt-flash": (FLASH["CWS"][:8] + b"not zlib", "corrupt"),
 }

@@ -53,7 +53,7 @@ def test_the_fingerprint_ignores_dates_and_echoes_but_no_other_number():
 
 @pytest.mark.parametrize(
     ("body", "label", "expected"),
-    [(b"<html>", "image/png", "html"), (b"%PDF-1", "text/html", None), (b"hi", None, "text"), (b"<rss>", None, None)],
+    [(b"<html>", "image/png", "html"), (b"%PDF-1", "text/html", "pdf"), (b"hi", None, "text"), (b"<rss>", None, None)],
 )
 def test_content_decides_the_format(body, label, expected):
     assert detect(body, label) == expected

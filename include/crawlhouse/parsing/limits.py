@@ -4,6 +4,7 @@ from crawlhouse.errors import CrawlhouseError
 
 MAX_PAGES = 5_000
 MAX_CHARACTERS = 10_000_000
+MAX_CELLS = 500_000
 MAX_UNPACKED_BYTES = 200_000_000
 MAX_PARTS = 10_000
 

@@ -15,7 +15,7 @@ import turbohtml
 from crawlhouse.parsing.blocks import blocks_of, to_markdown
 from crawlhouse.parsing.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of, open_zip
 from crawlhouse.parsing.content import Content, ReadOptions
-from crawlhouse.parsing.limits import MAX_CHARACTERS, MAX_UNPACKED_BYTES, Unreadable, refuse_over
+from crawlhouse.parsing.limits import MAX_CELLS, MAX_CHARACTERS, MAX_UNPACKED_BYTES, Unreadable, refuse_over
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.office_properties import properties_of
 from crawlhouse.parsing.ppt_links import ppt_links
@@ -70,7 +70,7 @@ class _HtmlWriter:
 
     def __init__(self, collector: LinkCollector) -> None:
         self._collector = collector
-        self._characters = 0
+        self._characters = self._cells = 0
 
     def blocks(self, blocks: Iterable[Block]) -> Iterator[str]:
         for block in blocks:
@@ -98,8 +98,11 @@ class _HtmlWriter:
         yield f"</{tag}>"
 
     def _table(self, table: Table) -> Iterator[str]:
+        grid = table.grid
+        self._cells += sum(map(len, grid))
+        refuse_over(MAX_CELLS, self._cells, "table cells")
         yield "<table>" if table.kind == "data" else '<table role="presentation">'
-        for row in table.grid:
+        for row in grid:
             cells = ("".join(self.blocks(cell.blocks)) if (cell := slot.cell) else "" for slot in row)
             yield f"<tr><th>{'<th>'.join(cells)}</tr>"  # header cells, so that the table is never taken for layout
         yield "</table>"
