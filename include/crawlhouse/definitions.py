@@ -16,11 +16,12 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from crawlhouse.definition import MAX_NAME_LENGTH, RESERVED_NAMES, Definition, Section, check_name
+from crawlhouse.definition import MAX_NAME_LENGTH, RESERVED_NAMES, Definition, check_name
 from crawlhouse.definition_yaml import Fault, KeyPath, Outline, Unreadable
 from crawlhouse.errors import StoreError, UserError
 from crawlhouse.locations import is_s3, list_files, read_bytes, resolve
 from crawlhouse.saved_text import decode_saved
+from crawlhouse.section import Section
 from crawlhouse.seeds import read_seeds
 from crawlhouse.site_settings import SiteSettings, site_name
 from crawlhouse.urls import host_of

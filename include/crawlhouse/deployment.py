@@ -58,7 +58,7 @@ class Deployment(BaseModel):
     def from_environment(cls, environment: Mapping[str, str] = os.environ, **flags: Any) -> Deployment:
         """Flags win over variables; an empty one of either counts as not given."""
         given = {name: flags.get(name) or environment.get(variable(name)) for name in cls.model_fields}
-        deployment = cls(**{name: value for name, value in given.items() if value})
+        deployment = cls.model_validate({name: value for name, value in given.items() if value})
         deployment.networks()
         deployment.parsed_proxy()
         return deployment

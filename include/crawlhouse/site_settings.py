@@ -76,7 +76,7 @@ class SiteSettings(Section):
     drop: Selectors = Field((), description="CSS selectors for what is never part of the text.")
 
 
-_NONE = SiteSettings()
+_NONE = SiteSettings.model_validate({})
 
 
 def settings_for(host: str, sites: Mapping[str, SiteSettings]) -> SiteSettings:

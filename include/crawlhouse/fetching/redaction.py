@@ -63,6 +63,7 @@ def redacted(response: Response, secrets: Sequence[str], jar: RequestsCookieJar 
         error=error,
         redirect_to=target,
         body=body,
+        content_type=response.content_type and _masked(response.content_type, [value.lower() for value in hidden]),
         headers=CaseInsensitiveDict({_masked(name, hidden): _masked(value, hidden) for name, value in kept.items()}),
     )
 
