@@ -84,7 +84,9 @@ class Rig:
 
     def sql(self, query, *values):
         with open_views(self.lake) as views:
-            return [tuple(row.values()) for row in views.db.sql(query, params=values or None).to_arrow_table().to_pylist()]
+            return [
+                tuple(row.values()) for row in views.db.sql(query, params=values or None).to_arrow_table().to_pylist()
+            ]
 
     def column(self, query, *values):
         return sorted(row[0] for row in self.sql(query, *values))

@@ -12,7 +12,8 @@ last_change AS (
     FROM changes WHERE url = $url GROUP BY crawl
 ),
 last_fetch AS (
-    SELECT crawl, fetched_at, outcome, status, error, redirect_to, content_type, noindex
+    SELECT crawl, fetched_at, outcome, status, error, redirect_to, content_type,
+        arg_max(left_out, fetched_at) OVER (PARTITION BY crawl) AS left_out
     FROM fetches WHERE url = $url
     QUALIFY row_number() OVER (PARTITION BY crawl ORDER BY fetched_at DESC) = 1
 ),

@@ -1,7 +1,7 @@
 -- Takes `verdicts`, `previous` and `copies`. Gives new_history for the batch that publishes into $partition.
 CREATE TABLE new_history AS
 WITH marked AS (
-    SELECT *, coalesce(change IN ('added', 'changed'), false) AS is_new, removal IS NOT NULL AND NOT noindex AS forget
+    SELECT *, coalesce(change IN ('added', 'changed'), false) AS is_new, removal IS NOT NULL AND left_out IS NULL AS forget
     FROM verdicts
 )
 SELECT
@@ -20,6 +20,8 @@ SELECT
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,
     CASE WHEN is_new THEN now.text_hash ELSE old.text_hash END AS text_hash,
     CASE WHEN is_new THEN now.word_count ELSE old.word_count END AS word_count,
+    CASE WHEN is_new THEN now.opt_outs ELSE old.opt_outs END AS opt_outs,
+    CASE WHEN accepted THEN now.frames ELSE old.frames END AS frames,
     CASE WHEN is_new THEN began ELSE old.stored_at END AS stored_at,
     CASE WHEN is_new THEN copies.duplicate_of ELSE old.duplicate_of END AS duplicate_of,
     CASE WHEN is_new THEN copies.duplicate_kind ELSE old.duplicate_kind END AS duplicate_kind

@@ -11,7 +11,7 @@ CREATE TABLE sites AS SELECT host_key, host, site_of(host) AS site FROM (SELECT 
 CREATE VIEW out_documents AS
 SELECT
     document_id AS id, page_id, host, site, seed, coalesce(tags, []) AS tags, depth, to_timestamp(began) AS fetched_at,
-    content_type, format, charset, duplicate_of, duplicate_kind, warc_filename, warc_record_length,
+    content_type, format, charset, opt_outs, duplicate_of, duplicate_kind, warc_filename, warc_record_length,
     documents.* REPLACE (to_timestamp(published_at) AS published_at)
 FROM staged_documents documents
 JOIN verdicts USING (url, warc_record_offset)

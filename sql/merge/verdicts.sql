@@ -6,14 +6,15 @@ WITH compared AS (
         latest.*,
         coalesce(previous.live, false) AS was_live,
         -- Without text, the fingerprint of all that is visible has to stand in for it.
-        coalesce(latest.text_hash, CASE WHEN $with_text THEN '' ELSE fingerprint::VARCHAR END) AS content_hash,
+        coalesce(latest.text_hash, CASE WHEN $with_text THEN '' ELSE coalesce(fingerprint::VARCHAR, latest.body_hash) END) AS content_hash,
+        latest.opt_outs <> previous.opt_outs AS other_opt_outs,
         previous.content_hash AS previous_hash,
         latest.body_hash IS NOT NULL AND NOT (was_live AND extract_error IS NOT NULL) AS accepted,
         CASE
             WHEN status = 410 THEN 'gone'
             WHEN status = 404 AND previous.missing THEN 'not_found'
             WHEN outcome = 'redirect' AND status IN (200, 301, 308) THEN 'moved'
-            WHEN noindex THEN 'noindex'
+            WHEN left_out IS NOT NULL THEN left_out
             WHEN state = 'blocked' AND reason = 'robots.txt' THEN 'robots'
         END AS removal
     FROM latest LEFT JOIN previous USING (host_key, url_key)
@@ -24,7 +25,7 @@ SELECT
         WHEN removal IS NOT NULL THEN CASE WHEN was_live THEN 'removed' END
         WHEN NOT (accepted AND extracted) THEN NULL
         WHEN NOT was_live THEN 'added'
-        WHEN content_hash <> previous_hash THEN 'changed'
+        WHEN content_hash <> previous_hash OR other_opt_outs THEN 'changed'
     END AS change,
-    coalesce(removal, CASE WHEN was_live THEN 'text' ELSE 'new' END) AS change_reason
+    coalesce(removal, CASE WHEN NOT was_live THEN 'new' WHEN content_hash = previous_hash THEN 'opt_outs' ELSE 'text' END) AS change_reason
 FROM compared;

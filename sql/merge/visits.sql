@@ -1,22 +1,8 @@
--- Takes staged_visits, staged_documents and state_history.
--- Gives `visits`, without their links; `latest`, each URL's last visit with what was read from it; and `previous`,
--- what was known of those URLs before.
+-- Takes staged_visits. Gives `visits`, without their links.
 CREATE TABLE visits AS
 SELECT
     key_of(host_of(lead.url)) AS host_key, key_of(lead.url) AS url_key,
     lead.url, lead.kind, lead.seed, lead.depth, lead.hops, lead.found, lead.inlinks, lead.cash,
     lead.body_hash IS NOT NULL AS revisit,
-    * EXCLUDE (lead, targets, anchors, link_kinds, nofollow)
+    * EXCLUDE (lead, targets, anchors, link_kinds, nofollow, lastmods)
 FROM staged_visits;
-
-CREATE TABLE latest AS
-WITH last_visits AS (
-    SELECT *, bool_or(outcome IS NOT NULL) OVER (PARTITION BY host_key, url_key) AS asked
-    FROM visits
-    WHERE kind NOT IN ('robots', 'tdmrep')
-    QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY began DESC) = 1
-)
-SELECT last_visits.*, extractor IS NOT NULL AS extracted, extract_error, text_hash, word_count
-FROM last_visits LEFT JOIN staged_documents USING (url, warc_record_offset);
-
-CREATE TABLE previous AS FROM state_history SEMI JOIN latest USING (host_key, url_key);

@@ -51,5 +51,6 @@ SELECT
     END AS reason,
     coalesce(pages, 0) AS pages, fetched, failed, blocked, queued, capped, skipped,
     delay, to_timestamp(nullif(next_allowed, 0)) AS next_allowed, failing, failures, last_error,
+    [record.pattern FOR record IN patterns IF record.is_trap] AS traps,
     list_transform(origins, lambda o: {origin: o.origin, rules: o.robots}) AS robots
 FROM described;

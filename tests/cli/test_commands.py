@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import Rig
-from loopback import article, branching
+from loopback import article, branching, moved
 
 
 @pytest.fixture
@@ -66,3 +66,13 @@ def test_why_and_status(crawled):
 )
 def test_a_mistake_is_named_with_status_2(tmp_path, words, named):
     assert named in Rig(tmp_path, ["http://127.42.0.1/"]).command(*words, status=2).stderr
+
+
+def test_preview_shows_what_would_be_stored_and_followed_and_writes_nothing(serve, tmp_path):
+    site = serve({"/old": moved("/"), "/": article("home", ["/in", "/out"])})
+    rig = Rig(tmp_path / "lake", [site.url()], scope__exclude=["out"])
+    shown = " ".join(rig.command("preview", rig.save(tmp_path), site.url("/old")).stdout.split())
+    assert "all about home" in shown
+    assert f"{site.url('/in')} yes {site.url('/out')} no: scope.exclude" in shown
+    assert site.pages_asked() == ["/old", "/"]
+    assert not (tmp_path / "lake").exists()

@@ -44,7 +44,11 @@ def test_a_seed_need_not_match_the_include_patterns():
 
 
 def test_of_two_delays_for_a_host_the_longer_holds():
-    seeds = [Seed("https://a.example/x", delay=0.1), Seed("https://a.example/y", delay=5), Seed("https://b.example/", delay=0)]
+    seeds = [
+        Seed("https://a.example/x", delay=0.1),
+        Seed("https://a.example/y", delay=5),
+        Seed("https://b.example/", delay=0),
+    ]
     scope = scope_of(*seeds, Seed("https://c.example/"))
     assert [scope.delay(host, "https://b.example/") for host in ("a.example", "b.example", "c.example")] == [5, 0, 1]
 

@@ -32,7 +32,9 @@ def test_every_page_is_asked_for_once_and_published_once(serve, location):
     assert (title, language, depth) == ("On site0x4", "en", 2)
     assert "all about site0x4" in text
     assert "Small print" not in text
-    assert rig.sql("SELECT source, anchor FROM current_links WHERE target = ?", page) == [(sites[0].url("/p1"), "go on")]
+    assert rig.sql("SELECT source, anchor FROM current_links WHERE target = ?", page) == [
+        (sites[0].url("/p1"), "go on")
+    ]
     assert rig.sql("SELECT batch, added, shards FROM batches") == [(1, 45, 2)]
     assert rig.sql("SELECT DISTINCT status, pages FROM hosts") == [("exhausted", 15)]
 

@@ -24,7 +24,9 @@ def test_the_page_budget_holds_across_shards_and_batches(serve, tmp_path):
     assert "scope.max_pages" in rig.why(sites[1].url("/p12"))
     rig.set(scope__max_pages=None, scope__max_pages_per_host=11).run()
     assert [len(site.pages_asked()) for site in sites] == [2, 11, 11]
-    assert rig.sql("SELECT reason, count(*) FROM hosts WHERE status = 'capped' GROUP BY ALL") == [("scope.max_pages_per_host", 2)]
+    assert rig.sql("SELECT reason, count(*) FROM hosts WHERE status = 'capped' GROUP BY ALL") == [
+        ("scope.max_pages_per_host", 2)
+    ]
 
 
 def test_each_seed_has_its_own_tags_and_limits(serve, tmp_path):
@@ -34,7 +36,10 @@ def test_each_seed_has_its_own_tags_and_limits(serve, tmp_path):
         f"url,tags,max_depth,max_pages,enabled\n{shallow.url()},news,1,,\n{small.url()},,,6,\n{off.url()},,,,no\n"
     )
     rig = Rig(tmp_path / "lake", str(table)).run()
-    assert rig.sql("SELECT seed, tags, count(*) FROM pages GROUP BY ALL ORDER BY 3") == [(shallow.url(), ["news"], 4), (small.url(), [], 6)]
+    assert rig.sql("SELECT seed, tags, count(*) FROM pages GROUP BY ALL ORDER BY 3") == [
+        (shallow.url(), ["news"], 4),
+        (small.url(), [], 6),
+    ]
     assert not off.log
 
 

@@ -16,6 +16,7 @@ COMMANDS = {
     "sql": "query:sql",
     "why": "inspect:why",
     "status": "inspect:status",
+    "preview": "preview:preview",
     "up": "airflow:up",
     "demo": "airflow:demo",
 }

@@ -21,17 +21,20 @@ class Allowance(BaseModel):
     new_host: int | None = None
     seeds: dict[str, int] = {}
 
+    def owns(self, site: str) -> bool:
+        return site in self.sites
+
     def allows(self, lead: Lead, host: str) -> bool:
         if not lead.fresh:
             return True
-        left = (self.sites[site_of(host)], self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
+        left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
         return all(pages is None or pages > 0 for pages in left)
 
     def spend(self, lead: Lead) -> None:
         if not lead.spends_budget:
             return
         host = host_of(lead.url)
-        if (pages := self.sites[site_of(host)]) is not None:
+        if (pages := self.sites.get(site_of(host))) is not None:
             self.sites[site_of(host)] = pages - 1
         if (pages := self.hosts.get(host, self.new_host)) is not None:
             self.hosts[host] = pages - 1

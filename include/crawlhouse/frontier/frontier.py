@@ -36,7 +36,7 @@ class Frontier:
         return [host for host, queue in self._queues.items() if queue]
 
     def owns(self, host: str) -> bool:
-        return site_of(host) in self._allowance.sites
+        return self._allowance.owns(site_of(host))
 
     def waits(self, url: str) -> bool:
         return url in self._waiting
@@ -68,7 +68,8 @@ class Frontier:
     def absorb(self, visit: Visit) -> int:
         """Queue what follows from a visit, and say how many new leads its links gave."""
         source = visit.lead
-        if visit.state is UrlState.QUEUED and visit.outcome and not visit.not_before:
+        may_retry = visit.state is UrlState.QUEUED and visit.outcome and not visit.not_before
+        if may_retry and not source.kind.is_house_rules:
             self.add(replace(source, tries=visit.tries, fresh=False))
         if visit.link_kinds == [REDIRECT] and source.depth == 0 and source.kind is Kind.PAGE:
             self._scope.add(Anchor(visit.targets[0], source.seed))
@@ -85,6 +86,7 @@ class Frontier:
             elif self._is_new_and_ours(target):
                 hops, found = 0 if step.depth else source.hops + 1, found_at(visit.began, position)
                 lead = Lead(target, source.seed, step.kind or source.kind, depth, hops, found, inlinks=1, cash=cash)
+                lead.source = source.url
                 added += self._admit(lead)
         return added
 

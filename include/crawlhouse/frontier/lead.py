@@ -26,6 +26,7 @@ class Lead:
     inlinks: int = 0
     cash: float = 0
     fresh: bool = True  # never asked for
+    source: str | None = None  # the page that gave it, if that was in this slice
     etag: str | None = None
     last_modified: str | None = None
     body_hash: str | None = None
@@ -60,7 +61,8 @@ class Visit:
     body_hash: str | None = None
     format: str | None = None
     charset: str | None = None
-    noindex: bool = False
+    opt_outs: list[str] = field(default_factory=list)
+    left_out: str | None = None  # why it gives no document
     fingerprint: Hash | None = None
     warc_filename: str | None = None
     warc_record_offset: int | None = None
@@ -71,6 +73,7 @@ class Visit:
     anchors: list[str] = field(default_factory=list)
     link_kinds: list[str] = field(default_factory=list)
     nofollow: list[bool] = field(default_factory=list)
+    lastmods: list[float | None] = field(default_factory=list)  # a sitemap's or a feed's
 
     def leads_to(self, target: str, link_kind: str) -> None:
         self.targets.append(target)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 
 from crawlhouse.frontier.lead import Lead
+from crawlhouse.lake.state import Kind
 
 Rank = Callable[[Lead], tuple[float, ...]]  # the lowest goes first
 
@@ -46,11 +47,11 @@ class RankedLeads:
 
 
 class HostQueue:
-    """Redirect hops go first. New URLs, revisits and retries then take turns, so that none starves another."""
+    """Redirect hops go first. New pages, revisits, retries and new sitemaps then take turns, so none starves."""
 
     def __init__(self, rank: Rank) -> None:
-        self._hops, self._new, self._revisits, self._retries = (RankedLeads(rank) for _ in range(4))
-        self._turns = deque([self._new, self._revisits, self._retries])
+        self._hops, self._new, self._revisits, self._retries, self._listings = (RankedLeads(rank) for _ in range(5))
+        self._turns = deque([self._new, self._revisits, self._retries, self._listings])
 
     def __len__(self) -> int:
         return len(self._hops) + sum(map(len, self._turns))
@@ -76,4 +77,6 @@ class HostQueue:
             return self._retries
         if lead.body_hash is not None:
             return self._revisits
+        if lead.kind is not Kind.PAGE:
+            return self._listings
         return self._hops if lead.hops else self._new

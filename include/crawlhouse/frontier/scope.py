@@ -63,6 +63,8 @@ class Scope:
             return "scope.include"
         if is_page and depth and has_unwanted_extension(url, self._types):
             return "extract.types"
+        if kind == Kind.FEED and not self._settings.sitemaps and url != seed_url:
+            return "scope.sitemaps"
         max_depth = self._settings.max_depth if seed.max_depth is None else seed.max_depth
         if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:
             return "scope.max_depth"

@@ -27,6 +27,11 @@ _REASONS = {
     "seeds": "its seed is no longer in the seed table, or is switched off (seeds)",
     "nofollow": "every link to it is marked nofollow",
     "too many redirects": "it lies at the end of too many redirects",
+    "scope.sitemaps": "feeds are not looked for (scope.sitemaps)",
+    "too many feeds": "its host has more feeds than are read",
+    "noindex": "the page asks not to be indexed (noindex)",
+    "opted_out": "the page opts out of AI training (extract.skip_opted_out)",
+    "type": "HTML is read only for its links (extract.types)",
     "robots.txt": "the site's robots.txt disallows it",
     FORBIDDEN_ADDRESS: f"its address is not public, and not in {FORBIDDEN_ADDRESS}",
 }
@@ -41,9 +46,7 @@ class Explanation:
 
 
 def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[Explanation]:
-    url = normalize(given if "://" in given else f"https://{given}")
-    if url is None:
-        raise UserError(f"{given!r} is not an http or https URL.")
+    url = typed_url(given)
     crawls = lake.crawls() if crawls is None else crawls
     with open_views(lake, crawls) as views:
         rows = views.records("inspection/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
@@ -51,8 +54,20 @@ def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[E
     return [known.get(crawl.name) or Explanation(crawl.name, url, _unseen(crawl, url), []) for crawl in crawls]
 
 
+def typed_url(given: str) -> str:
+    if (url := normalize(given if "://" in given else f"https://{given}")) is None:
+        raise UserError(f"{given!r} is not an http or https URL.")
+    return url
+
+
+def in_words(reason: str | None) -> str:
+    if reason and reason.startswith("trap "):
+        return f"pages like {reason.removeprefix('trap ')} stopped giving new content (scope.trap_after)"
+    return _REASONS.get(reason or "", reason or "")
+
+
 def _verdict(row: dict[str, Any]) -> str:
-    state, reason = row["state"], _REASONS.get(row["reason"], row["reason"])
+    state, reason = row["state"], in_words(row["reason"])
     if row["duplicate_of"]:
         return f"Stored in batch {row['batch']}, as a duplicate ({row['duplicate_kind']}) of {row['duplicate_of']}"
     if row["batch"] is not None:
@@ -71,9 +86,7 @@ def _verdict(row: dict[str, Any]) -> str:
         return f"Not stored: its type ({row['content_type'] or 'unknown'}) is not kept (extract.types)."
     if row["kind"] != Kind.PAGE:
         return f"Read as a {row['kind']}, which gives links and no document."
-    if row["change"] == "removed":
-        return f"Removed: {row['change_reason']}."
-    return "Not stored: the page asks not to be indexed (noindex)."
+    return f"Not stored: {in_words(row['left_out'] or row['change_reason'])}."
 
 
 def _details(row: dict[str, Any]) -> Iterator[str]:

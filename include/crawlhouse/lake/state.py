@@ -9,8 +9,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from crawlhouse.lake.rows import schema_of
-from crawlhouse.lake.schema import FLAG, HASH, REAL, TEXT, WHOLE, Column, Table
+from crawlhouse.lake.rows import Hash, schema_of
+from crawlhouse.lake.schema import FLAG, HASH, REAL, TEXT, TEXTS, WHOLE, Column, Table
 
 
 class Kind(StrEnum):
@@ -19,6 +19,10 @@ class Kind(StrEnum):
     FEED = "feed"
     ROBOTS = "robots"
     TDMREP = "tdmrep"
+
+    @property
+    def is_house_rules(self) -> bool:
+        return self in (Kind.ROBOTS, Kind.TDMREP)
 
 
 class UrlState(StrEnum):
@@ -34,9 +38,17 @@ class OriginRecord:
 
     origin: str
     robots: str | None = None  # the rules that apply to us; None until robots.txt has answered
+    tdmrep: str | None = None  # likewise for tdmrep.json
     expires: float = 0
     failures: int = 0  # of robots.txt, in a row
     retry_at: float = 0
+
+
+@dataclass(slots=True)
+class PatternRecord:
+    pattern: str
+    stale: int  # pages in a row that gave new links and no new content
+    is_trap: bool
 
 
 @dataclass(slots=True)
@@ -49,6 +61,9 @@ class HostRecord:
     last_error: str | None = None
     origins: list[OriginRecord] = field(default_factory=list)
     partners: list[str] = field(default_factory=list)  # other sites that its robots.txt redirects through
+    patterns: list[PatternRecord] = field(default_factory=list)
+    fingerprints: list[Hash] = field(default_factory=list)  # of its last few pages
+    feeds: int = 0
 
 
 _VERSION = Column("version", WHOLE, "The change to the state that wrote this row.")
@@ -95,6 +110,8 @@ HISTORY = Table(
         Column("content_hash", TEXT, "Changes when the page counts as changed."),
         Column("text_hash", TEXT, "As in `documents`."),
         Column("word_count", WHOLE, "As in `documents`."),
+        Column("opt_outs", TEXTS, "As in `documents`."),
+        Column("frames", TEXTS, "For a frameset, every frame within it."),
         Column("stored_at", REAL, "When this content was first fetched here. The earliest copy is the original."),
         Column("duplicate_of", TEXT, "As in `documents`."),
         Column("duplicate_kind", TEXT, "As in `documents`."),

@@ -41,7 +41,9 @@ FETCHES = Table(
         _DEPTH,
         Column("revisit", FLAG, "Whether the URL had been read before.", required=True),
         Column("server", TEXT, "The `Server` header."),
-        Column("noindex", FLAG, "Whether the page asked not to be kept.", required=True),
+        Column(
+            "left_out", TEXT, "Why a page that was read gives no document.", values=("noindex", "opted_out", "type")
+        ),
         Column("links_changed", FLAG, "Whether this batch's `links` replace the URL's earlier ones.", required=True),
         *_WARC,
     ),
@@ -74,6 +76,12 @@ DOCUMENTS = Table(
         Column("word_count", WHOLE, "Words in `text`.", between=_NOT_NEGATIVE),
         Column("text_hash", TEXT, "A hash of `text` that ignores case and white space. Null without text."),
         Column("is_shell", FLAG, "Whether the page is empty until JavaScript runs."),
+        Column(
+            "opt_outs",
+            TEXTS,
+            "How the page opts out of AI training: `content-signal`, `noai`, `tdmrep`.",
+            required=True,
+        ),
         Column("duplicate_of", TEXT, "The URL of the original, if this is a copy."),
         Column("duplicate_kind", TEXT, "How close a copy.", values=("exact", "near")),
         Column("extractor", TEXT, "What read the body, and its version.", required=True),

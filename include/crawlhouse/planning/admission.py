@@ -8,22 +8,26 @@ import xxhash
 
 from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
+from crawlhouse.fetching.crawl_client import require_secrets
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.scope_sql import lend_scope
 from crawlhouse.frontier.stored_scope import stored_anchors
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.rows import to_arrow
+from crawlhouse.lake.rows import read_rows, to_arrow
 from crawlhouse.lake.state import HOSTS, URLS, HostRecord
+from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.seeds import Seed, read_seeds
+from crawlhouse.urls import host_of
 
 log = logging.getLogger(__name__)
 
 
 def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployment) -> Head:
     """Queue new seeds, and judge the known URLs again if the rules have changed. With no change, write nothing."""
+    require_secrets(definition, deployment)
     table = read_seeds(definition)
     if report := table.report():
         log.warning("%s", report)
@@ -31,6 +35,7 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
     if rules == head.admitted:
         return head
     crawl.lake.prepare()
+    _warn_of_shared_hosts(crawl, table.seeds)
     with Engine() as engine:
         attach_state(engine, {crawl: head})
         lend_scope(engine, Scope(definition, table.seeds, stored_anchors(crawl, head)))
@@ -52,7 +57,24 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
 
 def _digest(definition: Definition, deployment: Deployment, seeds: list[Seed]) -> str:
     """Of everything that can hold a URL back or block it."""
-    digest = xxhash.xxh3_128(repr((definition.scope, definition.politeness.user_agent, deployment.networks())).encode())
+    digest = xxhash.xxh3_128(
+        repr(
+            (definition.scope, definition.extract.types, definition.politeness.user_agent, deployment.networks())
+        ).encode()
+    )
     for seed in seeds:
         digest.update(repr(seed).encode())
     return digest.hexdigest()
+
+
+def _warn_of_shared_hosts(crawl: Crawl, seeds: list[Seed]) -> None:
+    """Each crawl keeps a host's delay by itself, so two of them double its load."""
+    ours = {host_of(seed.url) for seed in seeds if seed.enabled}
+    for other in crawl.lake.crawls():
+        if other.name != crawl.name and (files := other.log.read().seeds):
+            theirs = (seed for path in local_paths(other, [files]) for seed in read_rows(path, Seed) if seed.enabled)
+            if shared := sorted(ours.intersection(host_of(seed.url) for seed in theirs)):
+                named = ", ".join(shared[:5]) + (f" and {len(shared) - 5} more" if len(shared) > 5 else "")
+                log.warning(
+                    "The crawl %s also has seeds on %s. Running both at once doubles the load.", other.name, named
+                )

@@ -24,7 +24,7 @@ class Chains:
         if job.lead.url not in self._next_hops:
             return job
         self._first_leads[job.lead.url], hop = self._next_hops.pop(job.lead.url)
-        return Job(job.lead, hop.chain, hop.cookies)
+        return replace(job, chain=hop.chain, cookies=hop.cookies)
 
     def follow(self, answer: Answer) -> None:
         """Make a redirect the visit's one link, or its outcome a loop."""
@@ -45,7 +45,7 @@ class Chains:
             if target in self._gates or target in chain or (first.tries and not self._frontier.is_new(target)):
                 self._frontier.add(replace(first, hops=hop.hops, fresh=False) if target == first.url else hop)
         if self._frontier.waits(target) or self._frontier.is_new(target):
-            self._next_hops[target] = first, Job(hop, chain, job.cookies)
+            self._next_hops[target] = first, Job(hop, chain=chain, cookies=job.cookies)
 
     def unfinished(self, now: float) -> Iterator[Visit]:
         """Cookies end with the slice, so a chain that has some starts again in the next."""

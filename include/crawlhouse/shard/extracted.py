@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from crawlhouse.fetching.warc import read_record
-from crawlhouse.parsing.document import EXTRACTOR, ReadOptions, read_document
+from crawlhouse.parsing.document import EXTRACTOR, ReadOptions, count_words, hash_text, read_document
 
 
 @dataclass(slots=True)
@@ -57,3 +57,8 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions) ->
         anchors=document.links.anchors,
         link_kinds=document.links.kinds,
     )
+
+
+def with_text(row: Extracted, text: str) -> Extracted:
+    """The row with another text, and all that follows from it."""
+    return replace(row, text=text, word_count=count_words(text), text_hash=hash_text(text))

@@ -1,4 +1,4 @@
-"""Decides what a host is asked next, reading its robots.txt before anything else (RFC 9309)."""
+"""Decides what a host is asked next. An origin's house rules, robots.txt (RFC 9309) and tdmrep.json, come first."""
 
 from __future__ import annotations
 
@@ -11,19 +11,22 @@ from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.lead import Lead, Visit
 from crawlhouse.frontier.retries import FORBIDDEN_ADDRESS
 from crawlhouse.lake.state import Kind, OriginRecord, UrlState
+from crawlhouse.parsing.tdmrep import is_reserved
 from crawlhouse.shard.hosts import Host, Hosts
 from crawlhouse.shard.visitor import Answer, Job
-from crawlhouse.urls import host_of, origin_of, site_of
+from crawlhouse.urls import host_of, normalize, origin_of, site_of
 
 RULES_LAST = 24 * 3600
 MAX_REDIRECTS = 5
 TRIES = 3
+MAX_FEEDS = 20  # of a host, as many have one for the comments on each page
+_TDMREP = "/.well-known/tdmrep.json"
 _NO_RULES = {Outcome.client_error, Outcome.bad_redirect, Outcome.redirect, Outcome.not_modified}
 
 
 class Gate:
-    def __init__(self, frontier: Frontier, hosts: Hosts, record: Callable[[Visit], None]) -> None:
-        self._frontier, self._hosts, self._record = frontier, hosts, record
+    def __init__(self, frontier: Frontier, hosts: Hosts, record: Callable[[Visit], None], *, sitemaps: bool) -> None:
+        self._frontier, self._hosts, self._record, self._sitemaps = frontier, hosts, record, sitemaps
         self._forbidden: set[str] = set()  # origins at an address that the deployment does not allow
 
     def next_job(self, host: Host, now: float) -> Job | None:
@@ -34,48 +37,64 @@ class Gate:
             origin = host.origin(origin_of(lead.url))
             if origin.origin in self._forbidden:
                 self._pass_over(Visit(lead, now, UrlState.BLOCKED, FORBIDDEN_ADDRESS))
-            elif origin.retry_at > now:
-                if host.answers_somewhere():
-                    self._pass_over(Visit(lead, now, UrlState.QUEUED, "no robots.txt yet", lead.tries, origin.retry_at))
-                else:  # the whole host is put off, which needs no row for each URL
-                    self._frontier.take(lead, asked=False)
+            elif origin.retry_at > now and host.answers_somewhere():
+                self._pass_over(Visit(lead, now, UrlState.QUEUED, "no robots.txt yet", lead.tries, origin.retry_at))
+            elif origin.retry_at > now:  # the whole host is put off, which needs no row for each URL
+                self._frontier.take(lead, asked=False)
             elif origin.expires <= now:
-                host.awaits_rules = True
-                url = f"{origin.origin}/robots.txt"
-                return Job(Lead(url, lead.seed, Kind.ROBOTS, lead.depth, fresh=False))
-            elif not host.rules(origin).allows(lead.url):
-                self._pass_over(Visit(lead, now, UrlState.BLOCKED, "robots.txt"))
+                return _ask_for_rules(host, lead, Kind.ROBOTS, f"{origin.origin}/robots.txt")
+            elif obstacle := _obstacle(host, origin, lead):
+                self._pass_over(Visit(lead, now, UrlState.BLOCKED, obstacle))
+            elif origin.tdmrep is None and host.rules(origin).allows(origin.origin + _TDMREP):
+                return _ask_for_rules(host, lead, Kind.TDMREP, origin.origin + _TDMREP)
             else:
                 self._frontier.take(lead, asked=True)
-                return Job(lead)
+                host.record.feeds += lead.fresh and lead.kind is Kind.FEED
+                return Job(lead, _opt_outs(host, origin, lead.url))
         return None
 
     def learn(self, answer: Answer) -> str:
-        """Take in the answer to a request for robots.txt, and name the host that can now go on."""
-        job, visit = answer.job, answer.visit
+        """Take in the answer to a request for house rules, and name the host that can now go on."""
+        job, visit, target = answer.job, answer.visit, answer.visit.redirect_to
         chain = (*job.chain, job.lead.url)
         host = self._hosts.touch(host_of(chain[0]))
         origin = host.origin(origin_of(chain[0]))
-        if visit.outcome is Outcome.redirect and visit.redirect_to and len(chain) <= MAX_REDIRECTS:
-            return self._follow(host, Job(replace(job.lead, url=visit.redirect_to), chain, job.cookies))
+        is_robots = job.lead.kind is Kind.ROBOTS
+        if target and len(chain) <= MAX_REDIRECTS and (is_robots or target.endswith(_TDMREP)):
+            return self._follow(host, Job(replace(job.lead, url=target), chain=chain, cookies=job.cookies))
+        if is_robots:
+            self._learn_robots(host, origin, answer)
+        elif visit.state is UrlState.QUEUED and not visit.not_before:
+            host.errands.append(Job(replace(job.lead, url=chain[0], tries=visit.tries)))
+            return host.record.host
+        else:
+            origin.tdmrep = answer.rules or ""
         host.awaits_rules = False
-        if answer.rules or visit.outcome in _NO_RULES:
-            origin.robots, origin.failures = answer.rules.rules if answer.rules else "", 0
+        return host.record.host
+
+    def _learn_robots(self, host: Host, origin: OriginRecord, answer: Answer) -> None:
+        visit = answer.visit
+        if answer.rules is not None or visit.outcome in _NO_RULES:
+            origin.robots, origin.tdmrep, origin.failures = answer.rules or "", None, 0
             # The rules must outlast the host's delay, or a very long one would let nothing else be asked.
             origin.expires = answer.ended + max(RULES_LAST, 10 * host.delay())
-        elif visit.outcome is Outcome.forbidden_address and not job.chain:
+            named = (normalize(url, visit.lead.url) for url in host.rules(origin).sitemaps)
+            sitemaps = dict.fromkeys(filter(None, named)) or [f"{origin.origin}/sitemap.xml"]
+            for url in sitemaps if self._sitemaps else ():
+                visit.leads_to(url, "sitemap")
+        elif visit.outcome is Outcome.forbidden_address and not answer.job.chain:
             self._forbidden.add(origin.origin)
         else:
             host.record.last_error = f"robots.txt: {visit.error or visit.reason}"
-            _count_failure(origin, answer.ended)
-        return host.record.host
+            origin.failures += 1
+            if origin.failures >= TRIES:
+                origin.retry_at = answer.ended + politeness.put_off(origin.failures - TRIES)
 
     def _follow(self, host: Host, hop: Job) -> str:
         target = host_of(hop.lead.url)
         if self._frontier.owns(target):
             self._hosts[target].errands.append(hop)
-        elif site_of(target) not in host.record.partners:
-            # Another shard may be asking that site. The host waits for the next plan, which keeps the two together.
+        else:  # Another shard may be asking that site. The host waits for the next plan, which keeps the two together.
             host.record.partners = [*host.record.partners[-2 * MAX_REDIRECTS :], site_of(target)]
         return target
 
@@ -84,7 +103,20 @@ class Gate:
         self._record(visit)
 
 
-def _count_failure(origin: OriginRecord, now: float) -> None:
-    origin.failures += 1
-    if origin.failures >= TRIES:
-        origin.retry_at = now + politeness.put_off(origin.failures - TRIES)
+def _ask_for_rules(host: Host, lead: Lead, kind: Kind, url: str) -> Job:
+    host.awaits_rules = True
+    return Job(Lead(url, lead.seed, kind, lead.depth, fresh=False))
+
+
+def _obstacle(host: Host, origin: OriginRecord, lead: Lead) -> str | None:
+    if not host.rules(origin).allows(lead.url):
+        return "robots.txt"
+    if lead.fresh and lead.kind is Kind.FEED and host.record.feeds >= MAX_FEEDS:
+        return "too many feeds"
+    pattern = host.traps.catch(lead)
+    return pattern and f"trap {pattern}"
+
+
+def _opt_outs(host: Host, origin: OriginRecord, url: str) -> tuple[str, ...]:
+    declared = {"content-signal": host.rules(origin).opts_out(url), "tdmrep": is_reserved(origin.tdmrep or "", url)}
+    return tuple(name for name, is_declared in declared.items() if is_declared)

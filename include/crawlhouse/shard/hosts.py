@@ -6,21 +6,24 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 
+from crawlhouse.definition import Definition
 from crawlhouse.fetching import politeness
 from crawlhouse.fetching.outcome import Outcome
-from crawlhouse.fetching.robots import Robots
+from crawlhouse.fetching.robots import Robots, product_token
+from crawlhouse.frontier.traps import Traps
 from crawlhouse.lake.state import HostRecord, OriginRecord
 from crawlhouse.shard.visitor import Answer, Job
 from crawlhouse.urls import site_of
 
 
 class Host:
-    def __init__(self, record: HostRecord, token: str) -> None:
+    def __init__(self, record: HostRecord, definition: Definition) -> None:
         self.record = record
-        self.errands: deque[Job] = deque()  # go before its leads: the hops of any host's robots.txt
+        self.traps = Traps(record, definition.scope.trap_after)
+        self.errands: deque[Job] = deque()  # go before its leads: the hops of any host's house rules
         self.awaits_rules = False
         self.seed_delay = 0.0
-        self._token = token
+        self._token = product_token(definition.politeness.user_agent)
         self._rules: dict[str, Robots] = {}
 
     def origin(self, origin: str) -> OriginRecord:
@@ -58,6 +61,7 @@ class Host:
 
     def snapshot(self) -> HostRecord:
         record = deepcopy(self.record)
+        self.traps.save(record)
         if not self.answers_somewhere():  # no batch need be opened for it before one of its origins can be tried
             retries = [origin.retry_at for origin in record.origins if origin.failures]
             record.next_allowed = max(record.next_allowed, min(retries, default=0))
@@ -65,16 +69,16 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, records: Iterable[HostRecord], token: str) -> None:
+    def __init__(self, records: Iterable[HostRecord], definition: Definition) -> None:
         """Of several records for a host, the last holds."""
-        self._token = token
-        self._hosts = {record.host: Host(record, token) for record in records}
+        self._definition = definition
+        self._hosts = {record.host: Host(record, definition) for record in records}
         self._touched: set[str] = set()
         self._first_allowed: Callable[[str], float] = lambda name: 0
 
     def __getitem__(self, name: str) -> Host:
         if name not in self._hosts:
-            self._hosts[name] = Host(HostRecord(name, site_of(name), self._first_allowed(name)), self._token)
+            self._hosts[name] = Host(HostRecord(name, site_of(name), self._first_allowed(name)), self._definition)
         return self._hosts[name]
 
     def touch(self, name: str) -> Host:

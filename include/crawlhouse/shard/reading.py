@@ -8,9 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from crawlhouse.definition import Definition
 from crawlhouse.parsing.document import EXTRACTOR, ReadOptions
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
 from crawlhouse.shard.extracted import Extracted, extract_record
+from crawlhouse.site_settings import settings_for
+from crawlhouse.urls import host_of
 
 
 @dataclass(slots=True)
@@ -24,11 +27,13 @@ class Body:
 
 
 def read_bodies(
-    bodies: Iterable[Body], warc: Path, options: ReadOptions, sandbox: Sandbox, workers: int
+    bodies: Iterable[Body], warc: Path, definition: Definition, sandbox: Sandbox, workers: int
 ) -> Iterator[Extracted]:
     """One row for each body, in order: a body that cannot be read gets one with the reason."""
 
     def read(body: Body) -> Extracted:
+        site = settings_for(host_of(body.url), definition.sites)
+        options = ReadOptions(definition.extract.text, site.keep, site.drop)
         try:
             return sandbox.call(extract_record, str(warc), body.warc_record_offset, body.warc_record_length, options)
         except ParseFailure as failure:

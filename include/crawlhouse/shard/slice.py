@@ -6,37 +6,53 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from threading import Event
+from typing import Protocol
 
 from crawlhouse.definition import Definition
 from crawlhouse.fetching.politeness import PATIENCE_WITH_TROUBLE
 from crawlhouse.fetching.scheduler import HostScheduler
 from crawlhouse.frontier.frontier import Frontier
+from crawlhouse.frontier.lead import Visit
 from crawlhouse.frontier.retries import settle
 from crawlhouse.frontier.scope import Scope
-from crawlhouse.lake.state import Kind
 from crawlhouse.shard.chains import Chains
 from crawlhouse.shard.gate import Gate
 from crawlhouse.shard.hosts import Hosts
-from crawlhouse.shard.lease import Lease
-from crawlhouse.shard.recorder import Recorder
 from crawlhouse.shard.visitor import Answer, Visitor
 from crawlhouse.urls import host_of
 
 _TICK = 0.25
 
 
+class Records(Protocol):
+    def add(self, visit: Visit, record: bytes | None = None) -> None: ...
+
+    def tick(self, waiting: int) -> None: ...
+
+
+class Permit(Protocol):
+    stop: Event
+
+    def holds(self) -> bool: ...
+
+
 class Slice:
     def __init__(
-        self, definition: Definition, scope: Scope, frontier: Frontier, hosts: Hosts, recorder: Recorder, shards: int
+        self, definition: Definition, scope: Scope, frontier: Frontier, hosts: Hosts, recorder: Records, shards: int
     ) -> None:
         self._definition, self._scope, self._frontier = definition, scope, frontier
         self._hosts, self._recorder = hosts, recorder
-        self._gate, self._chains = Gate(frontier, hosts, recorder.add), Chains(frontier)
-        self._scheduler = HostScheduler(definition.politeness.connections_per_site)
+        self._gate, self._chains = (
+            Gate(frontier, hosts, recorder.add, sitemaps=definition.scope.sitemaps),
+            Chains(frontier),
+        )
+        bandwidth = definition.politeness.max_bandwidth
+        self._scheduler = HostScheduler(definition.politeness.connections_per_site, bandwidth and bandwidth / shards)
         self._answers: SimpleQueue[Future[Answer]] = SimpleQueue()
         self._in_flight = 0
 
-    def run(self, visitor: Visitor, lease: Lease, seconds: float, patience: float) -> None:
+    def run(self, visitor: Visitor, lease: Permit, seconds: float, patience: float) -> None:
         """Fetch until the time is up, or no host can be asked within `patience` seconds."""
         deadline, connections = time.time() + seconds, self._definition.fetch.connections
         self._frontier.on_work = self._wake
@@ -64,19 +80,22 @@ class Slice:
             return
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, job.lead.seed))
         self._in_flight += 1
-        job = job if job.lead.kind is Kind.ROBOTS else self._chains.continued(job)
+        job = job if job.lead.kind.is_house_rules else self._chains.continued(job)
         threads.submit(visitor.visit, job).add_done_callback(self._answers.put)
 
     def _finish(self, answer: Answer) -> None:
         visit, name = answer.visit, host_of(answer.visit.lead.url)
-        if visit.lead.kind is Kind.ROBOTS:
+        host = self._hosts.touch(name)
+        if visit.lead.kind.is_house_rules:
             settle(visit, answer.ended)
             self._wake(self._gate.learn(answer))
         else:
             self._chains.follow(answer)
             settle(visit, answer.ended)
-            self._frontier.absorb(visit)
-        self._hosts.touch(name).rest_after(answer, self._definition.politeness.delay_factor)
+        for lead in host.traps.observe(visit, new_leads=self._frontier.absorb(visit)):
+            self._frontier.add(lead)
+        host.rest_after(answer, self._definition.politeness.delay_factor)
+        self._scheduler.pay(visit.bytes, visit.began)
         self._recorder.add(visit, answer.record)
         self._in_flight -= 1
         self._scheduler.release(name)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import xxhash
@@ -14,10 +15,15 @@ from crawlhouse.fetching import robots, warc
 from crawlhouse.fetching.client import Client, Request, Response
 from crawlhouse.fetching.outcome import Outcome
 from crawlhouse.frontier.lead import Lead, Visit
+from crawlhouse.frontier.scope import Scope
 from crawlhouse.lake.state import Kind
-from crawlhouse.parsing.formats import might_be_wanted
+from crawlhouse.parsing import tdmrep
+from crawlhouse.parsing.formats import Format, might_be_wanted
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
-from crawlhouse.parsing.scan import scan
+from crawlhouse.parsing.scan import HEADERS, Scan, scan
+
+LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
+_NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
 
 
 @dataclass(slots=True)
@@ -25,6 +31,7 @@ class Job:
     """One request to make."""
 
     lead: Lead
+    opt_outs: tuple[str, ...] = ()  # from AI training, as its site's own files declare for it
     chain: tuple[str, ...] = ()  # the URLs whose redirects led here
     cookies: RequestsCookieJar = field(default_factory=RequestsCookieJar)  # set along that chain
 
@@ -36,13 +43,14 @@ class Answer:
     ended: float
     retry_after: float | None
     record: bytes | None = None  # for the WARC
-    rules: robots.Robots | None = None
+    rules: str | None = None  # what applies to us of a robots.txt or a tdmrep.json
 
 
 class Visitor:
-    def __init__(self, definition: Definition, client: Client, sandbox: Sandbox) -> None:
-        self._definition, self._client, self._sandbox = definition, client, sandbox
+    def __init__(self, definition: Definition, scope: Scope, client: Client, sandbox: Sandbox) -> None:
+        self._definition, self._scope, self._client, self._sandbox = definition, scope, client, sandbox
         self._token = robots.product_token(definition.politeness.user_agent)
+        self._wanted = partial(might_be_wanted, types=definition.extract.types)
 
     def visit(self, job: Job) -> Answer:
         response = self._client.get(self._request(job))
@@ -50,45 +58,83 @@ class Visitor:
         if response.outcome is not Outcome.ok:
             return answer
         if job.lead.kind is Kind.ROBOTS:
-            answer.rules, keep = robots.Robots.parse(response.body, self._token), True
+            answer.rules, keep = robots.Robots.parse(response.body, self._token).rules, True
+        elif job.lead.kind is Kind.TDMREP:
+            answer.rules = tdmrep.parse_tdmrep(response.body)
+            keep = bool(answer.rules)
         else:
-            keep = self._look(answer.visit, response)
+            keep = self._look(job, answer.visit, response)
         answer.record = warc.response_record(response) if keep else None
         return answer
 
     def _request(self, job: Job) -> Request:
         lead = job.lead
-        if lead.kind is Kind.ROBOTS:
-            return Request(lead.url, robots.MAX_BYTES, cookies=job.cookies, truncate=True)
+        if lead.kind.is_house_rules:
+            limit = robots.MAX_BYTES if lead.kind is Kind.ROBOTS else tdmrep.MAX_BYTES
+            return Request(lead.url, limit, cookies=job.cookies, truncate=True)
         conditions = {"If-None-Match": lead.etag, "If-Modified-Since": lead.last_modified}
-        headers = {name: value for name, value in conditions.items() if value}
-        is_wanted = partial(might_be_wanted, types=self._definition.extract.types)
-        return Request(lead.url, self._definition.fetch.max_bytes, headers, job.cookies, is_wanted)
+        on_the_same_terms = (lead.body_hash or "").startswith(self._terms(job))
+        headers = {name: value for name, value in conditions.items() if value and on_the_same_terms}
+        limit = LISTING_BYTES if lead.kind is Kind.SITEMAP else self._definition.fetch.max_bytes
+        return Request(lead.url, limit, headers, job.cookies, self._wanted)
 
-    def _look(self, visit: Visit, response: Response) -> bool:
+    def _terms(self, job: Job) -> str:
+        """A body's hash starts with this. On other terms, even an unchanged body has to be read again."""
+        settings = self._definition.extract
+        return xxhash.xxh32_hexdigest(repr((job.opt_outs, settings.types, settings.skip_opted_out)).encode())
+
+    def _look(self, job: Job, visit: Visit, response: Response) -> bool:
         """Add to the visit what its body shows, and say whether to keep the body."""
-        content_type, directives = response.headers.get("Content-Type"), response.headers.get("X-Robots-Tag")
-        digest = xxhash.xxh3_128(response.body)
-        digest.update(repr((content_type, directives)).encode())  # they change how the same bytes are read
-        if digest.hexdigest() == visit.lead.body_hash:
+        headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
+        digest = xxhash.xxh3_64(response.body)
+        digest.update(repr(headers).encode())
+        if (body_hash := self._terms(job) + digest.hexdigest()) == job.lead.body_hash:
             return False
         try:
-            found = self._sandbox.call(scan, response.url, response.body, content_type, directives, self._token)
+            is_listing = job.lead.kind is not Kind.PAGE
+            found = self._sandbox.call(scan, response.url, response.body, headers, self._token, is_listing)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
             return True
-        if found.format is None:
-            visit.outcome = Outcome.unwanted_type
-            return False
         if found.refresh_to:
             visit.outcome, visit.redirect_to = Outcome.redirect, found.refresh_to
             return False
-        visit.body_hash, visit.format, visit.charset = digest.hexdigest(), found.format, found.charset
-        visit.noindex, visit.fingerprint = found.noindex, found.fingerprint
-        if found.links_hash != visit.lead.links_hash:
+        if (kind := self._kind_of(job.lead, found)) is None:
+            visit.outcome = Outcome.unwanted_type
+            return False
+        visit.lead = job.lead if kind is job.lead.kind else replace(job.lead, kind=kind)
+        visit.body_hash, visit.error = body_hash, found.warning
+        if found.links_hash != job.lead.links_hash:
             visit.links_hash, visit.targets, visit.anchors = found.links_hash, found.links.targets, found.links.anchors
-            visit.link_kinds, visit.nofollow = found.links.kinds, found.links.nofollow
-        return not found.noindex
+            visit.link_kinds, visit.nofollow, visit.lastmods = found.links.kinds, found.links.nofollow, found.lastmods
+        if kind is Kind.PAGE:
+            self._describe_page(job, visit, found)
+        return visit.left_out is None
+
+    def _kind_of(self, lead: Lead, found: Scan) -> Kind | None:
+        """What the URL turned out to be, or None if it is of no use."""
+        if found.listing:
+            return Kind(found.listing)
+        if found.format is not Format.html and found.format not in self._definition.extract.types:
+            return None
+        if lead.kind is Kind.PAGE:
+            return lead.kind
+        # Many sites answer any request for a sitemap with a page, but some links to pages are mislabelled.
+        held = self._scope.held_by(lead.url, Kind.PAGE, lead.depth + 1, lead.hops, lead.seed)
+        return None if held or _NAMED_AS_A_LISTING.search(lead.url) else Kind.PAGE
+
+    def _describe_page(self, job: Job, visit: Visit, found: Scan) -> None:
+        settings = self._definition.extract
+        overruled = {"tdmrep"} if found.tdm_allowed else set()
+        visit.format, visit.charset = found.format, found.charset
+        visit.fingerprint = found.fingerprint if found.format in (Format.html, Format.text) else None
+        visit.opt_outs = sorted({*found.opt_outs, *job.opt_outs} - overruled)
+        if found.noindex:
+            visit.left_out = "noindex"
+        elif visit.opt_outs and settings.skip_opted_out:
+            visit.left_out = "opted_out"
+        elif found.format not in settings.types:
+            visit.left_out = "type"
 
 
 def _visit_of(lead: Lead, response: Response) -> Visit:

@@ -19,7 +19,6 @@ from crawlhouse.lake.machine import cores
 from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import Kind
 from crawlhouse.lake.usage import Meter
-from crawlhouse.parsing.document import ReadOptions
 from crawlhouse.parsing.sandbox import Sandbox
 from crawlhouse.shard.extracted import Extracted
 from crawlhouse.shard.reading import Body, read_bodies
@@ -39,7 +38,7 @@ def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = No
                 scratch = Path(folder)
                 bodies = _bodies(batch.store.local(segment.visits, scratch))
                 warc = batch.store.local(str(segment.warc), scratch)
-                rows = read_bodies(bodies, warc, ReadOptions(text=settings.text), sandbox, workers)
+                rows = read_bodies(bodies, warc, batch.definition, sandbox, workers)
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")
                 batch.store.put(key, write_rows(scratch / "documents", Extracted, rows))
             batch.crawl.log.read().held_by(ticket)

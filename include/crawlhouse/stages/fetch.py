@@ -11,9 +11,8 @@ from threading import Event
 import pyarrow.parquet as pq
 
 from crawlhouse.deployment import Deployment
-from crawlhouse.fetching.client import Client
+from crawlhouse.fetching.crawl_client import client_for
 from crawlhouse.fetching.dialer import Resolver, system_resolver
-from crawlhouse.fetching.robots import product_token
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.lead import Lead, Visit
 from crawlhouse.frontier.ordering import BREADTH
@@ -24,7 +23,7 @@ from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.machine import cores, local_owner
 from crawlhouse.lake.rows import read_rows
-from crawlhouse.lake.state import HostRecord, Kind
+from crawlhouse.lake.state import HostRecord
 from crawlhouse.lake.usage import Meter
 from crawlhouse.parsing.sandbox import Sandbox
 from crawlhouse.shard.assignment import ASSIGNMENT, HOSTS, KNOWN, LEADS, Assignment
@@ -50,34 +49,31 @@ def fetch(
     batch, meter = Batch(lake, ticket), Meter("fetch", shard)
     with local_owner() as attempt, Lease(batch, shard, attempt, stop or Event()) as lease:
         if not lease.shard.fetched:
-            definition = batch.definition
-            client = Client(
-                user_agent=definition.politeness.user_agent,
-                timeout=definition.fetch.timeout,
-                networks=deployment.networks(),
-                resolver=resolver,
-            )
-            scanners = Sandbox(max(2, cores() // ticket.shards), timeout=definition.extract.timeout)
-            with client, scanners, tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
-                _run_slice(batch, shard, lease, Visitor(definition, client, scanners), Path(scratch))
+            scope = stored_scope(batch.crawl, batch.head)
+            with (
+                client_for(batch.definition, deployment, resolver) as client,
+                Sandbox(max(2, cores() // ticket.shards), timeout=batch.definition.extract.timeout) as scanners,
+                tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch,
+            ):
+                _run_slice(
+                    batch, shard, lease, scope, Visitor(batch.definition, scope, client, scanners), Path(scratch)
+                )
             lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
     done = lease.shard.progress
     log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)
     return {"requests": done.requests, "pages": done.pages, "errors": done.errors, "bytes": done.bytes}
 
 
-def _run_slice(batch: Batch, shard: int, lease: Lease, visitor: Visitor, scratch: Path) -> None:
+def _run_slice(batch: Batch, shard: int, lease: Lease, scope: Scope, visitor: Visitor, scratch: Path) -> None:
     definition, segments = batch.definition, lease.shard.segments
     assignment = Assignment.model_validate_json(batch.planned(shard, ASSIGNMENT, scratch).read_bytes())
-    scope = stored_scope(batch.crawl, batch.head)
     frontier = _planned_frontier(batch, shard, assignment, scope, scratch)
     host_files = [batch.planned(shard, HOSTS, scratch), *(batch.store.local(done.hosts, scratch) for done in segments)]
-    token = product_token(definition.politeness.user_agent)
-    hosts = Hosts((record for path in host_files for record in read_rows(path, HostRecord)), token)
+    hosts = Hosts((record for path in host_files for record in read_rows(path, HostRecord)), definition)
 
     for done in segments:
         for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
-            if visit.lead.kind is not Kind.ROBOTS:
+            if not visit.lead.kind.is_house_rules:
                 frontier.take(visit.lead, asked=visit.outcome is not None)
             frontier.absorb(visit)
     if len(lease.shard.attempts) > 1:

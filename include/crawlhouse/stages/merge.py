@@ -20,6 +20,7 @@ from crawlhouse.lake.state import STATE, HostRecord
 from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.lake.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 from crawlhouse.lake.usage import Meter
+from crawlhouse.merging.frames import join_frames
 from crawlhouse.shard.extracted import Extracted
 
 
@@ -42,10 +43,15 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
     _attach_segments(engine, batch, segments)
 
     engine.run("merge/visits")
+    join_frames(engine, batch.crawl)
+    engine.run("merge/latest")
     engine.run("merge/verdicts", with_text=batch.definition.extract.text)
     engine.run("merge/duplicates")
     engine.run("merge/history", partition=f"date={batch.open.date}/batch={number}")
     _find_urls(engine, batch)
+    engine.run("merge/stale_framesets")
+    if engine.count("stale_framesets"):
+        engine.run("merge/requeue_framesets")
     engine.run("merge/tables", crawl=batch.crawl.name, batch=number)
 
     folder = f"{batch.open.folder}/merged-{uuid.uuid4().hex[:12]}"
@@ -62,7 +68,7 @@ def _attach_segments(engine: Engine, batch: Batch, segments: list[Segment]) -> N
     visits = [batch.store.local(segment.visits, engine.scratch) for segment in segments]
     documents = [batch.store.local(segment.documents, engine.scratch) for segment in segments if segment.documents]
     engine.view("staged_visits", visits, schema_of(Visit))
-    engine.view("staged_documents", documents, schema_of(Extracted))
+    engine.view("extracted", documents, schema_of(Extracted))
     reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments)
     latest = {record.host: record for path in reports for record in read_rows(path, HostRecord)}
     engine.load("reported_hosts", to_arrow(HostRecord, list(latest.values())))

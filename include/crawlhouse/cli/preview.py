@@ -1,0 +1,44 @@
+"""The command that shows what a crawl would make of one URL."""
+
+from __future__ import annotations
+
+import click
+
+from crawlhouse.cli.options import with_deployment
+from crawlhouse.cli.output import print_table, printable
+from crawlhouse.definitions import find_definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.inspection import preview as previews
+from crawlhouse.inspection.why import in_words, typed_url
+
+
+@click.command()
+@click.argument("crawl")
+@click.argument("url")
+@with_deployment
+def preview(deployment: Deployment, crawl: str, url: str) -> None:
+    """Fetch one URL, and show what the crawl would store and follow. Nothing is written."""
+    found = previews.preview(find_definition(crawl, deployment.crawls), deployment, typed_url(url))
+    steps = ([visit.lead.url, visit.status, visit.error or in_words(visit.reason)] for visit in found.visits)
+    print_table(["request", "status", "outcome"], steps)
+    if found.held:
+        click.echo(f"\nThe crawl itself would not fetch this URL: {in_words(found.held)}.")
+    last = found.visits[-1]
+    if (document := found.document) is None:
+        click.echo(f"\nNo document would be stored{f': {in_words(last.left_out)}' if last.left_out else ''}.")
+    else:
+        facts = {
+            "title": document.title,
+            "format": last.format,
+            "language": document.language,
+            "words": document.word_count,
+            "opt-outs": ", ".join(last.opt_outs),
+            "frames, whose text is added": ", ".join(document.frames),
+            "JavaScript shell": document.is_shell,
+            "error": document.extract_error,
+        }
+        click.echo("".join(f"\n{name}: {printable(str(value))}" for name, value in facts.items() if value))
+        click.echo(f"\n{printable(document.text or '', lines=True)}")
+    if found.links:
+        click.echo()
+        print_table(["link", "followed"], ([url, f"no: {held}" if held else "yes"] for url, held in found.links))
