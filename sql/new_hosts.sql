@@ -11,4 +11,4 @@ unseen AS (
 FROM reported
 UNION ALL BY NAME
 SELECT *, site_of(host) AS site, 0 AS next_allowed, 0 AS failures, [] AS origins, [] AS partners,
-    [] AS patterns, [] AS fingerprints, 0 AS feeds FROM unseen;
+    [] AS patterns, [] AS fingerprints, 0 AS feeds, [] AS notices FROM unseen;

@@ -24,6 +24,8 @@ from crawlhouse.stages.fetch import fetch
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
 from crawlhouse.stages.publish import publish
+from crawlhouse.stages.reextract import reextractions
+from crawlhouse.stages.revisit import revisit
 from loopback import NETWORK
 
 COMMAND = str(Path(sys.executable).with_name("crawlhouse"))
@@ -81,6 +83,21 @@ class Rig:
             if not self.batch():
                 return self
         raise AssertionError("The crawl does not come to an end.")
+
+    def revisit_all(self):
+        revisit(self.lake, self.definition, everything=True)
+        return self.run()
+
+    def reextract(self, place=None):
+        with local_owner() as owner:
+            for ticket in reextractions(self.lake, self.definition, owner, place):
+                self.finish(ticket)
+        return self
+
+    def last_changes(self):
+        """The newest batch's events, by URL."""
+        rows = self.sql("SELECT url, change, reason FROM changes WHERE batch = (SELECT max(batch) FROM batches)")
+        return {url: (change, reason) for url, change, reason in rows}
 
     def sql(self, query, *values):
         with open_views(self.lake) as views:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from crawlhouse.quality_settings import Quality
 from crawlhouse.quantities import Count, Duration, Factor, Size
 from crawlhouse.section import OneOrMany, Section
 from crawlhouse.site_settings import SiteName, SiteSettings
@@ -227,6 +228,7 @@ class Definition(Section):
     selection: Selection = Field(default=Selection(), description="Which URLs are fetched first.")
     extract: Extract = Field(default=Extract(), description="How bodies become documents.")
     revisit: Revisit = Field(default=Revisit(), description="When pages are fetched again.")
+    quality: Quality = Field(Quality(), description="What is checked before a batch is published.")
     sites: dict[SiteName, SiteSettings] = Field(
         {}, description="Settings for single sites, each under its domain or host name."
     )

@@ -13,5 +13,5 @@ FROM (
         count(*) FILTER (change = 'removed') AS removed
     FROM out_changes
 ),
-(SELECT count(*) AS duplicates FROM copies),
+(SELECT count(*) AS duplicates FROM copies SEMI JOIN out_changes USING (url)),
 (SELECT count(*) AS discovered FROM new_urls ANTI JOIN known USING (host_key, url_key));

@@ -1,29 +1,63 @@
--- Takes `verdicts`, `previous` and `copies`. Gives new_history for the batch that publishes into $partition.
+-- Takes `verdicts`, `previous`, `contenders` and `copies`. Gives new_history for the batch that publishes into
+-- $partition, and `remarked`: the stored pages whose standing as a copy changes.
+CREATE TABLE remarked AS
+SELECT
+    host_key, url_key, url, partition, copies.duplicate_of, copies.duplicate_kind,
+    CASE WHEN copies.duplicate_of IS NULL THEN 'promoted' ELSE 'other_original' END AS reason
+FROM state_history old
+SEMI JOIN (FROM contenders WHERE is_orphan) USING (host_key, url_key)
+LEFT JOIN copies USING (url)
+WHERE (copies.duplicate_of, copies.duplicate_kind) IS DISTINCT FROM (old.duplicate_of, old.duplicate_kind);
+
 CREATE TABLE new_history AS
 WITH marked AS (
-    SELECT *, coalesce(change IN ('added', 'changed'), false) AS is_new, removal IS NOT NULL AND left_out IS NULL AS forget
+    SELECT
+        *,
+        coalesce(change IN ('added', 'changed'), false) AS is_new,
+        -- A removed page's validators are forgotten, so that it is read whole if it comes back.
+        removal IS NOT NULL AND (left_out IS NULL OR left_out = 'purged') AS forget,
+        outcome = 'ok' AND (accepted OR body_hash IS NULL) AS has_validators
     FROM verdicts
 )
 SELECT
-    host_key, url_key, now.url,
-    -- A removed page's validators are forgotten, so that it is read whole if it comes back.
-    CASE WHEN forget THEN NULL WHEN accepted THEN now.etag
-        WHEN outcome = 'ok' AND now.body_hash IS NULL THEN now.etag ELSE old.etag END AS etag,
-    CASE WHEN forget THEN NULL WHEN accepted THEN now.last_modified
-        WHEN outcome = 'ok' AND now.body_hash IS NULL THEN now.last_modified ELSE old.last_modified END AS last_modified,
-    CASE WHEN forget THEN NULL WHEN accepted THEN now.body_hash ELSE old.body_hash END AS body_hash,
-    CASE WHEN forget THEN NULL WHEN accepted AND now.links_hash IS NOT NULL THEN now.links_hash
-        WHEN change IS DISTINCT FROM 'removed' THEN old.links_hash END AS links_hash,
-    CASE WHEN state = 'queued' THEN coalesce(old.missing, false) ELSE status IS NOT DISTINCT FROM 404 END AS missing,
+    host_key, url_key, url,
+    CASE WHEN forget THEN NULL WHEN has_validators THEN now.etag ELSE old.etag END AS etag,
+    CASE WHEN forget THEN NULL WHEN has_validators THEN now.last_modified ELSE old.last_modified END AS last_modified,
+    CASE WHEN forget THEN NULL WHEN accepted AND outcome = 'ok' THEN now.body_hash ELSE old.body_hash END AS body_hash,
+    CASE
+        WHEN accepted AND now.links_hash IS NOT NULL THEN now.links_hash
+        WHEN NOT forget AND change IS DISTINCT FROM 'removed' THEN old.links_hash
+    END AS links_hash,
+    CASE
+        WHEN outcome IS NULL OR state = 'queued' THEN coalesce(old.missing, false) ELSE status IS NOT DISTINCT FROM 404
+    END AS missing,
+    coalesce(old.changes, 0) + coalesce(change = 'changed' AND change_reason = 'text', false)::INT AS changes,
+    CASE
+        WHEN removal IS NOT NULL THEN NULL
+        WHEN now.format IS NOT NULL THEN struct_pack(
+            now.warc_filename, now.warc_record_offset, now.warc_record_length, now.began, now.content_type, now.format,
+            now.charset, now.fingerprint, now.opt_outs
+        )
+        ELSE old.body
+    END AS body,
     is_new OR was_live AND removal IS NULL AS live,
     CASE WHEN is_new THEN $partition ELSE old.partition END AS partition,
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,
     CASE WHEN is_new THEN now.text_hash ELSE old.text_hash END AS text_hash,
+    CASE WHEN is_new THEN now.signature ELSE old.signature END AS signature,
     CASE WHEN is_new THEN now.word_count ELSE old.word_count END AS word_count,
     CASE WHEN is_new THEN now.opt_outs ELSE old.opt_outs END AS opt_outs,
     CASE WHEN accepted THEN now.frames ELSE old.frames END AS frames,
-    CASE WHEN is_new THEN began ELSE old.stored_at END AS stored_at,
+    CASE WHEN is_new THEN now.stored_at ELSE old.stored_at END AS stored_at,
     CASE WHEN is_new THEN copies.duplicate_of ELSE old.duplicate_of END AS duplicate_of,
     CASE WHEN is_new THEN copies.duplicate_kind ELSE old.duplicate_kind END AS duplicate_kind
-FROM marked now LEFT JOIN previous old USING (host_key, url_key) LEFT JOIN copies USING (host_key, url_key)
-WHERE accepted OR old.url IS NOT NULL;
+FROM marked now LEFT JOIN previous old USING (host_key, url_key, url) LEFT JOIN copies USING (url)
+WHERE accepted OR old.live IS NOT NULL;
+
+INSERT INTO new_history BY NAME
+SELECT * EXCLUDE (crawl, version)
+FROM state_history SEMI JOIN (FROM remarked ANTI JOIN new_history USING (url_key)) USING (host_key, url_key);
+
+UPDATE new_history
+SET partition = $partition, duplicate_of = remarked.duplicate_of, duplicate_kind = remarked.duplicate_kind
+FROM remarked WHERE new_history.url_key = remarked.url_key;

@@ -7,7 +7,7 @@ WITH last_visits AS (
     WHERE kind NOT IN ('robots', 'tdmrep')
     QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY began DESC) = 1
 )
-SELECT last_visits.*, extractor IS NOT NULL AS extracted, extract_error, text_hash, word_count, frames
+SELECT last_visits.*, extractor IS NOT NULL AS extracted, extract_error, text_hash, word_count, frames, signature
 FROM last_visits LEFT JOIN staged_documents USING (url, warc_record_offset);
 
 CREATE TABLE previous AS FROM state_history SEMI JOIN latest USING (host_key, url_key);

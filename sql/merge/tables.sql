@@ -1,25 +1,32 @@
 -- Takes what the other merge queries gave. Gives out_<table>: the rows that batch $batch of $crawl will publish.
 CREATE TABLE out_changes AS
-SELECT
-    md5(url) AS page_id, url, change, change_reason AS reason,
-    CASE WHEN change <> 'removed' THEN md5(concat_ws(' ', $crawl, $batch, url)) END AS document_id
-FROM verdicts
-WHERE change IS NOT NULL;
+WITH events AS (
+    SELECT url, change, change_reason AS reason FROM verdicts WHERE change IS NOT NULL
+    UNION ALL
+    SELECT url, 'changed', reason FROM remarked
+)
+SELECT *, md5(url) AS page_id, CASE WHEN change <> 'removed' THEN md5(concat_ws(' ', $crawl, $batch, url)) END AS document_id
+FROM events;
 
-CREATE TABLE sites AS SELECT host_key, host, site_of(host) AS site FROM (SELECT DISTINCT host_key, host_of(url) AS host FROM visits);
+CREATE TABLE sites AS
+SELECT host_key, host, site_of(host) AS site FROM (SELECT DISTINCT host_key, host_of(url) AS host FROM visits);
 
 CREATE VIEW out_documents AS
 SELECT
-    document_id AS id, page_id, host, site, seed, coalesce(tags, []) AS tags, depth, to_timestamp(began) AS fetched_at,
-    content_type, format, charset, opt_outs, duplicate_of, duplicate_kind, warc_filename, warc_record_length,
+    document_id AS id, page_id, host, site, placed.seed, coalesce(tags, []) AS tags, placed.depth,
+    to_timestamp(began) AS fetched_at, content_type, format, charset, opt_outs, duplicate_of, duplicate_kind,
+    warc_filename, warc_record_length,
     documents.* REPLACE (to_timestamp(published_at) AS published_at)
 FROM staged_documents documents
-JOIN verdicts USING (url, warc_record_offset)
+JOIN (FROM verdicts WHERE change IN ('added', 'changed')) verdicts USING (url, warc_record_offset)
 JOIN out_changes USING (url)
 JOIN sites USING (host_key)
-LEFT JOIN copies USING (host_key, url_key)
-LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) USING (seed)
-WHERE document_id IS NOT NULL;
+JOIN placed USING (url)
+LEFT JOIN copies USING (url)
+LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) seeds ON seeds.seed = placed.seed
+UNION ALL BY NAME
+SELECT stored.* REPLACE (document_id AS id, remarked.duplicate_of AS duplicate_of, remarked.duplicate_kind AS duplicate_kind)
+FROM remarked_documents stored JOIN remarked USING (url) JOIN out_changes USING (url);
 
 CREATE TABLE relinked AS
 SELECT visits.rowid AS visit, url, began

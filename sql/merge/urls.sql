@@ -1,5 +1,7 @@
--- Takes `edges`, `steps`, `latest`, state_urls and the scope's function held_by.
+-- Takes `edges`, `steps`, `verdicts`, state_urls and the scope's function held_by.
 -- Gives new_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
+CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
+
 CREATE TABLE sightings AS
 WITH grouped AS (
     SELECT
@@ -11,6 +13,7 @@ WITH grouped AS (
         count(*) FILTER (NOT nofollow) AS inlinks,
         coalesce(sum(edges.cash) FILTER (NOT nofollow), 0) AS cash
     FROM edges JOIN visits ON visits.rowid = edges.visit LEFT JOIN steps USING (link_kind)
+    WHERE $is_crawl
     GROUP BY 1, 2, 3, 4
 )
 SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, * FROM grouped;
@@ -18,14 +21,14 @@ SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, * FROM grouped;
 CREATE TABLE known AS
 SELECT * EXCLUDE (crawl, version, url)
 FROM state_urls
-SEMI JOIN (SELECT host_key, url_key FROM sightings UNION ALL SELECT host_key, url_key FROM latest) USING (host_key, url_key);
+SEMI JOIN (SELECT host_key, url_key FROM sightings UNION ALL SELECT host_key, url_key FROM slice_visits) USING (host_key, url_key);
 
 -- Of several sightings of a URL that nothing has let in so far, the first one that does counts.
 CREATE TABLE candidates AS
 WITH unsettled AS MATERIALIZED (
     FROM sightings
     ANTI JOIN (FROM known WHERE held IS NULL OR state <> 'queued') USING (host_key, url_key)
-    ANTI JOIN latest USING (host_key, url_key)
+    ANTI JOIN slice_visits USING (host_key, url_key)
 ),
 judged AS (
     SELECT *, coalesce(held_by(url, kind, depth, hops, seed), CASE WHEN nofollow THEN 'nofollow' END) AS held
@@ -46,7 +49,7 @@ visited AS (
         least(latest.depth, known.depth, gains.depth) AS depth, coalesce(known.hops, latest.hops) AS hops,
         coalesce(known.found, latest.found) AS found, latest.state, latest.reason, latest.tries, latest.not_before,
         latest.asked OR coalesce(known.asked, false) AS asked, began AS visited_at, latest.inlinks, latest.cash
-    FROM latest LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
+    FROM slice_visits latest LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
 ),
 admitted AS (
     SELECT
@@ -65,7 +68,12 @@ credited AS (
             least(known.depth, gains.depth) AS depth, known.inlinks + gains.inlinks AS inlinks, known.cash + gains.cash AS cash
         ),
         gains.url
-    FROM known JOIN gains USING (host_key, url_key) ANTI JOIN latest USING (host_key, url_key)
+    FROM known JOIN gains USING (host_key, url_key) ANTI JOIN slice_visits USING (host_key, url_key)
     WHERE CASE WHEN state = 'queued' THEN held IS NULL ELSE gains.depth < known.depth END
 )
 FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;
+
+-- Each visited page's seed and depth, now that every shard's links are in.
+CREATE TABLE placed AS
+SELECT verdicts.url, coalesce(new_urls.seed, verdicts.seed) AS seed, coalesce(new_urls.depth, verdicts.depth) AS depth
+FROM verdicts LEFT JOIN new_urls USING (host_key, url_key);

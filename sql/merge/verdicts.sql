@@ -6,15 +6,20 @@ WITH compared AS (
         latest.*,
         coalesce(previous.live, false) AS was_live,
         -- Without text, the fingerprint of all that is visible has to stand in for it.
-        coalesce(latest.text_hash, CASE WHEN $with_text THEN '' ELSE coalesce(fingerprint::VARCHAR, latest.body_hash) END) AS content_hash,
-        latest.opt_outs <> previous.opt_outs AS other_opt_outs,
+        CASE
+            WHEN $with_text THEN coalesce(latest.text_hash, '')
+            ELSE coalesce(fingerprint::VARCHAR, latest.body_hash)
+        END AS content_hash,
         previous.content_hash AS previous_hash,
+        previous.word_count AS previous_words,
+        previous.stored_at AS previously_stored_at,
+        latest.opt_outs <> previous.opt_outs AS other_opt_outs,
         latest.body_hash IS NOT NULL AND NOT (was_live AND extract_error IS NOT NULL) AS accepted,
         CASE
+            WHEN left_out IS NOT NULL THEN left_out
             WHEN status = 410 THEN 'gone'
             WHEN status = 404 AND previous.missing THEN 'not_found'
             WHEN outcome = 'redirect' AND status IN (200, 301, 308) THEN 'moved'
-            WHEN left_out IS NOT NULL THEN left_out
             WHEN state = 'blocked' AND reason = 'robots.txt' THEN 'robots'
         END AS removal
     FROM latest LEFT JOIN previous USING (host_key, url_key)
@@ -27,5 +32,13 @@ SELECT
         WHEN NOT was_live THEN 'added'
         WHEN content_hash <> previous_hash OR other_opt_outs THEN 'changed'
     END AS change,
-    coalesce(removal, CASE WHEN NOT was_live THEN 'new' WHEN content_hash = previous_hash THEN 'opt_outs' ELSE 'text' END) AS change_reason
+    CASE
+        WHEN removal IS NOT NULL THEN removal
+        WHEN NOT was_live THEN 'new'
+        WHEN content_hash = previous_hash THEN 'opt_outs'
+        WHEN outcome IS NULL THEN 'reextracted'
+        ELSE 'text'
+    END AS change_reason,
+    -- A page keeps its place among its copies unless the site itself changes its text.
+    CASE WHEN change_reason IN ('opt_outs', 'reextracted') THEN previously_stored_at ELSE began END AS stored_at
 FROM compared;

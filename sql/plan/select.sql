@@ -3,14 +3,16 @@
 -- `shard_hosts`, the records of every host of the planned sites; and the view `shard_known` of those hosts' URLs.
 CREATE OR REPLACE TABLE leads AS
 WITH best AS (
-    SELECT host_key, shard, unnest(min_by(url_key, (-score(waiting), depth, found), $each)) AS url_key
+    SELECT host_key, shard, unnest(min_by(url_key, (-coalesce(worth, score(waiting)), depth, found), $each)) AS url_key
     FROM waiting JOIN planned_hosts USING (host_key)
     WHERE not_before <= $now AND (asked OR has_budget)
     GROUP BY host_key, shard, asked
 ),
 chosen AS MATERIALIZED (FROM state_urls JOIN best USING (host_key, url_key))
-SELECT chosen.*, NOT asked AS fresh, etag, last_modified, body_hash, links_hash
-FROM chosen LEFT JOIN (FROM state_history SEMI JOIN chosen USING (host_key, url_key)) USING (host_key, url_key);
+SELECT chosen.*, NOT asked AS fresh, coalesce(worth, 0) AS worth, etag, last_modified, body_hash, links_hash
+FROM chosen
+LEFT JOIN (FROM state_history SEMI JOIN chosen USING (host_key, url_key)) USING (host_key, url_key)
+LEFT JOIN state_revisits USING (host_key, url_key);
 
 CREATE OR REPLACE TABLE shard_hosts AS FROM state_hosts JOIN planned_sites USING (site);
 

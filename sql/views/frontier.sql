@@ -50,7 +50,7 @@ SELECT
         WHEN 'waiting' THEN CASE WHEN failing THEN last_error END WHEN 'capped' THEN capped_by WHEN 'blocked' THEN blocked_by
     END AS reason,
     coalesce(pages, 0) AS pages, fetched, failed, blocked, queued, capped, skipped,
-    delay, to_timestamp(nullif(next_allowed, 0)) AS next_allowed, failing, failures, last_error,
+    delay, to_timestamp(nullif(next_allowed, 0)) AS next_allowed, failing, failures, last_error, sick,
     [record.pattern FOR record IN patterns IF record.is_trap] AS traps,
     list_transform(origins, lambda o: {origin: o.origin, rules: o.robots}) AS robots
 FROM described;

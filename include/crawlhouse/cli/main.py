@@ -13,6 +13,8 @@ from crawlhouse.errors import CrawlhouseError, UserError
 
 COMMANDS = {
     "run": "run:run",
+    "revisit": "revisit:revisit",
+    "reextract": "revisit:reextract",
     "sql": "query:sql",
     "why": "inspect:why",
     "status": "inspect:status",

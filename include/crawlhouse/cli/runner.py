@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
@@ -14,7 +14,7 @@ from crawlhouse.cli.shard_process import ShardProcess
 from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
 from crawlhouse.inspection.progress import describe, live_progress
-from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.head import Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.machine import local_owner
 from crawlhouse.stages.plan import Idle, plan
@@ -46,6 +46,15 @@ class Runner:
                     done += 1
                 elif not self._wait(planned):
                     break
+
+    def finish_each(self, open_batches: Callable[[Owner], Iterable[Ticket]]) -> int:
+        """Run batches that `plan` does not open, and say how many there were."""
+        done = 0
+        with local_owner() as owner, self._display:
+            for ticket in open_batches(owner):
+                self._run_batch(ticket)
+                done += 1
+        return done
 
     def _run_batch(self, ticket: Ticket) -> None:
         self._run_shards(ticket)

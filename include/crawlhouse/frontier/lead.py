@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from crawlhouse.lake.rows import Hash
+from crawlhouse.lake.hashes import Hash
 from crawlhouse.lake.state import Kind, UrlState
 
 MAX_HOPS = 10
@@ -26,6 +26,7 @@ class Lead:
     inlinks: int = 0
     cash: float = 0
     fresh: bool = True  # never asked for
+    worth: float = 0  # of a revisit
     source: str | None = None  # the page that gave it, if that was in this slice
     etag: str | None = None
     last_modified: str | None = None

@@ -50,7 +50,8 @@ class HostQueue:
     """Redirect hops go first. New pages, revisits, retries and new sitemaps then take turns, so none starves."""
 
     def __init__(self, rank: Rank) -> None:
-        self._hops, self._new, self._revisits, self._retries, self._listings = (RankedLeads(rank) for _ in range(5))
+        self._hops, self._new, self._retries, self._listings = (RankedLeads(rank) for _ in range(4))
+        self._revisits = RankedLeads(lambda lead: (-lead.worth, lead.depth, lead.found))
         self._turns = deque([self._new, self._revisits, self._retries, self._listings])
 
     def __len__(self) -> int:

@@ -29,6 +29,7 @@ _REASONS = {
     "too many redirects": "it lies at the end of too many redirects",
     "scope.sitemaps": "feeds are not looked for (scope.sitemaps)",
     "too many feeds": "its host has more feeds than are read",
+    "held back": "its host showed a notice in its place (quality.hold_sick_hosts)",
     "noindex": "the page asks not to be indexed (noindex)",
     "opted_out": "the page opts out of AI training (extract.skip_opted_out)",
     "type": "HTML is read only for its links (extract.types)",
@@ -98,6 +99,8 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
     if row["fetched_at"]:
         answer = " ".join(str(part) for part in (row["outcome"], row["status"], row["error"]) if part)
         yield f"Last asked for at {_time(row['fetched_at'])}: {answer}"
+    if row["reason"] == "held back":
+        yield "Its last version was held back, as a notice or a collapsed text (quality.hold_sick_hosts)."
     if row["change"] == "removed":
         yield f"An earlier version was removed: {row['change_reason']}."
     if row["state"] == "queued" and row["not_before"]:

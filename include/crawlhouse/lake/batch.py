@@ -9,13 +9,14 @@ from crawlhouse.definition import Definition
 from crawlhouse.lake.head import Head, OpenBatch, Owner, Record, Ticket, Usage
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.log import Log
+from crawlhouse.lake.store import Store
 
 
 class Segment(Record):
     """A stretch of a shard's fetching that is safely stored. Each value is a file's key."""
 
     visits: str
-    hosts: str
+    hosts: str | None = None
     warc: str | None
     documents: str | None = None  # None until it has been extracted
 
@@ -55,7 +56,7 @@ class Batch:
         self.open = self.head.held_by(self.ticket)
 
     def shard_log(self, shard: int) -> Log[Shard]:
-        return Log(self.store, f"{shard_folder(self.open.folder, shard)}/log", Shard())
+        return shard_log(self.store, self.open.folder, shard)
 
     def shards(self) -> list[Shard]:
         return [self.shard_log(shard).read() for shard in range(self.open.shards)]
@@ -67,6 +68,10 @@ class Batch:
 
 def shard_folder(batch_folder: str, shard: int) -> str:
     return f"{batch_folder}/shard-{shard}"
+
+
+def shard_log(store: Store, batch_folder: str, shard: int) -> Log[Shard]:
+    return Log(store, f"{shard_folder(batch_folder, shard)}/log", Shard())
 
 
 def progress_key(batch_folder: str, shard: int) -> str:

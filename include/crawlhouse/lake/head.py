@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from crawlhouse.errors import Superseded
+from crawlhouse.errors import Busy, Quarantined, Superseded
 
 
 class Record(BaseModel):
@@ -117,6 +117,11 @@ class Copying(Record):
     sources: dict[str, Files]
 
 
+class Revisits(Record):
+    files: Files
+    rules_before: float  # a robots.txt that was read before this time is read again
+
+
 class Head(Record):
     last_batch: int = 0
     open: OpenBatch | None = None
@@ -126,6 +131,7 @@ class Head(Record):
     state: dict[str, list[Files]] = {}  # for each state table, its base and then its deltas
     definition: dict[str, Any] | None = None  # as last used
     seeds: Files | None = None
+    revisits: Revisits | None = None
     admitted: str | None = None  # a hash of what the known URLs were last judged by
 
     def held_by(self, ticket: Ticket) -> OpenBatch:
@@ -134,6 +140,18 @@ class Head(Record):
         if self.open.owner != ticket.owner:
             raise Superseded(f"Batch {ticket.batch} of {ticket.crawl} was taken over by {self.open.owner}.")
         return self.open
+
+    def require_idle(self, crawl: str) -> None:
+        if self.open and self.open.quarantine:
+            raise Quarantined.of(crawl, self.open.number, self.open.quarantine)
+        if self.open:
+            raise Busy(f"Batch {self.open.number} of {crawl} is open, and held by {self.open.owner}.")
+
+    def opening(self, batch: OpenBatch, definition: dict[str, Any], *, planned_from: Head) -> Head:
+        """With the batch open, unless the crawl has moved on since it was planned."""
+        if (self.version, self.last_batch) != (planned_from.version, planned_from.last_batch):
+            return self
+        return self.but(open=batch, last_batch=batch.number, definition=definition)
 
     def commit_of(self, batch: int) -> Commit | None:
         commits = [*self.commits, *([self.copying.commit] if self.copying else [])]
@@ -144,5 +162,9 @@ class Head(Record):
         return self.but(version=self.version + 1, state=self.state | added)
 
     def state_keys(self) -> set[str]:
-        layers = [self.seeds, *(layer for layers in self.state.values() for layer in layers)]
+        layers = [
+            self.seeds,
+            self.revisits and self.revisits.files,
+            *(layer for layers in self.state.values() for layer in layers),
+        ]
         return {key for layer in layers if layer for key in layer.keys}

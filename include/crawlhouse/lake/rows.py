@@ -6,19 +6,25 @@ import dataclasses
 import types
 import typing
 from collections.abc import Iterable, Iterator, Sequence
-from enum import StrEnum
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-Hash = Annotated[int, pa.uint64()]
+from crawlhouse.lake.hashes import Hash
+
 Row = TypeVar("Row")
 
-_PLAIN = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), bytes: pa.binary()}
+_PLAIN: dict[object, pa.DataType] = {
+    str: pa.string(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+    Hash: pa.uint64(),
+}
 
 
 @cache
@@ -63,13 +69,11 @@ def _required(hint: Any) -> Any:
 
 def _arrow_type(hint: Any) -> pa.DataType:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin is Annotated:
-        return arguments[1]
     if origin in (list, tuple):
         return pa.list_(_arrow_type(_required(arguments[0])))
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
         return pa.struct(schema_of(hint))
-    return pa.string() if origin is typing.Literal or issubclass(hint, StrEnum) else _PLAIN[hint]
+    return _PLAIN.get(hint, pa.string())  # the rest are enums and literals
 
 
 def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
@@ -88,7 +92,7 @@ def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
 @cache
 def _composite(kind: type) -> dict[str, Any]:
     """The fields whose values do not come out of Arrow as they went in."""
-    return {name: hint for name, hint in _hints(kind).items() if hint not in _PLAIN and hint != Hash}
+    return {name: hint for name, hint in _hints(kind).items() if hint not in _PLAIN}
 
 
 def _revive(hint: Any, value: Any) -> Any:

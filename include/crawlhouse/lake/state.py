@@ -9,7 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from crawlhouse.lake.rows import Hash, schema_of
+import pyarrow as pa
+
+from crawlhouse.lake.hashes import Hash
+from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.schema import FLAG, HASH, REAL, TEXT, TEXTS, WHOLE, Column, Table
 
 
@@ -39,6 +42,7 @@ class OriginRecord:
     origin: str
     robots: str | None = None  # the rules that apply to us; None until robots.txt has answered
     tdmrep: str | None = None  # likewise for tdmrep.json
+    read_at: float = 0
     expires: float = 0
     failures: int = 0  # of robots.txt, in a row
     retry_at: float = 0
@@ -64,6 +68,23 @@ class HostRecord:
     patterns: list[PatternRecord] = field(default_factory=list)
     fingerprints: list[Hash] = field(default_factory=list)  # of its last few pages
     feeds: int = 0
+    sick: str | None = None  # why some of its pages' new versions were held back
+    notices: list[str] = field(default_factory=list)  # hashes of the texts that have stood in for its pages
+
+
+@dataclass(slots=True)
+class StoredBody:
+    """The fields of a visit that a re-extraction needs."""
+
+    warc_filename: str
+    warc_record_offset: int
+    warc_record_length: int
+    began: float
+    content_type: str | None
+    format: str
+    charset: str | None
+    fingerprint: Hash | None
+    opt_outs: list[str]
 
 
 _VERSION = Column("version", WHOLE, "The change to the state that wrote this row.")
@@ -105,10 +126,13 @@ HISTORY = Table(
         Column("body_hash", TEXT, "Of the last body read."),
         Column("links_hash", TEXT, "Of its links."),
         Column("missing", FLAG, "Whether the last answer was a 404."),
+        Column("changes", WHOLE, "How many visits have found it changed."),
+        Column("body", pa.struct(schema_of(StoredBody)), "The last body of a live page, even one that was held back."),
         Column("live", FLAG, "Whether it has a current document. The columns below describe that."),
         Column("partition", TEXT, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
         Column("content_hash", TEXT, "Changes when the page counts as changed."),
         Column("text_hash", TEXT, "As in `documents`."),
+        Column("signature", pa.list_(HASH), "The text's MinHash bands."),
         Column("word_count", WHOLE, "As in `documents`."),
         Column("opt_outs", TEXTS, "As in `documents`."),
         Column("frames", TEXTS, "For a frameset, every frame within it."),
@@ -130,6 +154,18 @@ ANCHORS = Table(
     "Where seeds have redirected to. Each brings its surroundings into scope, as a seed does.",
     _URL_KEY,
     (*_URL, Column("seed", TEXT, "The seed that led here.")),
+)
+
+# No deltas: each revisit replaces it whole.
+REVISITS = Table(
+    "revisits",
+    "The URLs that have been queued for a revisit.",
+    _URL_KEY,
+    (
+        *_URL[:2],
+        Column("if_before", REAL, "The URL is due until it has been visited after this time."),
+        Column("worth", REAL, "The higher goes first."),
+    ),
 )
 
 STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS)}

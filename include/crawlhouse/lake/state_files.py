@@ -11,7 +11,7 @@ from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.schema import Table
-from crawlhouse.lake.state import STATE
+from crawlhouse.lake.state import REVISITS, STATE
 from crawlhouse.lake.state_cache import local_paths, trim_cache
 from crawlhouse.seeds.seed import Seed
 
@@ -19,14 +19,16 @@ _LIMITS = pa.schema([("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pa
 
 
 def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
-    """Make the views `state_<table>` of these crawls' current rows, `state_seeds`, and those of sql/limits.sql."""
+    """Make the views `state_<table>` of these crawls' current rows, and those of sql/limits.sql."""
     for table in STATE.values():
         rows = {
             crawl: current_rows(engine, crawl, table, head.state.get(table.name, [])) for crawl, head in heads.items()
         }
         _view_of_crawls(engine, f"state_{table.name}", table.schema, rows)
-    seeds = {crawl: f"FROM {parquet(local_paths(crawl, [head.seeds]))}" for crawl, head in heads.items() if head.seeds}
+    seeds = {crawl: _all_of(crawl, head.seeds) for crawl, head in heads.items() if head.seeds}
     _view_of_crawls(engine, "state_seeds", schema_of(Seed), seeds)
+    revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
+    _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
     scopes = [{**head.definition["scope"], "crawl": crawl.name} for crawl, head in heads.items() if head.definition]
     engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
     engine.run("limits")
@@ -57,6 +59,10 @@ def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Tabl
         for table in tables
         if engine.count(f"new_{table.name}")
     }
+
+
+def _all_of(crawl: Crawl, files: Files) -> str:
+    return f"FROM {parquet(local_paths(crawl, [files]))}"
 
 
 def _view_of_crawls(engine: Engine, name: str, schema: pa.Schema, rows: Mapping[Crawl, str]) -> None:

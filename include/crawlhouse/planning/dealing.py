@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from crawlhouse.lake.rows import Hash
+from crawlhouse.lake.hashes import Hash
 
 _QUICKEST_REQUEST = 0.01
 

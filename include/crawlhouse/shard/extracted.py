@@ -5,7 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from crawlhouse.fetching.warc import read_record
+from crawlhouse.lake.hashes import Hash
 from crawlhouse.parsing.document import EXTRACTOR, ReadOptions, count_words, hash_text, read_document
+from crawlhouse.parsing.sandbox_child import loading
 
 
 @dataclass(slots=True)
@@ -25,6 +27,7 @@ class Extracted:
     canonical: str | None = None
     word_count: int | None = None
     text_hash: str | None = None
+    signature: list[Hash] = field(default_factory=list)
     is_shell: bool | None = None
     frames: list[str] = field(default_factory=list)
     # The links of formats that are too slow to read while fetching:
@@ -51,6 +54,7 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions) ->
         canonical=document.canonical,
         word_count=document.word_count if options.text else None,
         text_hash=document.text_hash,
+        signature=_signature(document.text),
         is_shell=document.is_shell,
         frames=list(document.frames),
         targets=document.links.targets,
@@ -61,4 +65,12 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions) ->
 
 def with_text(row: Extracted, text: str) -> Extracted:
     """The row with another text, and all that follows from it."""
-    return replace(row, text=text, word_count=count_words(text), text_hash=hash_text(text))
+    return replace(row, text=text, word_count=count_words(text), text_hash=hash_text(text), signature=_signature(text))
+
+
+def _signature(text: str | None) -> list[int]:
+    if not text:
+        return []
+    with loading():  # numpy is not needed without text
+        from crawlhouse.parsing.minhash import signature
+    return signature(text)

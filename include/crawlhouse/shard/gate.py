@@ -76,6 +76,7 @@ class Gate:
         visit = answer.visit
         if answer.rules is not None or visit.outcome in _NO_RULES:
             origin.robots, origin.tdmrep, origin.failures = answer.rules or "", None, 0
+            origin.read_at = answer.ended
             # The rules must outlast the host's delay, or a very long one would let nothing else be asked.
             origin.expires = answer.ended + max(RULES_LAST, 10 * host.delay())
             named = (normalize(url, visit.lead.url) for url in host.rules(origin).sitemaps)

@@ -90,6 +90,11 @@ class Hosts:
         touched, self._touched = self._touched, set()
         return [self[name].snapshot() for name in touched]
 
+    def expire_rules(self, read_before: float) -> None:
+        for origin in (origin for host in self._hosts.values() for origin in host.record.origins):
+            if origin.read_at < read_before:
+                origin.expires = 0
+
     def assume_just_asked(self, now: float, delay_of: Callable[[str], float]) -> None:
         """An earlier attempt may have asked any of them at the last moment, and not lived to record it."""
         self._first_allowed = lambda name: now + delay_of(name)

@@ -68,8 +68,13 @@ def _run_slice(batch: Batch, shard: int, lease: Lease, scope: Scope, visitor: Vi
     definition, segments = batch.definition, lease.shard.segments
     assignment = Assignment.model_validate_json(batch.planned(shard, ASSIGNMENT, scratch).read_bytes())
     frontier = _planned_frontier(batch, shard, assignment, scope, scratch)
-    host_files = [batch.planned(shard, HOSTS, scratch), *(batch.store.local(done.hosts, scratch) for done in segments)]
+    host_files = [
+        batch.planned(shard, HOSTS, scratch),
+        *(batch.store.local(str(done.hosts), scratch) for done in segments),
+    ]
     hosts = Hosts((record for path in host_files for record in read_rows(path, HostRecord)), definition)
+    if batch.head.revisits:
+        hosts.expire_rules(batch.head.revisits.rules_before)
 
     for done in segments:
         for visit in read_rows(batch.store.local(done.visits, scratch), Visit):

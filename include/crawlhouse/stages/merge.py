@@ -18,10 +18,15 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import from_arrow, read_rows, schema_of, to_arrow
 from crawlhouse.lake.state import STATE, HostRecord
 from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.lake.stored_documents import load_documents
 from crawlhouse.lake.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 from crawlhouse.lake.usage import Meter
+from crawlhouse.merging.duplicates import mark_copies
 from crawlhouse.merging.frames import join_frames
 from crawlhouse.shard.extracted import Extracted
+
+NOTICE_PAGES = 3
+NOTICE_RETRY_AFTER = 6 * 3600
 
 
 def merge(lake: Lake, ticket: Ticket) -> dict[str, int]:
@@ -46,9 +51,14 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
     join_frames(engine, batch.crawl)
     engine.run("merge/latest")
     engine.run("merge/verdicts", with_text=batch.definition.extract.text)
-    engine.run("merge/duplicates")
+    is_crawl = batch.open.kind == "crawl"
+    least = NOTICE_PAGES if is_crawl and batch.definition.quality.hold_sick_hosts else None
+    engine.run("merge/sick_hosts", least=least, retry_after=NOTICE_RETRY_AFTER)
+    mark_copies(engine)
     engine.run("merge/history", partition=f"date={batch.open.date}/batch={number}")
+    load_documents(engine, batch.crawl, "remarked", "remarked_documents")
     _find_urls(engine, batch)
+    engine.run("merge/flag_hosts", is_reextraction=batch.open.kind == "reextract")
     engine.run("merge/stale_framesets")
     if engine.count("stale_framesets"):
         engine.run("merge/requeue_framesets")
@@ -69,7 +79,7 @@ def _attach_segments(engine: Engine, batch: Batch, segments: list[Segment]) -> N
     documents = [batch.store.local(segment.documents, engine.scratch) for segment in segments if segment.documents]
     engine.view("staged_visits", visits, schema_of(Visit))
     engine.view("extracted", documents, schema_of(Extracted))
-    reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments)
+    reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments if segment.hosts)
     latest = {record.host: record for path in reports for record in read_rows(path, HostRecord)}
     engine.load("reported_hosts", to_arrow(HostRecord, list(latest.values())))
 
@@ -82,5 +92,5 @@ def _find_urls(engine: Engine, batch: Batch) -> None:
     lend_scope(engine, scope)
     engine.load("steps", pa.Table.from_pylist([{"link_kind": kind, **step._asdict()} for kind, step in STEPS.items()]))
     engine.run("merge/links")
-    engine.run("merge/urls")
+    engine.run("merge/urls", is_crawl=batch.open.kind == "crawl")
     engine.run("new_hosts")

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
-from crawlhouse.errors import Busy, Quarantined
 from crawlhouse.lake.commit import finish_copying, remove_folder
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head, OpenBatch, Owner, Ticket
@@ -43,7 +42,7 @@ def plan(
     while True:  # again whenever another run changes the log first
         head = finish_copying(crawl)
         if head.open:
-            head = _adopt(crawl, head.open, owner, is_gone)
+            head = _adopt(crawl, head, head.open, owner, is_gone)
         else:
             head = admit(crawl, head, definition, deployment)
             if not head.open:
@@ -63,12 +62,10 @@ def has_work(lake: Lake, definition: Definition, patience: float) -> bool:
         return bool(Selection(engine, crawl, crawl.log.read(), definition, time.time(), patience).hosts)
 
 
-def _adopt(crawl: Crawl, batch: OpenBatch, owner: Owner, is_gone: Callable[[Owner], bool]) -> Head:
-    if batch.quarantine:
-        raise Quarantined.of(crawl.name, batch.number, batch.quarantine)
+def _adopt(crawl: Crawl, head: Head, batch: OpenBatch, owner: Owner, is_gone: Callable[[Owner], bool]) -> Head:
+    if batch.quarantine or not (batch.owner == owner or is_dead(batch.owner) or is_gone(batch.owner)):
+        head.require_idle(crawl.name)
     if batch.owner != owner:
-        if not (is_dead(batch.owner) or is_gone(batch.owner)):
-            raise Busy(f"Batch {batch.number} of {crawl.name} is open, and held by {batch.owner}.")
         log.info("Taking over batch %d from %s.", batch.number, batch.owner)
     return crawl.log.update("adopt", lambda now: now.but(open=batch.but(owner=owner)) if now.open == batch else now)
 
@@ -78,13 +75,7 @@ def _open(crawl: Crawl, head: Head, definition: Definition, owner: Owner, select
     number = head.last_batch + 1
     folder = crawl.new_folder("staging", number)
     batch = OpenBatch(number=number, opened_at=time.time(), owner=owner, folder=folder, shards=selection.assign(folder))
-
-    def apply(now: Head) -> Head:
-        if (now.version, now.last_batch) != (head.version, head.last_batch):
-            return now
-        return now.but(open=batch, last_batch=number, definition=definition.frozen())
-
-    opened = crawl.log.update("open", apply)
+    opened = crawl.log.update("open", lambda now: now.opening(batch, definition.frozen(), planned_from=head))
     if opened.open is None or opened.open.folder != folder:
         remove_folder(crawl.store, folder)
     return opened

@@ -1,0 +1,43 @@
+"""The commands that bring stored pages up to date: `revisit` and `reextract`."""
+
+from __future__ import annotations
+
+import click
+
+from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.runner import Runner
+from crawlhouse.definitions import find_definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import UserError
+from crawlhouse.stages import revisit as stage
+from crawlhouse.stages.reextract import reextractions
+from crawlhouse.urls import host_of, normalize
+
+
+@click.command()
+@click.argument("crawl")
+@click.option("--all", "everything", is_flag=True, help="Queue every live page, and read robots.txt again.")
+@with_deployment
+def revisit(deployment: Deployment, crawl: str, everything: bool) -> None:
+    """Queue the pages that are due for the next batches. Nothing is fetched."""
+    definition = find_definition(crawl, deployment.crawls)
+    lake = existing_crawl(deployment, definition.name).lake
+    click.echo(f"{stage.revisit(lake, definition, everything=everything):,} URLs wait for a revisit.")
+
+
+@click.command()
+@click.argument("crawl")
+@click.option("--host", help="Only the pages of this host, or of this site.")
+@with_deployment
+def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
+    """Extract the live pages' text again from their stored bodies, with the definition as it is now.
+
+    No site is asked for anything. A page whose text comes out differently gets a change with the reason `reextracted`.
+    """
+    definition = find_definition(crawl, deployment.crawls)
+    lake = existing_crawl(deployment, definition.name).lake
+    place = host and host_of(normalize(host if "://" in host else f"http://{host}") or "http://?/")
+    if not Runner(lake, definition, deployment).finish_each(
+        lambda owner: reextractions(lake, definition, owner, place)
+    ):
+        raise UserError(f"{definition.name} has no live pages{f' on {host}' if host else ''}.")

@@ -1,0 +1,14 @@
+-- Takes `verdicts` and state_history. Gives `contenders`: the batch's new versions, and the copies whose original it
+-- changes or removes; and the view `originals` of the stored pages that keep their standing.
+CREATE TABLE contenders AS
+WITH touched AS (FROM verdicts WHERE change IS NOT NULL)
+SELECT host_key, url_key, url, stored_at, text_hash, signature, false AS is_orphan
+FROM touched WHERE change <> 'removed' AND text_hash IS NOT NULL
+UNION ALL
+SELECT host_key, url_key, url, stored_at, text_hash, signature, true
+FROM state_history ANTI JOIN touched USING (host_key, url_key)
+WHERE live AND duplicate_of IN (SELECT url FROM touched WHERE was_live);
+
+CREATE VIEW originals AS
+FROM state_history ANTI JOIN (FROM verdicts WHERE change IS NOT NULL) USING (host_key, url_key)
+WHERE live AND duplicate_of IS NULL AND text_hash IS NOT NULL;

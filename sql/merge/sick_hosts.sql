@@ -1,0 +1,39 @@
+-- Takes `verdicts`, state_history and state_hosts. Finds the pages that show a notice in place of their content (a
+-- browser check, a soft 404), or whose text has collapsed along with most of their host's. Gives them as `held_back`,
+-- and undoes their verdicts. A notice is a text that $least pages which used to differ now have in common;
+-- with a null, nothing is held back.
+CREATE TABLE held_back AS
+WITH read AS MATERIALIZED (
+    SELECT *, coalesce(text_hash, fingerprint::VARCHAR) AS shown
+    FROM verdicts
+    WHERE $least::INT IS NOT NULL AND (change IN ('added', 'changed') OR change = 'removed' AND removal = 'noindex')
+),
+turned AS (FROM read WHERE was_live AND change_reason IN ('text', 'noindex')),
+turned_before AS (
+    SELECT host_key, text_hash AS shown, count(*) AS pages
+    FROM state_history SEMI JOIN turned USING (host_key, text_hash) ANTI JOIN turned USING (host_key, url_key)
+    WHERE live AND changes > 0
+    GROUP BY ALL
+),
+notices AS (
+    SELECT host_key, shown FROM turned LEFT JOIN turned_before USING (host_key, shown)
+    GROUP BY host_key, shown HAVING count(DISTINCT previous_hash) + coalesce(max(pages), 0) >= $least
+    UNION
+    SELECT host_key, unnest(notices) FROM state_hosts
+),
+collapsed AS (FROM turned WHERE previous_words >= 40 AND word_count < previous_words / 4),
+revisited AS (SELECT host_key, count(*) AS pages FROM verdicts WHERE was_live AND state = 'fetched' GROUP BY ALL),
+collapsing_hosts AS (
+    SELECT host_key FROM collapsed JOIN revisited USING (host_key) GROUP BY ALL HAVING count(*) >= greatest($least, max(pages) / 2)
+    UNION
+    SELECT host_key FROM state_hosts WHERE sick IS NOT NULL
+)
+SELECT host_key, url_key, shown AS notice FROM read SEMI JOIN notices USING (host_key, shown)
+UNION ALL
+SELECT host_key, url_key, NULL FROM collapsed SEMI JOIN collapsing_hosts USING (host_key) ANTI JOIN notices USING (host_key, shown);
+
+UPDATE verdicts SET
+    change = NULL, removal = NULL, accepted = false, reason = 'held back',
+    state = CASE WHEN was_live THEN state ELSE 'queued' END,
+    not_before = CASE WHEN was_live THEN not_before ELSE began + $retry_after END
+WHERE url_key IN (SELECT url_key FROM held_back);
