@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
-from crawlhouse.errors import Busy, Quarantined, Superseded
+from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
 
 
 class Record(BaseModel):
@@ -122,11 +122,33 @@ class Revisits(Record):
     rules_before: float  # a robots.txt that was read before this time is read again
 
 
+class Snapshot(Record):
+    """Stands in for the commits from `first` to `last`. Its folder has an index, and their small parts in one."""
+
+    first: int
+    last: int
+    folder: str
+    weight: float  # the rows that it holds, counted in small parts
+
+
+class Purge(Record):
+    """A rule that erases pages and keeps them out. The log is never deleted, so it holds only a hash of the name."""
+
+    level: Literal["url", "host", "site"]
+    digest: str
+    after_batch: int
+    step: Literal["recorded", "announced", "forgotten", "done"] = "recorded"
+
+
 class Head(Record):
     last_batch: int = 0
     open: OpenBatch | None = None
     copying: Copying | None = None
-    commits: list[Commit] = []
+    commits: list[Commit] = []  # the latest; the snapshots stand in for the others
+    snapshots: list[Snapshot] = []
+    purges: list[Purge] = []
+    deleting: bool = False  # the whole crawl
+    compacted: int = 0  # the state can no longer be seen as it was before this version
     version: int = 0  # counts the changes to the state; each state row carries the one that wrote it
     state: dict[str, list[Files]] = {}  # for each state table, its base and then its deltas
     definition: dict[str, Any] | None = None  # as last used
@@ -149,6 +171,8 @@ class Head(Record):
 
     def opening(self, batch: OpenBatch, definition: dict[str, Any], *, planned_from: Head) -> Head:
         """With the batch open, unless the crawl has moved on since it was planned."""
+        if self.deleting:
+            raise UserError("The crawl is being deleted. Finish that with `crawlhouse purge --everything`.")
         if (self.version, self.last_batch) != (planned_from.version, planned_from.last_batch):
             return self
         return self.but(open=batch, last_batch=batch.number, definition=definition)

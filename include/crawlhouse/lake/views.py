@@ -2,47 +2,95 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
 
-from crawlhouse.lake.engine import Engine, parquet
+from crawlhouse.lake.engine import Engine, parquet, quote
+from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.schema import Table
+from crawlhouse.lake.snapshots import PARTITION_KEYS, Sources, sources_of
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.tables import PUBLISHED
 
-PARTITION_KEYS = pa.schema([("crawl", pa.string()), ("date", pa.date32()), ("batch", pa.int64())])
+EVERY_BATCH = range(1, sys.maxsize)
 
 
 @contextmanager
-def open_views(lake: Lake, crawls: Sequence[Crawl] | None = None) -> Iterator[Engine]:
-    """Every table shows the same batches: those that were wholly published when it was opened."""
+def open_views(
+    lake: Lake, crawls: Sequence[Crawl] | None = None, *, as_of: int | None = None, after: int | None = None
+) -> Iterator[Engine]:
+    """Every table shows the same batches: those with `after < batch <= as_of` that were wholly published by now."""
     heads = {crawl: crawl.log.read() for crawl in (lake.crawls() if crawls is None else crawls)}
     with Engine(memory=None) as engine:
-        for table in PUBLISHED.values():
-            parts = [
-                key for crawl, head in heads.items() for done in head.commits for key in crawl.parts(table.name, done)
-            ]
-            _attach_table(engine, lake, table, parts)
-        engine.run("views/pages")
-        attach_state(engine, heads)
+        attach_tables(engine, lake, heads, range((after or 0) + 1, sys.maxsize if as_of is None else as_of + 1))
+        states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
+        attach_state(engine, {crawl: head for crawl, head in states.items() if head})
         engine.run("views/frontier")
+        if lost := [crawl.name for crawl, head in states.items() if head is None]:
+            for view in ("urls", "hosts"):
+                reason = f"the state of {lost[0]} has been compacted since. The tables and the other views can."
+                _refuse(engine, view, f"`{view}` cannot be shown as of batch {as_of}: {reason}")
         yield engine
 
 
-def _attach_table(engine: Engine, lake: Lake, table: Table, parts: list[str]) -> None:
-    schema = pa.schema([*table.schema, *PARTITION_KEYS])
-    select = engine.blank(schema)
-    if parts and (remote := lake.store.remote()):
-        import pyarrow.dataset as ds
+def attach_tables(engine: Engine, lake: Lake, heads: dict[Crawl, Head], batches: range = EVERY_BATCH) -> None:
+    """Make a view of each published table, and the views that need no state."""
+    for name, sources in sources_of(heads, batches).items():
+        attach_table(engine, lake, PUBLISHED[name], sources, batches)
+    engine.run("views/pages")
 
-        files, root = remote
-        paths = [f"{root}/{key}" for key in parts]
-        hive, base = ds.partitioning(PARTITION_KEYS, flavor="hive"), f"{root}/{table.name}"
-        engine.db.register(f"stored_{table.name}", ds.dataset(paths, schema, "parquet", files, hive, base))
-        select = f"FROM stored_{table.name}"
-    elif parts:
-        select += f" UNION ALL BY NAME FROM {parquet([lake.store.address(key) for key in parts], partitioned=True)}"
-    engine.db.execute(f"CREATE VIEW {table.name} AS {select}")
+
+def attach_table(engine: Engine, lake: Lake, table: Table, sources: Sources, batches: range = EVERY_BATCH) -> None:
+    selects = [engine.blank(pa.schema([*table.schema, *PARTITION_KEYS]))]
+    if sources.parts:
+        selects.append(f"FROM {_scan(engine, lake, table, sources.parts, partitioned=True)}")
+    if sources.gathered:
+        within = "" if batches == EVERY_BATCH else f" WHERE batch BETWEEN {batches.start} AND {batches.stop - 1}"
+        selects.append(f"FROM {_scan(engine, lake, table, sources.gathered, partitioned=False)}{within}")
+    engine.db.execute(f"CREATE VIEW {table.name} AS {' UNION ALL BY NAME '.join(selects)}")
+
+
+def layer_version(layer: Files) -> int:
+    """The newest change to the state that a layer holds. Its folder's name starts with it."""
+    return int(layer.keys[0].split("/")[-2].partition("-")[0])
+
+
+def _scan(engine: Engine, lake: Lake, table: Table, keys: list[str], *, partitioned: bool) -> str:
+    if (remote := lake.store.remote()) is None:
+        return parquet([lake.store.address(key) for key in keys], partitioned=partitioned)
+    import pyarrow.dataset as ds
+
+    files, root = remote
+    schema, paths = pa.schema([*table.schema, *PARTITION_KEYS]), [f"{root}/{key}" for key in keys]
+    hive = (ds.partitioning(PARTITION_KEYS, flavor="hive"), f"{root}/{table.name}") if partitioned else ()
+    name = f"{'stored' if partitioned else 'gathered'}_{table.name}"
+    engine.db.register(name, ds.dataset(paths, schema, "parquet", files, *hive))
+    return name
+
+
+def _state_as_of(head: Head, batch: int | None) -> Head | None:
+    """With only the layers that were there after that batch. None if they have been merged with later ones."""
+    if batch is None or not head.commits:
+        return head
+    version = max((commit.version for commit in head.commits if commit.batch <= batch), default=None)
+    if version is None:
+        is_trimmed = bool(head.snapshots) and head.snapshots[0].first <= batch
+        return None if is_trimmed else head.but(state={}, revisits=None)
+    if version < head.compacted:
+        return head if batch >= head.commits[-1].batch else None
+    state = {name: [each for each in layers if layer_version(each) <= version] for name, layers in head.state.items()}
+    return head.but(state=state)
+
+
+def _refuse(engine: Engine, view: str, message: str) -> None:
+    """The view keeps its columns, and any query that reads it fails with the message."""
+    rows = engine.db.table(view)
+    columns = ", ".join(
+        f'any_value(NULL::{kind}) AS "{name}"' for name, kind in zip(rows.columns, rows.types, strict=True)
+    )
+    failing = f"SELECT {columns} FROM range(1) WHERE error({quote(message)} || repeat('', range)) IS NULL"
+    engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS {failing}")
