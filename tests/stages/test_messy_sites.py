@@ -164,3 +164,9 @@ def test_a_page_that_hangs_its_parser_costs_one_row(serve, tmp_path):
     rig = Rig(tmp_path, [site.url()], extract__timeout=0.25).run()
     assert set(rig.texts()) == {site.url(), site.url("/fine")}
     assert "timed out" in rig.why(site.url("/huge"))
+
+
+def test_a_header_for_another_crawler_does_not_hide_one_for_all(serve, tmp_path):
+    head = b"HTTP/1.0 200 OK\r\nX-Robots-Tag: otherbot: nofollow\r\nX-Robots-Tag: noindex\r\n\r\n"
+    site = serve({"/": Raw([head + article("home", ["/a"]).encode()]), "/a": article("a")})
+    assert list(Rig(tmp_path, [site.url()]).run().texts()) == [site.url("/a")]

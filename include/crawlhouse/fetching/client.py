@@ -112,7 +112,7 @@ class Client:
         try:
             line = self._lines.take(exchange)
             raw = self._send(request, line)
-            status, headers = raw.status, clean_headers(raw.headers.itermerged())
+            status, headers = raw.status, clean_headers(raw.headers.iteritems())
             content_type = media_type(headers.get("Content-Type", ""))
             outcome = _BY_STATUS.get(status) or _BY_STATUS_CLASS.get(status // 100, Outcome.bad_response)
             if outcome is Outcome.ok:

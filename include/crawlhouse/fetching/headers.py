@@ -26,7 +26,14 @@ _LONGEST_KEEP_ALIVE = 30
 
 
 def clean_headers(raw: Iterable[tuple[str, str]]) -> CaseInsensitiveDict[str]:
-    return CaseInsensitiveDict({name: value if value.isascii() else _text(value) for name, value in raw})
+    """Repeats are joined by commas."""
+    headers: CaseInsensitiveDict[str] = CaseInsensitiveDict()
+    for name, value in raw:
+        text = value if value.isascii() else _text(value)
+        # In X-Robots-Tag a crawler's name holds only for its own line, so each line starts for all of them again.
+        joint = ", *: , " if name.lower() == "x-robots-tag" else ", "
+        headers[name] = headers[name] + joint + text if name in headers else text
+    return headers
 
 
 def _text(raw: str) -> str:

@@ -13,6 +13,7 @@ from typing import Any, Self
 import duckdb
 import pyarrow as pa
 
+from crawlhouse.errors import StoreError
 from crawlhouse.lake.head import Files
 from crawlhouse.lake.schema import Table
 from crawlhouse.lake.store import Store
@@ -59,9 +60,11 @@ class Engine:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.db.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+        if isinstance(error, duckdb.IOException):  # such as a full disk
+            raise StoreError(str(error)) from error
 
     def run(self, name: str, /, **values: Any) -> None:
         """Run each statement of a file in sql/, with those of the values that it names."""

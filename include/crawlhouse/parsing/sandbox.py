@@ -115,7 +115,7 @@ class _Child:
                     stdout=subprocess.DEVNULL,
                     stderr=self._stderr,
                     pass_fds=[theirs.fileno()],
-                    env=os.environ | _ONE_THREAD,
+                    env=_child_environment(),
                     process_group=0,  # out of the reach of Ctrl-C, even while it starts
                 )
             except OSError as error:
@@ -173,3 +173,9 @@ class _Child:
             return "stopped answering"
         names = {-known.value: known.name for known in signal.Signals}
         return f"crashed ({names.get(status, f'exit status {status}')})"
+
+
+def _child_environment() -> dict[str, str]:
+    """A parser reads hostile input, and has no use for the deployment's keys."""
+    private = ("CRAWLHOUSE_", "AWS_", "AIRFLOW")
+    return {name: value for name, value in os.environ.items() if not name.startswith(private)} | _ONE_THREAD
