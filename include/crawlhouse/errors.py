@@ -26,4 +26,7 @@ class Quarantined(CrawlhouseError):
 
     @classmethod
     def of(cls, crawl: str, batch: int, reason: str) -> "Quarantined":
-        return cls(f"Batch {batch} of {crawl} is quarantined, and nothing of it was published: {reason}")
+        return cls(
+            f"Batch {batch} of {crawl} is quarantined, and nothing of it was published: {reason}. "
+            f"See `crawlhouse batch show {crawl}`, and decide with `crawlhouse batch retry|accept|discard {crawl}`."
+        )

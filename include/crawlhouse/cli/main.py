@@ -15,6 +15,7 @@ COMMANDS = {
     "run": "run:run",
     "revisit": "revisit:revisit",
     "reextract": "revisit:reextract",
+    "batch": "batch:batch",
     "sql": "query:sql",
     "why": "inspect:why",
     "status": "inspect:status",

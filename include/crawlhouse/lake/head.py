@@ -93,6 +93,7 @@ class OpenBatch(Record):
     shards: int
     staged: Staged | None = None
     quarantine: str | None = None
+    released: bool = False  # from quarantine, so that any run may adopt it
 
     @property
     def date(self) -> str:

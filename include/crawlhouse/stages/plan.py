@@ -63,11 +63,12 @@ def has_work(lake: Lake, definition: Definition, patience: float) -> bool:
 
 
 def _adopt(crawl: Crawl, head: Head, batch: OpenBatch, owner: Owner, is_gone: Callable[[Owner], bool]) -> Head:
-    if batch.quarantine or not (batch.owner == owner or is_dead(batch.owner) or is_gone(batch.owner)):
+    if batch.quarantine or not (batch.released or batch.owner == owner or is_dead(batch.owner) or is_gone(batch.owner)):
         head.require_idle(crawl.name)
     if batch.owner != owner:
         log.info("Taking over batch %d from %s.", batch.number, batch.owner)
-    return crawl.log.update("adopt", lambda now: now.but(open=batch.but(owner=owner)) if now.open == batch else now)
+    adopted = batch.but(owner=owner, released=False)
+    return crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
 
 
 def _open(crawl: Crawl, head: Head, definition: Definition, owner: Owner, selection: Selection) -> Head:
