@@ -21,6 +21,26 @@ _WARC = (
     Column("warc_record_length", WHOLE, "That member's length in bytes.", between=_NOT_NEGATIVE),
 )
 
+_SIGNALS = (
+    Column("mean_word_length", REAL, "Letters and digits in a word. Gopher: 3 to 10, for English."),
+    Column("symbol_word_ratio", REAL, "The number of `#` or of ellipses, if more, for each word. Gopher: at most 0.1."),
+    Column("bullet_line_share", REAL, "Lines that start with a bullet. Gopher: at most 0.9.", between=_SHARE),
+    Column("ellipsis_line_share", REAL, "Lines that end with an ellipsis. Gopher: at most 0.3.", between=_SHARE),
+    Column("alphabetic_word_share", REAL, "Words with a letter in them. Gopher: at least 0.8.", between=_SHARE),
+    Column("stop_words", WHOLE, "How many of the, be, to, of, and, that, have, with occur. Gopher: 2, for English."),
+    Column("duplicate_line_share", REAL, "Lines that repeat an earlier one. Gopher: at most 0.3.", between=_SHARE),
+    Column("top_2gram_share", REAL, "Letters in the most repeated pair of words. Gopher: at most 0.2.", between=_SHARE),
+    Column("top_3gram_share", REAL, "The same for three words. Gopher: at most 0.18.", between=_SHARE),
+    Column("top_4gram_share", REAL, "The same for four words. Gopher: at most 0.16.", between=_SHARE),
+    Column("gopher_failures", TEXTS, "The columns whose rule it fails, and `word_count` outside 50 to 100,000."),
+    Column("top_word", TEXT, "The commonest word of three letters or more, English function words aside."),
+    Column("top_word_share", REAL, "Its share of the words, which keyword stuffing raises.", between=_SHARE),
+    Column("link_count", WHOLE, "`<a>` links to web pages, with repeats, on the whole page. Null unless HTML."),
+    Column("outside_links", WHOLE, "Those of them that lead to another site."),
+    Column("outside_sites", WHOLE, "The distinct other sites that they lead to."),
+    Column("anchor_word_share", REAL, "The share of the page's visible words that are in links.", between=_SHARE),
+)
+
 FETCHES = Table(
     "fetches",
     "One request and its outcome.",
@@ -75,6 +95,7 @@ DOCUMENTS = Table(
         Column("charset", TEXT, "The encoding that it was read in."),
         Column("word_count", WHOLE, "Words in `text`.", between=_NOT_NEGATIVE),
         Column("text_hash", TEXT, "A hash of `text` that ignores case and white space. Null without text."),
+        Column("relevance", REAL, "How much the text dwells on `selection.topic`. Null without one.", between=_SHARE),
         Column("is_shell", FLAG, "Whether the page is empty until JavaScript runs."),
         Column(
             "opt_outs",
@@ -87,6 +108,7 @@ DOCUMENTS = Table(
         Column("extractor", TEXT, "What read the body, and its version.", required=True),
         Column("extract_error", TEXT, "Why the body could not be read."),
         *_WARC,
+        *_SIGNALS,
     ),
 )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from crawlhouse.parsing.link_signals import LinkSignals
 from crawlhouse.parsing.links import Links
 
 
@@ -38,4 +39,5 @@ class Content:
     canonical: str | None = None
     is_shell: bool = False
     frames: tuple[str, ...] = ()
+    link_signals: LinkSignals = field(default_factory=LinkSignals)
     links: Links = field(default_factory=Links)

@@ -11,6 +11,7 @@ import xxhash
 from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.formats import detect
 from crawlhouse.parsing.language import identify_language
+from crawlhouse.parsing.link_signals import LinkSignals
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.readers import READERS
 
@@ -40,6 +41,7 @@ class Document:
     is_shell: bool
     frames: tuple[str, ...]
     links: Links
+    link_signals: LinkSignals
 
 
 def read_document(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Document:
@@ -60,6 +62,7 @@ def read_document(url: str, body: bytes, content_type: str | None, options: Read
         is_shell=content.is_shell,
         frames=content.frames,
         links=content.links,
+        link_signals=content.link_signals if content.text else LinkSignals(),
     )
 
 

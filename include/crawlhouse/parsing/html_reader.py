@@ -8,6 +8,7 @@ from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.html_links import base_of, find_links, refresh_target
 from crawlhouse.parsing.html_metadata import read_metadata
 from crawlhouse.parsing.html_selection import Selection
+from crawlhouse.parsing.link_signals import LinkSignals, measure_links
 from crawlhouse.parsing.main_text import main_text
 from crawlhouse.parsing.queries import resolve
 
@@ -40,6 +41,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     selection = Selection(tree, options)
     tree.remove(_UNSEEN)
     is_shell = has_scripts and not frames and _is_empty(tree)
+    link_signals = measure_links(tree, url, base) if options.text else LinkSignals()
     selection.drop()
     text = selection.kept_text() if options.text else ""
     if text is None:
@@ -53,6 +55,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
         canonical=metadata.canonical,
         is_shell=is_shell,
         frames=frames,
+        link_signals=link_signals,
     )
 
 

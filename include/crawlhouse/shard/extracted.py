@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 from crawlhouse.fetching.warc import read_record
 from crawlhouse.lake.hashes import Hash
 from crawlhouse.parsing.document import EXTRACTOR, ReadOptions, count_words, hash_text, read_document
+from crawlhouse.parsing.link_signals import LinkSignals
 from crawlhouse.parsing.sandbox_child import loading
+from crawlhouse.parsing.text_signals import TextSignals, measure_text
+from crawlhouse.parsing.topic import Topic, relevance
 
 
 @dataclass(slots=True)
-class Extracted:
+class Extracted(TextSignals, LinkSignals):
     """The fields are columns of `documents`, but for the links."""
 
     url: str
@@ -28,6 +31,7 @@ class Extracted:
     word_count: int | None = None
     text_hash: str | None = None
     signature: list[Hash] = field(default_factory=list)
+    relevance: float | None = None
     is_shell: bool | None = None
     frames: list[str] = field(default_factory=list)
     # The links of formats that are too slow to read while fetching:
@@ -36,7 +40,7 @@ class Extracted:
     link_kinds: list[str] = field(default_factory=list)
 
 
-def extract_record(warc: str, offset: int, length: int, options: ReadOptions) -> Extracted:
+def extract_record(warc: str, offset: int, length: int, options: ReadOptions, topic: Topic | None) -> Extracted:
     with open(warc, "rb") as file:
         file.seek(offset)
         stored = read_record(file.read(length))
@@ -55,16 +59,20 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions) ->
         word_count=document.word_count if options.text else None,
         text_hash=document.text_hash,
         signature=_signature(document.text),
+        relevance=relevance(topic, document.text) if topic and document.text is not None else None,
         is_shell=document.is_shell,
         frames=list(document.frames),
         targets=document.links.targets,
         anchors=document.links.anchors,
         link_kinds=document.links.kinds,
+        **vars(measure_text(document.text, document.language)),
+        **vars(document.link_signals),
     )
 
 
 def with_text(row: Extracted, text: str) -> Extracted:
     """The row with another text, and all that follows from it."""
+    row = replace(row, **vars(measure_text(text, row.language)))
     return replace(row, text=text, word_count=count_words(text), text_hash=hash_text(text), signature=_signature(text))
 
 

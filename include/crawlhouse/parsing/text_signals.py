@@ -1,0 +1,120 @@
+"""Measures of a text by which training data is filtered, after the Gopher paper's rules (Rae et al., 2021)."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections import Counter
+from dataclasses import dataclass
+
+_STOP_WORDS = frozenset(("the", "be", "to", "of", "and", "that", "have", "with"))
+_FUNCTION_WORDS = """
+    the and that have with for are was were but not you your has had his her she its our they their them this these
+    those from will would can could been which what when who there than then also into about more all one any may
+"""
+_NEVER_KEYWORDS = frozenset(_FUNCTION_WORDS.split())
+_SHORTEST_KEYWORD = 3
+_BULLETS = ("- ", "* ", "•", "‣", "▪", "●", "◦")
+_ELLIPSES = ("...", "…")
+_MARKDOWN = "`|-: \t\r"  # a line of nothing else is a fence or a table's rule
+
+_ASCII_MARKS = string.punctuation.encode()
+_OTHER_MARKS = "¡-¿\u2010-\u2bff\u3001-\u303f\uff01-\uff0f\uff1a-\uff20\U0001f000-\U0001faff"
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"  # scripts in which a character stands for a word
+_SPECIAL = re.compile(f"[{_OTHER_MARKS}{_UNSPACED}]")
+
+
+@dataclass(kw_only=True)
+class TextSignals:
+    """Columns of `documents`, which describes them. All are None for a text with no words."""
+
+    mean_word_length: float | None = None
+    symbol_word_ratio: float | None = None
+    bullet_line_share: float | None = None
+    ellipsis_line_share: float | None = None
+    alphabetic_word_share: float | None = None
+    stop_words: int | None = None
+    duplicate_line_share: float | None = None
+    top_2gram_share: float | None = None
+    top_3gram_share: float | None = None
+    top_4gram_share: float | None = None
+    gopher_failures: list[str] | None = None
+    top_word: str | None = None
+    top_word_share: float | None = None
+
+
+def measure_text(text: str | None, language: str | None) -> TextSignals:
+    if not text or not (words := _words_of(text)):
+        return TextSignals()
+    counts = Counter(words)
+    lines = [line.strip() for line in text.split("\n") if line.strip(_MARKDOWN) and not line.isspace()]
+    heading_marks = sum(line.count("#", 0, 6) for line in lines if line[0] == "#" and line.lstrip("#")[:1] == " ")
+    keyword = next((word for word, _ in counts.most_common() if _may_be_keyword(word)), None)
+
+    length = len("".join(words)) / len(words)
+    symbols = max(text.count("#") - heading_marks, sum(map(text.count, _ELLIPSES))) / len(words)
+    bullets = sum(line.startswith(_BULLETS) for line in lines) / len(lines)
+    ellipses = sum(line.endswith(_ELLIPSES) for line in lines) / len(lines)
+    alphabetic = 1 - sum(map(str.isnumeric, words)) / len(words)
+    stop_words = len(counts.keys() & _STOP_WORDS)
+    repeated_lines = 1 - len(set(lines)) / len(lines)
+    top_2, top_3, top_4 = _top_ngram_shares(words)
+    failed = {
+        "word_count": not 50 <= len(words) <= 100_000,
+        "mean_word_length": language == "en" and not 3 <= length <= 10,
+        "symbol_word_ratio": symbols > 0.1,
+        "bullet_line_share": bullets > 0.9,
+        "ellipsis_line_share": ellipses > 0.3,
+        "alphabetic_word_share": alphabetic < 0.8,
+        "stop_words": language == "en" and stop_words < 2,
+        "duplicate_line_share": round(repeated_lines, 9) > 0.3,
+        "top_2gram_share": top_2 > 0.2,
+        "top_3gram_share": top_3 > 0.18,
+        "top_4gram_share": top_4 > 0.16,
+    }
+    return TextSignals(
+        mean_word_length=length,
+        symbol_word_ratio=symbols,
+        bullet_line_share=bullets,
+        ellipsis_line_share=ellipses,
+        alphabetic_word_share=alphabetic,
+        stop_words=stop_words,
+        duplicate_line_share=repeated_lines,
+        top_2gram_share=top_2,
+        top_3gram_share=top_3,
+        top_4gram_share=top_4,
+        gopher_failures=[rule for rule, fails in failed.items() if fails],
+        top_word=keyword,
+        top_word_share=counts[keyword] / len(words) if keyword else 0.0,
+    )
+
+
+def _words_of(text: str) -> list[str]:
+    """In lower case, without punctuation. Bytes are far quicker to strip than a string."""
+    bare = text.lower().encode(errors="ignore").translate(None, _ASCII_MARKS).decode()
+    return (bare if bare.isascii() else _SPECIAL.sub(_set_apart, bare.replace("’", ""))).split()
+
+
+def _set_apart(match: re.Match[str]) -> str:
+    return f" {match[0]} " if match[0].isalpha() else " "
+
+
+def _may_be_keyword(word: str) -> bool:
+    return len(word) >= _SHORTEST_KEYWORD and word not in _NEVER_KEYWORDS and not word.isnumeric()
+
+
+def _top_ngram_shares(words: list[str]) -> list[float]:
+    """For runs of 2, 3 and 4 words: the share of the letters in the commonest one, or 0 if none comes twice."""
+    import numpy as np
+
+    hashes = np.fromiter(map(hash, words), np.int64, len(words))
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    grams, letters, total, shares = hashes, lengths, int(lengths.sum()), []
+    for n in (2, 3, 4):
+        grams, letters = grams[:-1] * 1_000_003 + hashes[n - 1 :], letters[:-1] + lengths[n - 1 :]
+        keys = np.sort(grams << 12 | np.minimum(letters, 4095))  # a run's length rides in its key's low bits
+        repeats, counts = np.unique(keys[1:][keys[1:] == keys[:-1]], return_counts=True)
+        most = int(counts.max(initial=0))
+        longest = int((repeats[counts == most] & 4095).max(initial=0))
+        shares.append(min(1.0, (most + 1) * longest / total))  # runs can overlap
+    return shares
