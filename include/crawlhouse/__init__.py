@@ -1,1 +1,21 @@
-"""A polite, recurring web crawler whose output is a lake."""
+"""A polite, recurring web crawler whose output is a lake.
+
+The names in `__all__` are the public API, which is for reading a lake. Every other module is internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from crawlhouse.errors import CrawlhouseError, StoreError, UserError
+
+if TYPE_CHECKING:
+    from crawlhouse.lake.feed import Batch, Change, Document, connect, read_changes
+
+__all__ = ["Batch", "Change", "CrawlhouseError", "Document", "StoreError", "UserError", "connect", "read_changes"]
+
+
+def __getattr__(name: str) -> object:
+    """DuckDB and Arrow are imported only for those who read."""
+    if name in __all__:
+        return getattr(import_module("crawlhouse.lake.feed"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

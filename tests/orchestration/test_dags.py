@@ -37,7 +37,7 @@ def bag(tmp_path_factory):
 
 def test_every_definition_has_a_dag_and_nothing_fails_to_import(bag):
     assert bag["errors"] == {}
-    assert len(bag["dags"]) == len(DEFINITIONS) + len(list(EXAMPLES.glob("*.yaml")))
+    assert len(bag["dags"].keys() - {"example_consumer"}) == 1 + len(DEFINITIONS) + len(list(EXAMPLES.glob("*.yaml")))
 
 
 def test_the_stages_follow_one_another_with_a_pair_for_each_shard(bag):

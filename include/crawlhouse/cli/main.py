@@ -17,9 +17,12 @@ COMMANDS = {
     "reextract": "revisit:reextract",
     "batch": "batch:batch",
     "sql": "query:sql",
+    "export": "export:export",
     "why": "inspect:why",
     "status": "inspect:status",
     "preview": "preview:preview",
+    "maintain": "maintain:maintain",
+    "purge": "maintain:purge",
     "up": "airflow:up",
     "demo": "airflow:demo",
 }

@@ -3,33 +3,70 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 import click
+import pyarrow as pa
 
-from crawlhouse.cli.options import existing_lake, with_deployment
+from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
 from crawlhouse.cli.output import print_table
 from crawlhouse.deployment import Deployment
+from crawlhouse.errors import UserError
+from crawlhouse.lake.feed import require_as_of
+from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.results import json_objects, rows_of, user_query, write_csv
+from crawlhouse.lake.view_script import view_script
 from crawlhouse.lake.views import open_views
 
 TABLE_ROWS = 1000
 
 
+def with_crawl_and_batch(command: Callable[..., None]) -> Callable[..., None]:
+    as_of = "Show the lake as it was after batch N. A lake with several crawls needs --crawl for it."
+    click.option("--as-of", metavar="N", type=click.IntRange(0), help=as_of)(command)
+    return click.option("--crawl", metavar="NAME", help="Only this crawl's rows.")(command)
+
+
+@contextmanager
+def query_result(
+    deployment: Deployment, query: str, crawl: str | None, as_of: int | None
+) -> Iterator[pa.RecordBatchReader]:
+    with (
+        open_views(*_chosen(deployment, crawl, as_of), as_of=as_of) as views,
+        user_query(views, sys.stdin.read() if query == "-" else query) as result,
+    ):
+        yield result
+
+
 @click.command()
-@click.argument("query")
-@click.option("--format", "layout", type=click.Choice(["table", "csv", "json"]), default="table", show_default=True)
+@click.argument("query", required=False)
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+    help=f"A table shows {TABLE_ROWS:,} rows at most. JSON is one array of objects.",
+)
+@with_crawl_and_batch
+@click.option("--print-views", is_flag=True, help="Print SQL that sets up the tables and views in your own DuckDB.")
 @with_deployment
-def sql(deployment: Deployment, query: str, layout: str) -> None:
+def sql(
+    deployment: Deployment, query: str | None, layout: str, crawl: str | None, as_of: int | None, print_views: bool
+) -> None:
     """Query the lake with DuckDB's SQL.
 
     The tables are fetches, documents, links, changes and batches. The views are pages, corpus, current_links, urls
     and hosts. A QUERY of - is read from standard input.
     """
-    with (
-        open_views(existing_lake(deployment)) as views,
-        user_query(views, sys.stdin.read() if query == "-" else query) as result,
-    ):
+    if print_views == (query is not None):
+        raise click.UsageError("Give either a QUERY or --print-views.")
+    if query is None:
+        _print_views(deployment, crawl, as_of)
+        return
+    with query_result(deployment, query, crawl, as_of) as result:
         if layout == "csv":
             write_csv(result, sys.stdout)
         elif layout == "json":
@@ -41,3 +78,17 @@ def sql(deployment: Deployment, query: str, layout: str) -> None:
             print_table(result.schema.names, rows[:TABLE_ROWS])
             if len(rows) > TABLE_ROWS:
                 click.echo(f"These are the first {TABLE_ROWS} rows. --format csv and json give them all.", err=True)
+
+
+def _print_views(deployment: Deployment, crawl: str | None, as_of: int | None) -> None:
+    lake, crawls = _chosen(deployment, crawl, as_of)
+    if not any(each.log.read().commits for each in crawls):
+        raise UserError("No batch has been published yet, and DuckDB cannot make a view of no files.")
+    click.echo(view_script(lake, None if crawl is None else crawls[0], as_of), nl=False)
+
+
+def _chosen(deployment: Deployment, crawl: str | None, as_of: int | None) -> tuple[Lake, list[Crawl]]:
+    lake = existing_lake(deployment)
+    crawls = lake.crawls() if crawl is None else [existing_crawl(deployment, crawl)]
+    require_as_of(crawls, as_of)
+    return lake, crawls

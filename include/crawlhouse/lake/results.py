@@ -1,4 +1,4 @@
-"""A query's result as text, written as it is read."""
+"""A query's result as text or Parquet, written as it is read."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, time
 from decimal import Decimal
+from pathlib import Path
 from typing import Any, TextIO
 
 import duckdb
@@ -17,7 +18,8 @@ import pyarrow as pa
 from crawlhouse.errors import UserError
 from crawlhouse.lake.engine import Engine
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "＝", "＋", "－", "＠")
+_ROW_GROUP_BYTES = 64_000_000
 
 
 @contextmanager
@@ -26,8 +28,17 @@ def user_query(views: Engine, text: str) -> Iterator[pa.RecordBatchReader]:
     try:
         if (result := views.db.sql(text)) is None:
             raise UserError("The query gives no rows to show. It should end with a SELECT.")
-        yield result.to_arrow_reader(1000)
+        reader = result.to_arrow_reader(1000)
+        yield pa.RecordBatchReader.from_batches(reader.schema, _explained(reader))
     except duckdb.Error as error:
+        raise UserError(str(error)) from None
+
+
+def _explained(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+    """A query that fails after its first rows does so through Arrow, which loses the error's class."""
+    try:
+        yield from reader
+    except (OSError, pa.ArrowException) as error:
         raise UserError(str(error)) from None
 
 
@@ -37,11 +48,7 @@ def rows_of(reader: pa.RecordBatchReader) -> Iterator[tuple[Any, ...]]:
 
 
 def json_objects(reader: pa.RecordBatchReader) -> Iterator[str]:
-    names: list[str] = []
-    for name in reader.schema.names:  # a join can give two columns one name
-        while name in names:
-            name += "_"
-        names.append(name)
+    names = _distinct_names(reader.schema)
     for row in rows_of(reader):
         yield json.dumps(_plain(dict(zip(names, row, strict=True))), ensure_ascii=False)
 
@@ -51,6 +58,36 @@ def write_csv(reader: pa.RecordBatchReader, out: TextIO) -> None:
     writer = csv.writer(out, lineterminator="\r\n")
     writer.writerow(map(_csv_cell, reader.schema.names))
     writer.writerows(map(_csv_cell, row) for row in rows_of(reader))
+
+
+def write_parquet(reader: pa.RecordBatchReader, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    names = _distinct_names(reader.schema)
+    with pq.ParquetWriter(path, reader.schema.empty_table().rename_columns(names).schema, compression="zstd") as writer:
+        for group in _row_groups(reader):
+            writer.write_table(pa.Table.from_batches(group).rename_columns(names))
+
+
+def _row_groups(reader: pa.RecordBatchReader) -> Iterator[list[pa.RecordBatch]]:
+    group, size = [], 0
+    for batch in reader:
+        group.append(batch)
+        if (size := size + batch.nbytes) >= _ROW_GROUP_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def _distinct_names(schema: pa.Schema) -> list[str]:
+    """A join can give two columns one name."""
+    names: list[str] = []
+    for name in schema.names:
+        while name in names:
+            name += "_"
+        names.append(name)
+    return names
 
 
 def _csv_cell(value: object) -> object:
