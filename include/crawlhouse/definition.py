@@ -11,6 +11,7 @@ from crawlhouse.quality_settings import Quality
 from crawlhouse.quantities import Count, Duration, Factor, Size
 from crawlhouse.section import OneOrMany, Section
 from crawlhouse.site_settings import SiteName, SiteSettings
+from crawlhouse.urls import normalize
 
 StayOn = Literal["prefix", "host", "site", "any"]
 Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
@@ -98,7 +99,8 @@ class Scope(Section):
     trap_after: Count | None = Field(
         25,
         ge=1,
-        description="A URL pattern is cut off after this many pages in a row with new links and no new content. Null is never.",
+        description="A URL pattern is cut off after this many pages in a row with new links and no new content. "
+        "Null is never.",
     )
 
 
@@ -147,6 +149,10 @@ class Batch(Section):
     shards: Count | None = Field(
         default=None, ge=1, le=1024, description="How many shards fetch at once. Null is one a core."
     )
+    assignment: Literal["dynamic", "static"] = Field(
+        default="dynamic",
+        description="How sites go to shards: balanced by their expected work, or by a hash of their name.",
+    )
     one_per_tick: bool = Field(
         default=False,
         description="Run one batch at each tick of the schedule. Otherwise batches follow while work remains.",
@@ -158,8 +164,30 @@ class Selection(Section):
 
     order: Order = Field(default="opic", description="The ordering. Ties go to the shallower URL, then to the earlier.")
     topic: str | list[str] | None = Field(
-        default=None, description="The words or phrases that the `topic` order looks for."
+        default=None,
+        description="What the `topic` order looks for: words, and the URLs of example pages. "
+        "With any order, it gives documents their `relevance`.",
     )
+    max_detours: Count | None = Field(
+        default=3,
+        ge=0,
+        description="For the `topic` order: how many irrelevant pages in a row links are followed through.",
+    )
+
+    @property
+    def examples(self) -> list[str]:
+        return list(dict.fromkeys(url for part in self._topic_parts() if (url := normalize(part))))
+
+    @property
+    def words(self) -> list[str]:
+        return [part for part in self._topic_parts() if not normalize(part)]
+
+    @property
+    def detour_limit(self) -> int | None:
+        return self.max_detours if self.order == "topic" else None
+
+    def _topic_parts(self) -> list[str]:
+        return (self.topic if isinstance(self.topic, str) else " ".join(self.topic or ())).split()
 
     @model_validator(mode="after")
     def _topic_order_has_a_topic(self) -> Selection:
@@ -199,6 +227,14 @@ class Revisit(Section):
     )
 
 
+class Retention(Section):
+    """How long things are kept."""
+
+    raw_bodies: Duration | None = Field(
+        default=None, description="How long a WARC body is kept, unless it is a current version's. Null is for ever."
+    )
+
+
 class Airflow(Section):
     """How the crawl's tasks run in Airflow."""
 
@@ -232,7 +268,14 @@ class Definition(Section):
     sites: dict[SiteName, SiteSettings] = Field(
         {}, description="Settings for single sites, each under its domain or host name."
     )
+    retention: Retention = Field(default=Retention(), description="How long things are kept.")
     airflow: Airflow = Field(default=Airflow(), description="How the crawl's tasks run in Airflow.")
+
+    @model_validator(mode="after")
+    def _examples_have_text(self) -> Definition:
+        if self.selection.examples and not self.extract.text:
+            raise ValueError("example pages in `selection.topic` need `extract.text`")
+        return self
 
     def frozen(self) -> dict[str, object]:
         """As the commit log keeps it. The seeds are stored as a table, so a long list of them is not repeated."""

@@ -11,12 +11,17 @@ FROM events;
 CREATE TABLE sites AS
 SELECT host_key, host, site_of(host) AS site FROM (SELECT DISTINCT host_key, host_of(url) AS host FROM visits);
 
+-- Each visited page's seed and depth, now that every shard's links are in.
+CREATE TABLE placed AS
+SELECT verdicts.url, coalesce(new_urls.seed, verdicts.seed) AS seed, coalesce(new_urls.depth, verdicts.depth) AS depth
+FROM verdicts LEFT JOIN new_urls USING (host_key, url_key);
+
 CREATE VIEW out_documents AS
 SELECT
     document_id AS id, page_id, host, site, placed.seed, coalesce(tags, []) AS tags, placed.depth,
     to_timestamp(began) AS fetched_at, content_type, format, charset, opt_outs, duplicate_of, duplicate_kind,
     warc_filename, warc_record_length,
-    documents.* REPLACE (to_timestamp(published_at) AS published_at)
+    documents.* REPLACE (to_timestamp(published_at) AS published_at, CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical)
 FROM staged_documents documents
 JOIN (FROM verdicts WHERE change IN ('added', 'changed')) verdicts USING (url, warc_record_offset)
 JOIN out_changes USING (url)
@@ -38,7 +43,10 @@ FROM edges JOIN relinked USING (visit);
 
 CREATE VIEW out_fetches AS
 SELECT
-    visits.* REPLACE (coalesce(visits.error, verdicts.extract_error) AS error),
+    visits.* REPLACE (
+        coalesce(visits.error, verdicts.extract_error) AS error,
+        CASE WHEN NOT is_purged(visits.redirect_to) THEN visits.redirect_to END AS redirect_to
+    ),
     host, site, to_timestamp(visits.began) AS fetched_at, 1000 * visits.elapsed AS elapsed_ms,
     relinked.visit IS NOT NULL AS links_changed
 FROM visits

@@ -3,7 +3,7 @@
 CREATE OR REPLACE TABLE new_urls AS
 WITH seeds AS (
     SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, url, priority, rowid AS place
-    FROM given_seeds WHERE enabled
+    FROM given_seeds WHERE enabled AND NOT is_purged(url)
 ),
 placed AS (
     SELECT
@@ -21,6 +21,7 @@ judged AS (SELECT *, held_by(url, kind, new_depth, new_hops, new_seed) AS new_he
 SELECT
     * EXCLUDE (version) REPLACE (
         new_seed AS seed, new_depth AS depth, new_hops AS hops, new_held AS held, new_cash AS cash,
+        CASE WHEN is_seed THEN 1 ELSE promise END AS promise, CASE WHEN is_seed THEN 0 ELSE detours END AS detours,
         CASE state WHEN 'blocked' THEN 'queued' ELSE state END AS state,
         CASE WHEN state <> 'blocked' THEN reason END AS reason
     )
@@ -29,5 +30,6 @@ WHERE (new_seed, new_depth) <> (seed, depth) OR new_held IS DISTINCT FROM held O
 UNION ALL BY NAME
 SELECT
     host_key, url_key, url, 'page' AS kind, url AS seed, 0 AS depth, 0 AS hops, place AS found, 'queued' AS state,
-    held_by(url, 'page', 0, 0, url) AS held, 0 AS tries, false AS asked, 0 AS not_before, 0 AS inlinks, priority AS cash
+    held_by(url, 'page', 0, 0, url) AS held, 0 AS tries, false AS asked, 0 AS not_before, 0 AS inlinks, priority AS cash,
+    1 AS promise, 0 AS detours
 FROM seeds ANTI JOIN state_urls USING (host_key, url_key);

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from crawlhouse.definition import Definition
 from crawlhouse.frontier.lead import MAX_HOPS
+from crawlhouse.lake.head import Purge
+from crawlhouse.lake.purges import PURGED, Purged
 from crawlhouse.lake.state import Kind
 from crawlhouse.parsing.formats import has_unwanted_extension
 from crawlhouse.seeds.seed import Seed
@@ -24,9 +26,16 @@ class Anchor:
 
 
 class Scope:
-    def __init__(self, definition: Definition, seeds: Iterable[Seed], redirected: Iterable[Anchor] = ()) -> None:
+    def __init__(
+        self,
+        definition: Definition,
+        seeds: Iterable[Seed],
+        redirected: Iterable[Anchor] = (),
+        purges: Iterable[Purge] = (),
+    ) -> None:
         self._settings, self._delay = definition.scope, definition.politeness.delay
         self._types = definition.extract.types
+        self.purged = Purged(purges)
         self._include = [re.compile(pattern) for pattern in definition.scope.include]
         self._exclude = [re.compile(pattern) for pattern in definition.scope.exclude]
         self.seeds = {seed.url: seed for seed in seeds if seed.enabled}
@@ -51,6 +60,8 @@ class Scope:
     def held_by(self, url: str, kind: str, depth: int, hops: int, seed_url: str) -> str | None:
         """Why the URL may not be fetched, or None if it may."""
         seed, is_page = self.seeds.get(seed_url), kind == Kind.PAGE
+        if url in self.purged:
+            return PURGED
         if seed is None:
             return "seeds"
         # `any` reaches only as far as its own seed's links do, or one such seed would unleash all the others.
@@ -69,6 +80,9 @@ class Scope:
         if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:
             return "scope.max_depth"
         return "too many redirects" if hops > MAX_HOPS else None
+
+    def limits_depth(self) -> bool:
+        return self._settings.max_depth is not None or any(seed.max_depth is not None for seed in self.seeds.values())
 
     def seed_for(self, url: str, seed_url: str) -> str:
         """The URL's seed, unless that has left the table and another's scope has the URL."""

@@ -18,4 +18,4 @@ def stored_anchors(crawl: Crawl, head: Head) -> list[Anchor]:
 
 def stored_scope(crawl: Crawl, head: Head) -> Scope:
     seeds = (seed for path in local_paths(crawl, [head.seeds] if head.seeds else []) for seed in read_rows(path, Seed))
-    return Scope(Definition.model_validate(head.definition), seeds, stored_anchors(crawl, head))
+    return Scope(Definition.model_validate(head.definition), seeds, stored_anchors(crawl, head), head.purges)

@@ -22,6 +22,7 @@ _REASONS = {
     "scope.max_depth": "it is more links from its seed than max_depth allows (scope.max_depth, or the seed's own)",
     "scope.max_pages": "the crawl has used up scope.max_pages",
     "scope.max_pages_per_host": "its host has used up scope.max_pages_per_host",
+    "selection.max_detours": "it lies behind too many irrelevant pages in a row (selection.max_detours)",
     "max_pages of its seed": "its seed has used up its max_pages",
     "extract.types": "its extension is of a type that is not kept (extract.types)",
     "seeds": "its seed is no longer in the seed table, or is switched off (seeds)",
@@ -30,6 +31,7 @@ _REASONS = {
     "scope.sitemaps": "feeds are not looked for (scope.sitemaps)",
     "too many feeds": "its host has more feeds than are read",
     "held back": "its host showed a notice in its place (quality.hold_sick_hosts)",
+    "purged": "it was purged, and is never fetched again",
     "noindex": "the page asks not to be indexed (noindex)",
     "opted_out": "the page opts out of AI training (extract.skip_opted_out)",
     "type": "HTML is read only for its links (extract.types)",
@@ -112,6 +114,8 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
 def _unseen(crawl: Crawl, url: str) -> str:
     head = crawl.log.read()
     scope = stored_scope(crawl, head) if head.definition else None
+    if scope and url in scope.purged:
+        return f"Not stored: {_REASONS['purged']}."
     verdicts = {scope.held_by(url, Kind.PAGE, 1, 0, seed) for seed in list(scope.seeds)[:1000]} if scope else set()
     if None in verdicts or not verdicts:
         return "Never seen: no page that has been fetched so far links to it."

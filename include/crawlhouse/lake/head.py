@@ -91,6 +91,7 @@ class OpenBatch(Record):
     owner: Owner
     folder: str  # of its plan and its staged work
     shards: int
+    topic: dict[str, float] | None = None  # its terms and their weights
     staged: Staged | None = None
     quarantine: str | None = None
     released: bool = False  # from quarantine, so that any run may adopt it
@@ -156,6 +157,14 @@ class Head(Record):
     seeds: Files | None = None
     revisits: Revisits | None = None
     admitted: str | None = None  # a hash of what the known URLs were last judged by
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether no erasure is under way. While one is, no rows may be copied, or they could outlive it."""
+        return not self.deleting and all(purge.step == "done" for purge in self.purges[-1:])
+
+    def purging(self, step: str) -> Head:
+        return self.but(purges=[*self.purges[:-1], self.purges[-1].but(step=step)])
 
     def held_by(self, ticket: Ticket) -> OpenBatch:
         if self.open is None or self.open.number != ticket.batch:

@@ -54,14 +54,19 @@ class Crawl:
     def __init__(self, lake: Lake, name: str) -> None:
         self.lake, self.store, self.name = lake, lake.store, name
         self.folder = f"{_CRAWLS}/{name}"
+        self.warcs = f"warc/crawl={name}"
         self.log = Log(self.store, f"{self.folder}/log", Head())
+
+    def afresh(self) -> Crawl:
+        """With no memory of the log, for after long work during which the crawl may have been deleted."""
+        return Crawl(self.lake, self.name)
 
     def new_folder(self, area: str, label: object) -> str:
         """A folder that no other writer has, for files that count only once the log names them."""
         return f"{self.folder}/{area}/{label}-{uuid.uuid4().hex[:12]}"
 
     def warc_folder(self, batch: int) -> str:
-        return f"warc/crawl={self.name}/batch={batch}"
+        return f"{self.warcs}/batch={batch}"
 
     def partition(self, table: str, commit: Commit) -> str:
         return f"{table}/crawl={self.name}/date={commit.date}/batch={commit.batch}"

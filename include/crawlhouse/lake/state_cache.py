@@ -23,12 +23,12 @@ def state_cache(crawl: Crawl) -> Path:
     return cache_folder() / "state" / f"{key_of(crawl.store.address(crawl.folder)):016x}"
 
 
-def trim_cache(crawl: Crawl, head: Head) -> None:
+def trim_cache(crawl: Crawl, head: Head, grace: float = _CACHE_GRACE) -> None:
     cache, needed = state_cache(crawl), head.state_keys()
     for path in cache.rglob("*.parquet"):
         with suppress(OSError):
             if path.relative_to(cache).as_posix() in needed:
                 path.touch()
-            elif path.stat().st_mtime < time.time() - _CACHE_GRACE:
+            elif path.stat().st_mtime < time.time() - grace:
                 path.unlink()
                 path.parent.rmdir()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from dataclasses import replace
 
 import xxhash
 
@@ -15,10 +16,12 @@ from crawlhouse.frontier.stored_scope import stored_anchors
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.purges import lend_purges
 from crawlhouse.lake.rows import read_rows, to_arrow
 from crawlhouse.lake.state import HOSTS, URLS, HostRecord
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.planning.topic import example_seeds
 from crawlhouse.seeds import Seed, read_seeds
 from crawlhouse.urls import host_of
 
@@ -31,14 +34,17 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
     table = read_seeds(definition)
     if report := table.report():
         log.warning("%s", report)
+    table = replace(table, seeds=[*table.seeds, *example_seeds(definition, table.seeds)])
     rules = _digest(definition, deployment, table.seeds)
+    rules += f"-{len(head.purges)}" if head.purges else ""
     if rules == head.admitted:
         return head
     crawl.lake.prepare()
     _warn_of_shared_hosts(crawl, table.seeds)
     with Engine() as engine:
         attach_state(engine, {crawl: head})
-        lend_scope(engine, Scope(definition, table.seeds, stored_anchors(crawl, head)))
+        lend_scope(engine, Scope(definition, table.seeds, stored_anchors(crawl, head), head.purges))
+        lend_purges(engine, head.purges)
         engine.load("given_seeds", to_arrow(Seed, table.seeds))
         engine.load("reported_hosts", to_arrow(HostRecord, []))
         engine.run("plan/admit")
@@ -48,7 +54,7 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
         crawl.store.put(seeds.keys[0], engine.export("FROM given_seeds", engine.scratch / "seeds"))
 
     def apply(now: Head) -> Head:
-        if now.open or now.version != head.version:  # another run got in first, and the caller starts over
+        if now.open or (now.version, now.purges) != (head.version, head.purges):  # the caller starts over
             return now
         return now.with_deltas(deltas).but(seeds=seeds, admitted=rules, definition=definition.frozen())
 

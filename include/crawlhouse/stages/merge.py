@@ -15,12 +15,14 @@ from crawlhouse.lake.batch import Batch, Segment
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Staged, Ticket
 from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.purges import lend_purges
 from crawlhouse.lake.rows import from_arrow, read_rows, schema_of, to_arrow
 from crawlhouse.lake.state import STATE, HostRecord
 from crawlhouse.lake.state_files import attach_state, write_deltas
-from crawlhouse.lake.stored_documents import load_documents
+from crawlhouse.lake.stored_rows import load_rows
 from crawlhouse.lake.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 from crawlhouse.lake.usage import Meter
+from crawlhouse.merging.depths import shorten_paths
 from crawlhouse.merging.duplicates import mark_copies
 from crawlhouse.merging.frames import join_frames
 from crawlhouse.shard.extracted import Extracted
@@ -45,6 +47,7 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
     if not all(shard.fetched for shard in shards) or any(each.warc and not each.documents for each in segments):
         raise CrawlhouseError(f"Batch {number} cannot be merged until every shard is fetched and extracted.")
     attach_state(engine, {batch.crawl: batch.head})
+    lend_purges(engine, batch.head.purges)
     _attach_segments(engine, batch, segments)
 
     engine.run("merge/visits")
@@ -56,7 +59,7 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
     engine.run("merge/sick_hosts", least=least, retry_after=NOTICE_RETRY_AFTER)
     mark_copies(engine)
     engine.run("merge/history", partition=f"date={batch.open.date}/batch={number}")
-    load_documents(engine, batch.crawl, "remarked", "remarked_documents")
+    load_rows(engine, batch.crawl, DOCUMENTS, "remarked", "remarked_documents")
     _find_urls(engine, batch)
     engine.run("merge/flag_hosts", is_reextraction=batch.open.kind == "reextract")
     engine.run("merge/stale_framesets")
@@ -93,4 +96,6 @@ def _find_urls(engine: Engine, batch: Batch) -> None:
     engine.load("steps", pa.Table.from_pylist([{"link_kind": kind, **step._asdict()} for kind, step in STEPS.items()]))
     engine.run("merge/links")
     engine.run("merge/urls", is_crawl=batch.open.kind == "crawl")
+    if scope.limits_depth():
+        shorten_paths(engine, batch.crawl)
     engine.run("new_hosts")

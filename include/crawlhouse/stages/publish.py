@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import tempfile
 import uuid
 from datetime import UTC, datetime
@@ -19,6 +20,9 @@ from crawlhouse.lake.commit import commit, finish_copying
 from crawlhouse.lake.head import Files, Staged, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.tables import BATCHES, PUBLISHED
+from crawlhouse.maintenance.upkeep import keep_up
+
+log = logging.getLogger(__name__)
 
 
 class Published(BaseModel):
@@ -35,8 +39,13 @@ def publish(lake: Lake, ticket: Ticket) -> Published:
     except Superseded:
         if crawl.log.read().commit_of(ticket.batch) is None:  # or else an earlier try has committed it
             raise
-    done = finish_copying(crawl).commit_of(ticket.batch)
+    head = finish_copying(crawl)
+    done = head.commit_of(ticket.batch)
     assert done is not None
+    try:
+        keep_up(crawl, head)
+    except Exception as error:  # the batch is published, whatever went wrong here
+        log.warning("The upkeep of %s failed, and is left to the next batch: %s", crawl.name, error)
     paths = {table: [lake.store.address(part) for part in crawl.parts(table, done)] for table in PUBLISHED}
     return Published(crawl=crawl.name, batch=done.batch, paths=paths, rows=done.rows)
 

@@ -1,0 +1,71 @@
+"""The commands that look after the lake: `maintain` and `purge`."""
+
+from __future__ import annotations
+
+import getpass
+import os
+
+import click
+
+from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
+from crawlhouse.cli.output import printable
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import UserError
+from crawlhouse.stages import purge as purging
+from crawlhouse.stages.maintain import defined_retention
+from crawlhouse.stages.maintain import maintain as maintain_crawl
+
+_DRY_RUN = "Nothing was changed. Add --yes to go ahead; it cannot be undone."
+
+
+@click.command()
+@click.argument("crawl", required=False)
+@with_deployment
+def maintain(deployment: Deployment, crawl: str | None) -> None:
+    """Compact the state, write snapshots, expire old bodies and clear abandoned files, for one crawl or for all."""
+    for each in [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls():
+        counts = maintain_crawl(each.lake, each.name, retention=defined_retention(deployment, crawl or each.name))
+        click.echo(f"{each.name}: {_listed(counts)}.")
+
+
+@click.command()
+@click.argument("crawl")
+@click.option("--url", help="One page.")
+@click.option("--host", help="Every URL of a host, on any port.")
+@click.option("--site", help="Every URL of a registered domain and its subdomains.")
+@click.option("--everything", is_flag=True, help="The whole crawl, with its log.")
+@click.option("--yes", is_flag=True, help="Erase. Without this, only show what would go.")
+@with_deployment
+def purge(
+    deployment: Deployment, crawl: str, url: str | None, host: str | None, site: str | None, everything: bool, yes: bool
+) -> None:
+    """Erase a URL, a host or a site from a crawl and keep it out, or delete the whole crawl."""
+    named: dict[purging.Level, str | None] = {"url": url, "host": host, "site": site}
+    targets = [purging.Target.typed(level, given) for level, given in named.items() if given is not None]
+    if len(targets) + everything != 1:
+        raise UserError("Give exactly one of --url, --host, --site and --everything.")
+    stored = existing_crawl(deployment, crawl)
+    if everything:
+        click.echo(f"The crawl {stored.name} has {_listed(purging.crawl_size(stored))}.")
+        if yes:
+            purging.delete_crawl(stored, author=_user())
+        click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
+        return
+    reach = purging.reach(stored, target := targets[0])
+    click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
+    for example in reach.examples:
+        click.echo(f"  {printable(example)}")
+    if yes:
+        purging.purge(stored, target, author=_user())
+    click.echo("Purged. It will not be fetched again." if yes else _DRY_RUN)
+
+
+def _listed(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
+
+
+def _user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"

@@ -1,0 +1,1 @@
+"""Keeps a crawl's part of the lake small and quick, and erases from it."""
