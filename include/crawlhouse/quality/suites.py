@@ -1,70 +1,64 @@
-"""Each table's expectations, which come from its declared schema."""
+"""Each table's built-in suite. It runs on a small frame: a row for each measure, and a column for each set."""
 
 from __future__ import annotations
 
-import os
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read as the library is imported
+import pandas as pd
 
-import great_expectations as gx
-from great_expectations.data_context.types.base import ProgressBarsConfig
-from great_expectations.expectations.expectation import Expectation
-
+from crawlhouse.fetching.outcome import Outcome
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Finding
 from crawlhouse.lake.schema import Table
+from crawlhouse.lake.tables import FETCHES
+from crawlhouse.quality.library import validate
+from crawlhouse.quality.measures import Measure
+
+_AT_LEAST = "expect_column_pair_values_a_to_be_greater_than_b"
+_BOUNDS = [
+    (_AT_LEAST, {"column_A": greater, "column_B": lesser, "or_equal": True})
+    for greater, lesser in (("least", "floor"), ("ceiling", "most"))
+]
 
 
-def validate(engine: Engine, table: Table) -> list[Finding]:
-    """Check the relation that has the table's name."""
-    context = gx.get_context(mode="ephemeral")
-    context.variables.progress_bars = ProgressBarsConfig(globally=False)
-    source = context.data_sources.add_pandas("staged").add_dataframe_asset(table.name)
-    frame = engine.db.execute(f"SELECT {', '.join(_projection(table))} FROM {table.name}").df()
-    batch = source.add_batch_definition_whole_dataframe("batch").get_batch({"dataframe": frame})
-    results = batch.validate(gx.ExpectationSuite(table.name, list(_expectations(table))), result_format="BASIC")
-    return [
+def distinct_values(engine: Engine, table: Table) -> dict[str, list[str]]:
+    """Of the columns that have a set. Any set is far smaller than the limit, so a stranger is never cut off."""
+    relation = engine.db.view(table.name)
+    return {name: [row[0] for row in relation.select(name).distinct().limit(1000).fetchall()] for name in _sets(table)}
+
+
+def judge(table: Table, measures: Sequence[Measure], distinct: Mapping[str, list[str]]) -> list[Finding]:
+    figures = {
+        name: pd.Series([getattr(measure, name) for measure in measures], dtype=float)
+        for name in ("least", "most", "floor", "ceiling")
+    }
+    # Shorter columns are padded with nulls, which these expectations skip.
+    frame = pd.DataFrame(figures | {name: pd.Series(values, dtype=object) for name, values in distinct.items()})
+    sets: list[tuple[str, Mapping[str, Any]]] = [
+        ("expect_column_values_to_be_in_set", {"column": name, "value_set": _sets(table)[name]}) for name in distinct
+    ]
+    low, high, *known = validate(table.name, frame, [*_BOUNDS, *sets], list_rows=True)
+    raised, failing = low.raised or high.raised, {*low.unexpected_rows, *high.unexpected_rows}
+    findings = [
         Finding(
             table=table.name,
-            check=result.expectation_config.description,
-            severity="error",
-            passed=bool(result.success),
-            detail=f"{result.result.get('unexpected_count')} of {len(frame)} rows fail",
+            check=measure.check,
+            severity=measure.severity,
+            passed=not raised and row not in failing,
+            detail=f"could not be checked: {raised}" if raised else measure.detail,
         )
-        for result in results.results
+        for row, measure in enumerate(measures)
     ]
+    for (name, values), verdict in zip(distinct.items(), known, strict=True):
+        strangers = ", ".join(repr(values[row][:50]) for row in verdict.unexpected_rows[:5])
+        detail = f"could not be checked: {verdict.raised}" if verdict.raised else strangers and f"found {strangers}"
+        findings.append(
+            Finding(table=table.name, check=f"{name} is known", severity="error", passed=verdict.passed, detail=detail)
+        )
+    return findings
 
 
-def _projection(table: Table) -> list[str]:
-    """Text that is only checked for being there is reduced to a flag, so that memory does not grow with it."""
-    selected = [f"hash({', '.join(table.key)}) AS key"] if table.key else []
-    for column in table.columns:
-        if column.values or column.between:
-            selected.append(f'"{column.name}"')
-        elif column.required:
-            selected.append(f'CASE WHEN "{column.name}" IS NOT NULL THEN 1::TINYINT END AS "{column.name}"')
-    return selected
-
-
-def _expectations(table: Table) -> list[Expectation]:
-    expect = gx.expectations
-    suite: list[Expectation] = []
-    if table.key:
-        suite.append(expect.ExpectColumnValuesToBeUnique(column="key", description=f"{', '.join(table.key)} is unique"))
-    for column in table.columns:
-        name = column.name
-        if column.required:
-            suite.append(expect.ExpectColumnValuesToNotBeNull(column=name, description=f"{name} is never null"))
-        if column.values:
-            values = list(column.values)
-            suite.append(
-                expect.ExpectColumnValuesToBeInSet(column=name, value_set=values, description=f"{name} is known")
-            )
-        if column.between:
-            low, high = column.between
-            suite.append(
-                expect.ExpectColumnValuesToBeBetween(
-                    column=name, min_value=low, max_value=high, description=f"{name} is in range"
-                )
-            )
-    return suite
+def _sets(table: Table) -> dict[str, list[str]]:
+    declared = {column.name: list(column.values) for column in table.columns if column.values}
+    return declared | ({"outcome": [outcome.value for outcome in Outcome]} if table is FETCHES else {})

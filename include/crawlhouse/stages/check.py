@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import logging
+
 from crawlhouse.errors import CrawlhouseError, Quarantined
 from crawlhouse.lake.batch import Batch
-from crawlhouse.lake.engine import Engine
-from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.head import Finding, Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.tables import PUBLISHED
 from crawlhouse.lake.usage import Meter
-from crawlhouse.quality.suites import validate
+
+log = logging.getLogger(__name__)
+
+_NAMED_IN_A_REASON = 5
 
 
 def check(lake: Lake, ticket: Ticket) -> None:
@@ -17,15 +20,26 @@ def check(lake: Lake, ticket: Ticket) -> None:
     if (staged := batch.open.staged) is None:
         raise CrawlhouseError(f"Batch {ticket.batch} cannot be checked until it has been merged.")
     if staged.findings is None:
-        with Engine() as engine:
-            for name, files in staged.tables.items():
-                engine.view(
-                    name, [batch.store.local(key, engine.scratch) for key in files.keys], PUBLISHED[name].schema
+        from crawlhouse.quality.gate import examine  # slow to import, and an accepted batch has no need of it
+
+        findings = examine(batch, staged)
+        for finding in findings:
+            if not finding.passed and finding.severity == "warning":
+                log.warning(
+                    "Batch %d of %s fails a check that only warns. %s", ticket.batch, ticket.crawl, _say(finding)
                 )
-            findings = [finding for name in staged.tables for finding in validate(engine, PUBLISHED[name])]
-        errors = [f"{each.table}: {each.check} ({each.detail})" for each in findings if not each.passed]
-        checked = staged.but(findings=findings, usage=[*staged.usage, meter.read()])
-        reason = "; ".join(errors) or None
+        checked, reason = staged.but(findings=findings, usage=[*staged.usage, meter.read()]), _reason(findings)
         batch.update("checked", lambda now: now.but(staged=checked, quarantine=reason) if now.staged == staged else now)
     if batch.open.quarantine:
         raise Quarantined.of(ticket.crawl, ticket.batch, batch.open.quarantine)
+
+
+def _reason(findings: list[Finding]) -> str | None:
+    errors = [_say(finding) for finding in findings if not finding.passed and finding.severity == "error"]
+    if (more := len(errors) - _NAMED_IN_A_REASON) > 0:
+        errors[_NAMED_IN_A_REASON:] = [f"and {more} more"]
+    return "; ".join(errors) or None
+
+
+def _say(finding: Finding) -> str:
+    return f'{finding.table} fails "{finding.check}" ({finding.detail})'

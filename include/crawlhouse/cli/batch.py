@@ -1,0 +1,84 @@
+"""The commands for a batch's quality checks, and for a batch in quarantine."""
+
+from __future__ import annotations
+
+import getpass
+import os
+
+import click
+
+from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.output import print_table
+from crawlhouse.cli.runner import Runner
+from crawlhouse.definition import Definition
+from crawlhouse.definitions import find_definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.stages import quarantine
+
+
+@click.group()
+def batch() -> None:
+    """See a batch's quality checks, or decide on a quarantined batch."""
+
+
+@batch.command()
+@click.argument("crawl")
+@click.argument("number", type=click.IntRange(1, 2**63 - 1), required=False)
+@click.option("--all", "everything", is_flag=True, help="List the checks that passed too.")
+@with_deployment
+def show(deployment: Deployment, crawl: str, number: int | None, everything: bool) -> None:
+    """Print the findings of the open batch, of the last published one, or of batch NUMBER."""
+    found = existing_crawl(deployment, crawl)
+    number, findings = quarantine.findings_of(found, number)
+    held = found.log.read().open
+    state = "published" if held is None or held.number != number else "quarantined" if held.quarantine else "open"
+    passed = sum(finding.passed for finding in findings)
+    click.echo(f"Batch {number} of {found.name} is {state}. {passed} of {len(findings)} checks passed.")
+    if rows := [
+        ("passed" if each.passed else each.severity, each.table, each.check, each.detail)
+        for each in sorted(findings, key=lambda each: (each.passed, each.severity))
+        if everything or not each.passed
+    ]:
+        print_table(("result", "table", "check", "detail"), rows)
+
+
+@batch.command()
+@click.argument("crawl")
+@with_deployment
+def retry(deployment: Deployment, crawl: str) -> None:
+    """Extract, merge and check the quarantined batch again, with the definition as it is now. No site is asked."""
+    definition = find_definition(crawl, deployment.crawls)
+    found = existing_crawl(deployment, definition.name)
+    _finish(deployment, found, quarantine.retry(found, definition, author=_author()))
+
+
+@batch.command()
+@click.argument("crawl")
+@with_deployment
+def accept(deployment: Deployment, crawl: str) -> None:
+    """Publish the quarantined batch as it is. Its failed checks are stored with it."""
+    found = existing_crawl(deployment, crawl)
+    _finish(deployment, found, quarantine.accept(found, author=_author()))
+
+
+@batch.command()
+@click.argument("crawl")
+@with_deployment
+def discard(deployment: Deployment, crawl: str) -> None:
+    """Throw the quarantined batch away, with its raw bodies. Its URLs will be fetched again."""
+    number = quarantine.discard(existing_crawl(deployment, crawl), author=_author())
+    click.echo(f"Batch {number} is discarded. What was queued before it is still queued.")
+
+
+def _finish(deployment: Deployment, crawl: Crawl, number: int) -> None:
+    runner = Runner(crawl.lake, Definition.model_validate(crawl.log.read().definition), deployment)
+    if not runner.finish_each(lambda owner: quarantine.take_released(crawl, owner)):
+        click.echo(f"Another run has taken batch {number} up, and will finish it.")
+
+
+def _author() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"

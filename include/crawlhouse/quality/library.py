@@ -1,0 +1,126 @@
+"""Great Expectations, loaded once for a process: quietly, and without the parts that the gate never uses."""
+
+from __future__ import annotations
+
+import gc
+import importlib
+import logging
+import os
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from crawlhouse.errors import UserError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_UNUSED = ("scipy.stats", "altair")  # for distribution tests and charts
+_LOCK = threading.Lock()  # the library keeps its context, and the frame in it, in a global
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the library made of one expectation."""
+
+    passed: bool
+    raised: str | None
+    judged: int  # rows, less any nulls that the expectation skips
+    unexpected: int
+    unexpected_rows: list[int]
+    observed: object
+
+
+def validate(
+    name: str, frame: pd.DataFrame, suite: Sequence[tuple[str, Mapping[str, Any]]], *, list_rows: bool = False
+) -> list[Verdict]:
+    """Run a suite of (type, arguments) on a frame, and give the verdicts in the same order."""
+    with _LOCK, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        gx, source = _load()
+        expectations = [_expectation(gx, kind, arguments, place) for place, (kind, arguments) in enumerate(suite)]
+        report = source.get_batch({"dataframe": frame}).validate(
+            gx.ExpectationSuite(name, expectations), result_format="COMPLETE" if list_rows else "BASIC"
+        )
+    results = {result.expectation_config.meta["place"]: result for result in report.results}
+    return [_verdict(results[place]) for place in range(len(suite))]
+
+
+def _expectation(gx: Any, kind: str, arguments: Mapping[str, Any], place: int) -> Any:
+    try:
+        return getattr(gx.expectations, kind.title().replace("_", ""))(**arguments, meta={"place": place})
+    except (ValueError, gx.exceptions.GreatExpectationsError) as error:
+        raise UserError(f"Great Expectations refuses {kind} in `quality.expectations`: {error}") from None
+
+
+def _verdict(result: Any) -> Verdict:
+    info, found = result.exception_info or {}, result.result
+    reports = [info] if "raised_exception" in info else info.values()  # one report, or one for each metric
+    raised = next((str(each["exception_message"]) for each in reports if each["raised_exception"]), None)
+    return Verdict(
+        passed=bool(result.success) and raised is None,
+        raised=raised,
+        judged=found.get("element_count", 0) - (found.get("missing_count") or 0),
+        unexpected=found.get("unexpected_count") or 0,
+        unexpected_rows=found.get("unexpected_index_list") or [],
+        observed=found.get("observed_value"),
+    )
+
+
+@cache
+def _load() -> tuple[Any, Any]:
+    os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read as the library is imported
+    logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    with _collector_paused(), _postponed(_UNUSED):
+        import great_expectations as gx
+        from great_expectations.data_context.types.base import ProgressBarsConfig
+
+        context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("staged").add_dataframe_asset("table")
+    return gx, asset.add_batch_definition_whole_dataframe("batch")
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The import makes a great many objects that live for good, and looking for garbage among them is wasted."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+class _StandIn(ModuleType):
+    """Imports the real module when something of it is first used."""
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("__"):
+            raise AttributeError(attribute)
+        self.withdraw()
+        return getattr(importlib.import_module(self.__name__), attribute)
+
+    def withdraw(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            del sys.modules[self.__name__]
+
+
+@contextmanager
+def _postponed(names: Sequence[str]) -> Iterator[None]:
+    """Imports of these within the block get a stand-in. `LazyLoader` will not do: an `import` statement wakes it."""
+    stand_ins = {name: _StandIn(name) for name in names if name not in sys.modules}
+    sys.modules.update(stand_ins)
+    try:
+        yield
+    finally:
+        for stand_in in stand_ins.values():
+            stand_in.withdraw()
