@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from turbohtml import Document
 
 from crawlhouse.urls import host_of, normalize, site_of
 
-_ABSOLUTE = re.compile(r"(?:https?:)?//(?:[^/?#@]*@)?(\[[^\]/]*\]|[^/?#:\\]*)", re.IGNORECASE)
-_NO_PAGE = re.compile(r"#|$|(?!https?:)[a-z][a-z0-9+.-]*:", re.IGNORECASE)
+# Matches a link with a host, or one that leads to no page. Any other is relative.
+_START = re.compile(
+    r"\s*(?:(?:https?:)?//(?:[^/?#@]*+@)?(?P<host>\[[^\]/]*\]|[^/?#:\\\s]{0,255})|#|$|(?!https?:)[a-z][a-z0-9+.-]*+:)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(kw_only=True)
@@ -26,26 +30,23 @@ class LinkSignals:
 def measure_links(tree: Document, url: str, base: str) -> LinkSignals:
     """Of the whole page, as spam sits in footers and side bars. `tree` holds only what a reader sees."""
     own, usual = site_of(host_of(url)), site_of(host_of(base))
-    sites, anchor_words = [], 0
+    sites, anchors = [], []
     for link in tree.select("a[href]"):
-        href = (link.attr("href") or "").strip()
-        if absolute := _ABSOLUTE.match(href):
-            sites.append(_site(absolute[1]))
-        elif _NO_PAGE.match(href):
-            continue
-        else:
-            sites.append(usual)
-        anchor_words += len(link.text.split())
+        start = _START.match(link.attr("href") or "")
+        if start is None or start["host"]:
+            sites.append(_site(start["host"]) if start else usual)
+            anchors.append(link.text)
     body = tree.find("body")
     words = len(" ".join(body.strings).split()) if body and sites else 0
     return LinkSignals(
         link_count=len(sites),
         outside_links=len(sites) - sites.count(own),
         outside_sites=len(set(sites) - {own}),
-        anchor_word_share=min(1.0, anchor_words / words) if words else 0.0,
+        anchor_word_share=min(1.0, len(" ".join(anchors).split()) / words) if words else 0.0,
     )
 
 
+@lru_cache(maxsize=4096)
 def _site(host: str) -> str:
     if not host.isascii() and (url := normalize(f"http://{host}/")):
         host = host_of(url)

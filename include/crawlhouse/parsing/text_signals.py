@@ -19,9 +19,11 @@ _ELLIPSES = ("...", "…")
 _MARKDOWN = "`|-: \t\r"  # a line of nothing else is a fence or a table's rule
 
 _ASCII_MARKS = string.punctuation.encode()
+_ASCII_LOWER = bytes(range(256)).lower()
+_USUAL_MARKS = {"’": ""} | dict.fromkeys("‘“”–—…\xa0", " ")
 _OTHER_MARKS = "¡-¿\u2010-\u2bff\u3001-\u303f\uff01-\uff0f\uff1a-\uff20\U0001f000-\U0001faff"
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"  # scripts in which a character stands for a word
-_SPECIAL = re.compile(f"[{_OTHER_MARKS}{_UNSPACED}]")
+_SPECIAL = re.compile(f"[{_OTHER_MARKS}{_UNSPACED}][{_OTHER_MARKS}{_UNSPACED}]*")
 
 
 @dataclass(kw_only=True)
@@ -49,16 +51,16 @@ def measure_text(text: str | None, language: str | None) -> TextSignals:
     counts = Counter(words)
     lines = [line.strip() for line in text.split("\n") if line.strip(_MARKDOWN) and not line.isspace()]
     heading_marks = sum(line.count("#", 0, 6) for line in lines if line[0] == "#" and line.lstrip("#")[:1] == " ")
-    keyword = next((word for word, _ in counts.most_common() if _may_be_keyword(word)), None)
+    keyword, letters = _top_word(counts), len("".join(words))
 
-    length = len("".join(words)) / len(words)
+    length = letters / len(words)
     symbols = max(text.count("#") - heading_marks, sum(map(text.count, _ELLIPSES))) / len(words)
     bullets = sum(line.startswith(_BULLETS) for line in lines) / len(lines)
     ellipses = sum(line.endswith(_ELLIPSES) for line in lines) / len(lines)
     alphabetic = 1 - sum(map(str.isnumeric, words)) / len(words)
     stop_words = len(counts.keys() & _STOP_WORDS)
     repeated_lines = 1 - len(set(lines)) / len(lines)
-    top_2, top_3, top_4 = _top_ngram_shares(words)
+    top_2, top_3, top_4 = _top_ngram_shares(words, letters)
     failed = {
         "word_count": not 50 <= len(words) <= 100_000,
         "mean_word_length": language == "en" and not 3 <= length <= 10,
@@ -90,31 +92,38 @@ def measure_text(text: str | None, language: str | None) -> TextSignals:
 
 
 def _words_of(text: str) -> list[str]:
-    """In lower case, without punctuation. Bytes are far quicker to strip than a string."""
-    bare = text.lower().encode(errors="ignore").translate(None, _ASCII_MARKS).decode()
-    return (bare if bare.isascii() else _SPECIAL.sub(_set_apart, bare.replace("’", ""))).split()
+    """In lower case, without punctuation. Most English is ASCII but for a few marks, and bytes are far quicker."""
+    if not text.isascii():
+        for mark, plain in _USUAL_MARKS.items():
+            text = text.replace(mark, plain)
+    bare = text.encode(errors="ignore").translate(_ASCII_LOWER, _ASCII_MARKS).decode()
+    return (bare if bare.isascii() else _SPECIAL.sub(_set_apart, bare.lower())).split()
 
 
 def _set_apart(match: re.Match[str]) -> str:
-    return f" {match[0]} " if match[0].isalpha() else " "
+    return f" {' '.join(filter(str.isalpha, match[0]))} "
 
 
-def _may_be_keyword(word: str) -> bool:
-    return len(word) >= _SHORTEST_KEYWORD and word not in _NEVER_KEYWORDS and not word.isnumeric()
+def _top_word(counts: Counter[str]) -> str | None:
+    top, most = None, 0
+    for word, count in counts.items():
+        if count > most and len(word) >= _SHORTEST_KEYWORD and word not in _NEVER_KEYWORDS and not word.isnumeric():
+            top, most = word, count
+    return top
 
 
-def _top_ngram_shares(words: list[str]) -> list[float]:
+def _top_ngram_shares(words: list[str], total: int) -> list[float]:
     """For runs of 2, 3 and 4 words: the share of the letters in the commonest one, or 0 if none comes twice."""
     import numpy as np
 
     hashes = np.fromiter(map(hash, words), np.int64, len(words))
     lengths = np.fromiter(map(len, words), np.int64, len(words))
-    grams, letters, total, shares = hashes, lengths, int(lengths.sum()), []
+    grams, letters, shares = hashes, lengths, []
     for n in (2, 3, 4):
         grams, letters = grams[:-1] * 1_000_003 + hashes[n - 1 :], letters[:-1] + lengths[n - 1 :]
-        keys = np.sort(grams << 12 | np.minimum(letters, 4095))  # a run's length rides in its key's low bits
-        repeats, counts = np.unique(keys[1:][keys[1:] == keys[:-1]], return_counts=True)
-        most = int(counts.max(initial=0))
-        longest = int((repeats[counts == most] & 4095).max(initial=0))
-        shares.append(min(1.0, (most + 1) * longest / total))  # runs can overlap
+        keys = grams << 12 | np.minimum(letters, 4095)  # a run's length rides in its key's low bits
+        keys.sort()
+        repeats = Counter(keys[1:][keys[1:] == keys[:-1]].tolist())
+        times, length = max(((again + 1, key & 4095) for key, again in repeats.items()), default=(0, 0))
+        shares.append(min(1.0, times * length / total))  # runs can overlap
     return shares
