@@ -10,13 +10,14 @@ unexport URL
 demo: export DEMO_URL := $(if $(filter command line,$(origin URL)),$(value URL))
 up: export UP_PORT := $(if $(filter command line,$(origin PORT)),$(value PORT),8080)
 
-.PHONY: help demo up test lint lock install
+.PHONY: help demo up test lint docs lock install
 
 help:
 	@echo "make demo [URL=...]  Airflow crawls a built-in web, or a few pages of URL, and shows the result"
 	@echo "make up [PORT=...]   Airflow's UI on loopback, until Ctrl-C"
 	@echo "make test            the tests"
 	@echo "make lint            ruff and mypy"
+	@echo "make docs            write the reference pages in docs/"
 	@echo "make lock            pin pyproject.toml's dependencies in requirements.txt"
 	@echo "make install         only set up .venv"
 
@@ -33,6 +34,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: $(INSTALLED)
+	$(BIN)/python -m crawlhouse.reference
 
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
