@@ -30,8 +30,15 @@ full_seeds AS (
     WHERE getvariable('has_limits') AND max_pages IS NOT NULL
     GROUP BY seeds.crawl, seeds.url HAVING coalesce(sum(pages), 0) >= min(max_pages)
 )
-SELECT urls.*, CASE WHEN NOT asked THEN coalesce(full_crawls.setting, full_hosts.setting, full_seeds.setting) END AS capped_by
+SELECT
+    urls.*,
+    CASE
+        WHEN asked THEN NULL
+        WHEN detours > max_detours THEN 'selection.max_detours'
+        ELSE coalesce(full_crawls.setting, full_hosts.setting, full_seeds.setting)
+    END AS capped_by
 FROM state_urls urls
+LEFT JOIN (SELECT crawl, max_detours FROM page_limits WHERE max_detours IS NOT NULL) USING (crawl)
 LEFT JOIN full_crawls USING (crawl)
 LEFT JOIN full_hosts USING (crawl, host_key)
 LEFT JOIN full_seeds USING (crawl, seed);

@@ -28,6 +28,7 @@ SELECT
         WHEN accepted AND now.links_hash IS NOT NULL THEN now.links_hash
         WHEN NOT forget AND change IS DISTINCT FROM 'removed' THEN old.links_hash
     END AS links_hash,
+    CASE WHEN accepted AND now.links_hash IS NOT NULL THEN $partition ELSE old.links_partition END AS links_partition,
     CASE
         WHEN outcome IS NULL OR state = 'queued' THEN coalesce(old.missing, false) ELSE status IS NOT DISTINCT FROM 404
     END AS missing,

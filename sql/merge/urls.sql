@@ -11,7 +11,9 @@ WITH grouped AS (
         min(CASE WHEN steps.depth = 0 THEN hops + 1 ELSE 0 END) AS hops,
         min(found_at(began, place)) AS found,
         count(*) FILTER (NOT nofollow) AS inlinks,
-        coalesce(sum(edges.cash) FILTER (NOT nofollow), 0) AS cash
+        coalesce(sum(edges.cash) FILTER (NOT nofollow), 0) AS cash,
+        max(edges.promise) AS promise,
+        min(edges.detours) AS detours
     FROM edges JOIN visits ON visits.rowid = edges.visit LEFT JOIN steps USING (link_kind)
     WHERE $is_crawl
     GROUP BY 1, 2, 3, 4
@@ -39,7 +41,9 @@ QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY held IS NOT N
 
 CREATE TABLE new_urls AS
 WITH gains AS (
-    SELECT host_key, url_key, any_value(url) AS url, min(depth) AS depth, sum(inlinks) AS inlinks, sum(cash) AS cash
+    SELECT
+        host_key, url_key, any_value(url) AS url, min(depth) AS depth, sum(inlinks) AS inlinks, sum(cash) AS cash,
+        max(promise) AS promise, min(detours) AS detours
     FROM sightings WHERE NOT nofollow
     GROUP BY host_key, url_key
 ),
@@ -48,7 +52,8 @@ visited AS (
         host_key, url_key, latest.url, latest.kind, coalesce(CASE WHEN known.held IS NULL THEN known.seed END, latest.seed) AS seed,
         least(latest.depth, known.depth, gains.depth) AS depth, coalesce(known.hops, latest.hops) AS hops,
         coalesce(known.found, latest.found) AS found, latest.state, latest.reason, latest.tries, latest.not_before,
-        latest.asked OR coalesce(known.asked, false) AS asked, began AS visited_at, latest.inlinks, latest.cash
+        latest.asked OR coalesce(known.asked, false) AS asked, began AS visited_at, latest.inlinks, latest.cash,
+        latest.promise, latest.detours
     FROM slice_visits latest LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
 ),
 admitted AS (
@@ -57,7 +62,8 @@ admitted AS (
         coalesce(known.found, candidates.found) AS found, 'queued' AS state, candidates.held, 0 AS tries, 0 AS not_before,
         coalesce(known.asked, false) AS asked,
         coalesce(known.inlinks, 0) + coalesce(gains.inlinks, 0) AS inlinks,
-        coalesce(known.cash, 0) + coalesce(gains.cash, 0) AS cash
+        coalesce(known.cash, 0) + coalesce(gains.cash, 0) AS cash,
+        greatest(known.promise, gains.promise, 0) AS promise, coalesce(least(known.detours, gains.detours), 0) AS detours
     FROM candidates LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
     WHERE known.state IS NULL
         OR NOT nofollow AND (candidates.held IS NULL OR known.held = 'nofollow' OR candidates.depth < known.depth)
@@ -65,15 +71,11 @@ admitted AS (
 credited AS (
     SELECT
         known.* REPLACE (
-            least(known.depth, gains.depth) AS depth, known.inlinks + gains.inlinks AS inlinks, known.cash + gains.cash AS cash
+            least(known.depth, gains.depth) AS depth, known.inlinks + gains.inlinks AS inlinks, known.cash + gains.cash AS cash,
+            greatest(known.promise, gains.promise) AS promise, least(known.detours, gains.detours) AS detours
         ),
         gains.url
     FROM known JOIN gains USING (host_key, url_key) ANTI JOIN slice_visits USING (host_key, url_key)
     WHERE CASE WHEN state = 'queued' THEN held IS NULL ELSE gains.depth < known.depth END
 )
 FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;
-
--- Each visited page's seed and depth, now that every shard's links are in.
-CREATE TABLE placed AS
-SELECT verdicts.url, coalesce(new_urls.seed, verdicts.seed) AS seed, coalesce(new_urls.depth, verdicts.depth) AS depth
-FROM verdicts LEFT JOIN new_urls USING (host_key, url_key);

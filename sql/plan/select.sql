@@ -3,8 +3,9 @@
 -- `shard_hosts`, the records of every host of the planned sites; and the view `shard_known` of those hosts' URLs.
 CREATE OR REPLACE TABLE leads AS
 WITH best AS (
-    SELECT host_key, shard, unnest(min_by(url_key, (-coalesce(worth, score(waiting)), depth, found), $each)) AS url_key
+    SELECT host_key, shard, unnest(min_by(url_key, (-coalesce(worth, priority, 1), -score(waiting), depth, found), $each)) AS url_key
     FROM waiting JOIN planned_hosts USING (host_key)
+    LEFT JOIN (SELECT url AS seed, priority FROM state_seeds WHERE priority <> 1) USING (seed)
     WHERE not_before <= $now AND (asked OR has_budget)
     GROUP BY host_key, shard, asked
 ),

@@ -1,11 +1,15 @@
 -- Takes limited_urls, state_revisits, state_seeds and state_hosts, and the macro `score`.
 -- Gives the view `waiting` of the URLs that want fetching, and `waiting_hosts`, which sums them up at $now.
+-- With $only_seeds, those seeds and their redirects are all that waits.
+SET VARIABLE only_seeds = $only_seeds::VARCHAR[];
+
 CREATE OR REPLACE VIEW waiting AS
 SELECT
     urls.* REPLACE (CASE WHEN visited_at < if_before THEN 0 ELSE not_before END AS not_before),
     CASE WHEN visited_at < if_before THEN worth END AS worth
 FROM limited_urls urls LEFT JOIN state_revisits USING (host_key, url_key)
-WHERE (state = 'queued' OR visited_at < if_before) AND held IS NULL AND capped_by IS NULL;
+WHERE (state = 'queued' OR visited_at < if_before) AND held IS NULL AND capped_by IS NULL
+    AND (getvariable('only_seeds') IS NULL OR NOT asked AND depth = 0 AND kind = 'page' AND list_contains(getvariable('only_seeds'), seed));
 
 CREATE OR REPLACE TABLE waiting_hosts AS
 WITH by_seed AS (

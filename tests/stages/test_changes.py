@@ -93,11 +93,11 @@ def test_a_sick_host_keeps_its_good_versions_and_the_others_publish(serve, tmp_p
 def test_a_redesigned_site_is_mended_by_a_selector_and_a_reextraction(serve, location):
     site, other = serve(branching("a", 4)), serve(branching("b", 1))
     rig = Rig(location, [site.url(), other.url()]).run()
-    welcome = "<p>Welcome to our new look, which we all hope very much that you will like.</p>"
-    site.routes = {path: f"<html><main>{welcome}</main><nav>{paragraphs(path)[0]}</nav></html>" for path in site.routes}
+    welcome = "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs("our new look"))
+    site.routes = {path: f"<html><main>{welcome}</main><footer>{paragraphs(path)[0]}</footer></html>" for path in site.routes}
     assert rig.revisit_all().last_changes() == {}
     asked, rig.gated = len(site.log), True
-    rig.set(sites={site.host: {"keep": "nav"}}).reextract(site.host)
+    rig.set(sites={site.host: {"keep": "footer"}}).reextract(site.host)
     assert rig.last_changes() == {site.url(path): ("changed", "reextracted") for path in site.routes}
     assert rig.texts()[site.url("/p2")] == paragraphs("/p2")[0]
     assert rig.sql("SELECT count(sick) FROM hosts") == [(0,)]

@@ -20,6 +20,8 @@ class Allowance(BaseModel):
     hosts: dict[str, int] = {}
     new_host: int | None = None
     seeds: dict[str, int] = {}
+    detours: int | None = None
+    seeds_only: bool = False  # in the batch that fetches a topic's example pages
 
     def owns(self, site: str) -> bool:
         return site in self.sites
@@ -27,6 +29,10 @@ class Allowance(BaseModel):
     def allows(self, lead: Lead, host: str) -> bool:
         if not lead.fresh:
             return True
+        if self.seeds_only and (lead.depth or not lead.spends_budget):
+            return False
+        if self.detours is not None and lead.detours > self.detours:
+            return False
         left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
         return all(pages is None or pages > 0 for pages in left)
 

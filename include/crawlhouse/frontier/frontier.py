@@ -75,18 +75,21 @@ class Frontier:
             self._scope.add(Anchor(visit.targets[0], source.seed))
         followed = visit.nofollow.count(False)
         cash, added = source.cash / (followed or 1), 0
+        steering = list(zip(visit.promises, visit.detours, strict=True))
         for position, target in enumerate(visit.targets):
             if visit.nofollow[position] or target in self._not_ours:
                 continue
             step = STEPS.get(visit.link_kinds[position], ORDINARY_STEP)
             depth = source.depth + step.depth
+            promise, detours = steering[position] if steering else (source.promise, source.detours)
             if lead := self._waiting.get(target):
                 lead.inlinks, lead.cash, lead.depth = lead.inlinks + 1, lead.cash + cash, min(lead.depth, depth)
+                lead.promise, lead.detours = max(lead.promise, promise), min(lead.detours, detours)
                 self._queues[host_of(target)].put(lead)
             elif self._is_new_and_ours(target):
-                hops, found = 0 if step.depth else source.hops + 1, found_at(visit.began, position)
-                lead = Lead(target, source.seed, step.kind or source.kind, depth, hops, found, inlinks=1, cash=cash)
-                lead.source = source.url
+                lead = Lead(target, source.seed, step.kind or source.kind, depth, inlinks=1, cash=cash)
+                lead.hops, lead.found = 0 if step.depth else source.hops + 1, found_at(visit.began, position)
+                lead.promise, lead.detours, lead.source = promise, detours, source.url
                 added += self._admit(lead)
         return added
 

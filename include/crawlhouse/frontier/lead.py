@@ -25,6 +25,8 @@ class Lead:
     tries: int = 0
     inlinks: int = 0
     cash: float = 0
+    promise: float = 0
+    detours: int = 0
     fresh: bool = True  # never asked for
     worth: float = 0  # of a revisit
     source: str | None = None  # the page that gave it, if that was in this slice
@@ -75,6 +77,8 @@ class Visit:
     link_kinds: list[str] = field(default_factory=list)
     nofollow: list[bool] = field(default_factory=list)
     lastmods: list[float | None] = field(default_factory=list)  # a sitemap's or a feed's
+    promises: list[float] = field(default_factory=list)  # with a topic; without, a link takes its source's
+    detours: list[int] = field(default_factory=list)  # likewise
 
     def leads_to(self, target: str, link_kind: str) -> None:
         self.targets.append(target)

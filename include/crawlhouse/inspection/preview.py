@@ -14,7 +14,7 @@ from crawlhouse.fetching.crawl_client import client_for, require_secrets
 from crawlhouse.frontier.budget import Allowance
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.lead import ORDINARY_STEP, STEPS, Lead, Visit
-from crawlhouse.frontier.ordering import BREADTH
+from crawlhouse.frontier.ordering import ORDERINGS
 from crawlhouse.frontier.scope import Anchor, Scope
 from crawlhouse.lake.state import Kind
 from crawlhouse.parsing.sandbox import Sandbox
@@ -88,7 +88,7 @@ class _Notes:
 def _fetch(definition: Definition, deployment: Deployment, url: str, delay: float) -> _Notes:
     alone = override(definition, {"scope.sitemaps": False, "scope.exclude": [], "scope.max_depth": 0})
     scope, notes = Scope(alone, [Seed(url, delay=delay)]), _Notes()
-    frontier = Frontier(scope, _Everywhere(sites={}), BREADTH.rank(scope), [])
+    frontier = Frontier(scope, _Everywhere(sites={}), ORDERINGS["breadth"].rank(scope.seeds), [])
     frontier.add(Lead(url, url))
     with client_for(alone, deployment) as client, Sandbox(1, timeout=alone.extract.timeout) as sandbox:
         work = Slice(alone, scope, frontier, Hosts([], alone), notes, shards=1)

@@ -112,6 +112,8 @@ URLS = Table(
         Column("not_before", REAL, "When it may next be tried."),
         Column("inlinks", WHOLE, "Pages seen to link to it while it waited."),
         Column("cash", REAL, "The importance that those pages have passed to it."),
+        Column("promise", REAL, "How likely it is to be on the crawl's topic, by its best link."),
+        Column("detours", WHOLE, "Irrelevant pages in a row on the best way to it."),
     ),
 )
 
@@ -125,6 +127,7 @@ HISTORY = Table(
         Column("last_modified", TEXT, "For If-Modified-Since."),
         Column("body_hash", TEXT, "Of the last body read."),
         Column("links_hash", TEXT, "Of its links."),
+        Column("links_partition", TEXT, "Where in the crawl's `links` they are."),
         Column("missing", FLAG, "Whether the last answer was a 404."),
         Column("changes", WHOLE, "How many visits have found it changed."),
         Column("body", pa.struct(schema_of(StoredBody)), "The last body of a live page, even one that was held back."),

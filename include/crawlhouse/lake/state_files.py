@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
+from crawlhouse.definition import Definition
 from crawlhouse.lake.engine import Engine, parquet, quote
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
@@ -15,7 +16,9 @@ from crawlhouse.lake.state import REVISITS, STATE
 from crawlhouse.lake.state_cache import local_paths, trim_cache
 from crawlhouse.seeds.seed import Seed
 
-_LIMITS = pa.schema([("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pages_per_host", pa.int64())])
+_LIMITS = pa.schema(
+    [("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pages_per_host", pa.int64()), ("max_detours", pa.int64())]
+)
 
 
 def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
@@ -29,7 +32,9 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     _view_of_crawls(engine, "state_seeds", schema_of(Seed), seeds)
     revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
     _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
-    scopes = [{**head.definition["scope"], "crawl": crawl.name} for crawl, head in heads.items() if head.definition]
+    scopes = [
+        _limits(crawl, Definition.model_validate(head.definition)) for crawl, head in heads.items() if head.definition
+    ]
     engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
     engine.run("limits")
     for crawl, head in heads.items():
@@ -59,6 +64,10 @@ def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Tabl
         for table in tables
         if engine.count(f"new_{table.name}")
     }
+
+
+def _limits(crawl: Crawl, definition: Definition) -> dict[str, object]:
+    return {"crawl": crawl.name, "max_detours": definition.selection.detour_limit, **dict(definition.scope)}
 
 
 def _all_of(crawl: Crawl, files: Files) -> str:

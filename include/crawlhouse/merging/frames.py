@@ -8,7 +8,8 @@ from dataclasses import replace
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow, to_arrow
-from crawlhouse.lake.stored_documents import load_documents
+from crawlhouse.lake.stored_rows import load_rows
+from crawlhouse.lake.tables import DOCUMENTS
 from crawlhouse.shard.extracted import Extracted, with_text
 
 
@@ -18,7 +19,7 @@ def join_frames(engine: Engine, crawl: Crawl) -> None:
     framesets = list(from_arrow(Extracted, engine.db.sql(query).to_arrow_reader()))
     if framesets:
         engine.run("merge/frames")
-        load_documents(engine, crawl, "(FROM frame_sources WHERE partition IS NOT NULL)", "stored_frames")
+        load_rows(engine, crawl, DOCUMENTS, "frame_sources", "stored_frames")
         rows = engine.records("merge/frame_texts")
         children = {row["url"]: row["frames"] for row in rows if row["frames"]}
         pages = {row["url"]: row for row in rows if row["text"] and not row["frames"]}

@@ -13,6 +13,7 @@ from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.listings import Listing, ListingKind, read_listing
 from crawlhouse.parsing.opt_outs import opt_outs_of, tdm_reservation
 from crawlhouse.parsing.readers import READERS
+from crawlhouse.parsing.topic import Topic, relevance
 
 __all__ = ["HEADERS", "Links", "Scan", "scan"]
 
@@ -38,9 +39,17 @@ class Scan:
     warning: str | None = None
     opt_outs: tuple[str, ...] = ()
     tdm_allowed: bool = False
+    relevance: float = 0
 
 
-def scan(url: str, body: bytes, headers: Mapping[str, str], token: str, expects_listing: bool = False) -> Scan:
+def scan(
+    url: str,
+    body: bytes,
+    headers: Mapping[str, str],
+    token: str,
+    expects_listing: bool = False,
+    topic: Topic | None = None,
+) -> Scan:
     """`headers` are the response's `HEADERS`, repeats being joined by commas, and `token` the crawler's robots name."""
     content_type = headers.get("content-type")
     if listing := read_listing(url, body, content_type, expects_listing):
@@ -61,6 +70,7 @@ def scan(url: str, body: bytes, headers: Mapping[str, str], token: str, expects_
         fingerprint=fingerprint(survey.visible_text, url),
         opt_outs=opt_outs_of(headers, directives, reservation is True),
         tdm_allowed=reservation is False,
+        relevance=relevance(topic, survey.visible_text) if topic else 0,
     )
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from crawlhouse.definition import Definition
 from crawlhouse.fetching.politeness import PATIENCE_WITH_TROUBLE
 from crawlhouse.frontier.budget import Allowance, split
-from crawlhouse.frontier.ordering import BREADTH
+from crawlhouse.frontier.ordering import ORDERINGS
 from crawlhouse.lake.batch import shard_folder
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
@@ -31,18 +31,24 @@ class Selection:
         self._engine, self._store, self._definition = engine, crawl.store, definition
         self._now, self._patience = now, patience
         self._shards = definition.batch.shards or cores()
-        attach_state(engine, {crawl: head})
-        engine.db.execute(f"CREATE MACRO score(lead) AS {BREADTH.sql('lead')}")
-        engine.run("plan/waiting", now=now)
-        ready = engine.batches(
+        # The definition may have changed in ways that need no second look at the known URLs.
+        attach_state(engine, {crawl: head.but(definition=definition.frozen())})
+        engine.db.execute(f"CREATE MACRO score(lead) AS {ORDERINGS[definition.selection.order].sql('lead')}")
+        # A topic's example pages get a batch of their own, as nothing can be ranked before they have been read.
+        examples = self._ready_hosts(definition.selection.examples) if definition.selection.examples else []
+        self.hosts, self._seeds_only = examples or self._ready_hosts(None), bool(examples)
+
+    def _ready_hosts(self, only_seeds: list[str] | None) -> list[ReadyHost]:
+        self._engine.run("plan/waiting", now=self._now, only_seeds=only_seeds)
+        ready = self._engine.batches(
             "plan/ready_hosts",
-            now=now,
-            duration=definition.batch.duration,
-            patience=patience,
-            patience_with_trouble=min(patience, PATIENCE_WITH_TROUBLE),
+            now=self._now,
+            duration=self._definition.batch.duration,
+            patience=self._patience,
+            patience_with_trouble=min(self._patience, PATIENCE_WITH_TROUBLE),
             most=HOSTS_IN_A_SHARD * self._shards,
         )
-        self.hosts = list(from_arrow(ReadyHost, ready))
+        return list(from_arrow(ReadyHost, ready))
 
     def next_at(self) -> float | None:
         next_at: float | None = self._engine.records("plan/next_time")[0]["next_at"]
@@ -52,9 +58,17 @@ class Selection:
         """Write the shards' files below `folder`, and say how many shards there are."""
         pages = self._pages_for_sites()
         hosts = [host for host in self.hosts if pages.get(host.site) != 0 or host.urls > host.fresh]
-        shard_of = deal(hosts, self._shards, self._definition.batch.duration)
+        shard_of = deal(hosts, self._shards, self._definition.batch)
         shards, unplanned = max(shard_of.values()) + 1, None if self._definition.scope.max_pages is None else 0
-        allowances = [Allowance(sites={}, new_host=self._definition.scope.max_pages_per_host) for _ in range(shards)]
+        allowances = [
+            Allowance(
+                sites={},
+                new_host=self._definition.scope.max_pages_per_host,
+                detours=self._definition.selection.detour_limit,
+                seeds_only=self._seeds_only,
+            )
+            for _ in range(shards)
+        ]
         for site, shard in shard_of.items():
             allowances[shard].sites[site] = pages.get(site, unplanned)
         self._choose_leads(hosts, shard_of, pages, shards)

@@ -11,6 +11,7 @@ from pathlib import Path
 from crawlhouse.definition import Definition
 from crawlhouse.parsing.document import EXTRACTOR, ReadOptions
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
+from crawlhouse.parsing.topic import Topic
 from crawlhouse.shard.extracted import Extracted, extract_record
 from crawlhouse.site_settings import settings_for
 from crawlhouse.urls import host_of
@@ -27,7 +28,12 @@ class Body:
 
 
 def read_bodies(
-    bodies: Iterable[Body], warc: Path, definition: Definition, sandbox: Sandbox, workers: int
+    bodies: Iterable[Body],
+    warc: Path,
+    definition: Definition,
+    sandbox: Sandbox,
+    workers: int,
+    topic: Topic | None = None,
 ) -> Iterator[Extracted]:
     """One row for each body, in order: a body that cannot be read gets one with the reason."""
 
@@ -35,7 +41,9 @@ def read_bodies(
         site = settings_for(host_of(body.url), definition.sites)
         options = ReadOptions(definition.extract.text, site.keep, site.drop)
         try:
-            return sandbox.call(extract_record, str(warc), body.warc_record_offset, body.warc_record_length, options)
+            return sandbox.call(
+                extract_record, str(warc), body.warc_record_offset, body.warc_record_length, options, topic
+            )
         except ParseFailure as failure:
             return Extracted(body.url, body.warc_record_offset, EXTRACTOR, extract_error=str(failure))
 

@@ -16,11 +16,13 @@ from crawlhouse.fetching.client import Client, Request, Response
 from crawlhouse.fetching.outcome import Outcome
 from crawlhouse.frontier.lead import Lead, Visit
 from crawlhouse.frontier.scope import Scope
+from crawlhouse.frontier.steering import steer
 from crawlhouse.lake.state import Kind
 from crawlhouse.parsing import tdmrep
 from crawlhouse.parsing.formats import Format, might_be_wanted
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
 from crawlhouse.parsing.scan import HEADERS, Scan, scan
+from crawlhouse.parsing.topic import Topic, link_match
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
@@ -47,7 +49,10 @@ class Answer:
 
 
 class Visitor:
-    def __init__(self, definition: Definition, scope: Scope, client: Client, sandbox: Sandbox) -> None:
+    def __init__(
+        self, definition: Definition, scope: Scope, client: Client, sandbox: Sandbox, topic: Topic | None = None
+    ) -> None:
+        self._topic, self._examples = topic, set(definition.selection.examples)
         self._definition, self._scope, self._client, self._sandbox = definition, scope, client, sandbox
         self._token = robots.product_token(definition.politeness.user_agent)
         self._wanted = partial(might_be_wanted, types=definition.extract.types)
@@ -92,7 +97,7 @@ class Visitor:
             return False
         try:
             is_listing = job.lead.kind is not Kind.PAGE
-            found = self._sandbox.call(scan, response.url, response.body, headers, self._token, is_listing)
+            found = self._sandbox.call(scan, response.url, response.body, headers, self._token, is_listing, self._topic)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
             return True
@@ -107,9 +112,16 @@ class Visitor:
         if found.links_hash != job.lead.links_hash:
             visit.links_hash, visit.targets, visit.anchors = found.links_hash, found.links.targets, found.links.anchors
             visit.link_kinds, visit.nofollow, visit.lastmods = found.links.kinds, found.links.nofollow, found.lastmods
+            self._steer(visit, found)
         if kind is Kind.PAGE:
             self._describe_page(job, visit, found)
         return visit.left_out is None
+
+    def _steer(self, visit: Visit, found: Scan) -> None:
+        if self._topic is not None:
+            is_example = visit.lead.depth == 0 and visit.lead.seed in self._examples
+            matches = list(map(partial(link_match, self._topic), visit.anchors, visit.targets))
+            steer(visit, 1 if is_example else found.relevance, matches)
 
     def _kind_of(self, lead: Lead, found: Scan) -> Kind | None:
         """What the URL turned out to be, or None if it is of no use."""

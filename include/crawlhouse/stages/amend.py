@@ -26,6 +26,7 @@ def open_amendment(
     kind: Literal["reextract", "purge"],
     owner: Owner,
     visits: Iterable[Visit],
+    topic: dict[str, float] | None = None,
 ) -> Ticket:
     """`visits` were worked out from `head`. Raises `Busy` if the crawl has moved on since, or has a batch open."""
     head.require_idle(crawl.name)
@@ -41,7 +42,7 @@ def open_amendment(
     shard = Shard(segments=segments, fetched=True, progress=Progress(pages=sum(map(len, by_warc.values()))))
     shard_log(crawl.store, folder, 0).update(kind, lambda _: shard)
     batch = OpenBatch(
-        number=head.last_batch + 1, kind=kind, opened_at=time.time(), owner=owner, folder=folder, shards=1
+        number=head.last_batch + 1, kind=kind, opened_at=time.time(), owner=owner, folder=folder, shards=1, topic=topic
     )
     if crawl.log.update("open", lambda now: now.opening(batch, definition.frozen(), planned_from=head)).open != batch:
         remove_folder(crawl.store, folder)

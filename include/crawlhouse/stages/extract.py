@@ -38,7 +38,7 @@ def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = No
                 scratch = Path(folder)
                 bodies = _bodies(batch.store.local(segment.visits, scratch))
                 warc = batch.store.local(str(segment.warc), scratch)
-                rows = read_bodies(bodies, warc, batch.definition, sandbox, workers)
+                rows = read_bodies(bodies, warc, batch.definition, sandbox, workers, batch.open.topic)
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")
                 batch.store.put(key, write_rows(scratch / "documents", Extracted, rows))
             batch.crawl.log.read().held_by(ticket)

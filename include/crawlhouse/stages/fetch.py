@@ -15,7 +15,7 @@ from crawlhouse.fetching.crawl_client import client_for
 from crawlhouse.fetching.dialer import Resolver, system_resolver
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.lead import Lead, Visit
-from crawlhouse.frontier.ordering import BREADTH
+from crawlhouse.frontier.ordering import ORDERINGS
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.stored_scope import stored_scope
 from crawlhouse.lake.batch import Batch
@@ -56,7 +56,12 @@ def fetch(
                 tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch,
             ):
                 _run_slice(
-                    batch, shard, lease, scope, Visitor(batch.definition, scope, client, scanners), Path(scratch)
+                    batch,
+                    shard,
+                    lease,
+                    scope,
+                    Visitor(batch.definition, scope, client, scanners, batch.open.topic),
+                    Path(scratch),
                 )
             lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
     done = lease.shard.progress
@@ -93,7 +98,9 @@ def _run_slice(batch: Batch, shard: int, lease: Lease, scope: Scope, visitor: Vi
 
 def _planned_frontier(batch: Batch, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
     known = pq.ParquetFile(batch.planned(shard, KNOWN, scratch)).read().column(0).to_numpy()
-    frontier = Frontier(scope, assignment.allowance, BREADTH.rank(scope), memoryview(known))
+    frontier = Frontier(
+        scope, assignment.allowance, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), memoryview(known)
+    )
     for lead in read_rows(batch.planned(shard, LEADS, scratch), Lead):
         frontier.add(lead)
     return frontier

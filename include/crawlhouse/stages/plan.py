@@ -16,6 +16,7 @@ from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.machine import is_dead
 from crawlhouse.planning.admission import admit
 from crawlhouse.planning.selection import Selection
+from crawlhouse.planning.topic import current_topic
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def plan(
                     selection = Selection(engine, crawl, head, definition, time.time(), patience)
                     if not selection.hosts:
                         return Idle(selection.next_at())
-                    head = _open(crawl, head, definition, owner, selection)
+                    head = _open(crawl, head, definition, owner, selection, current_topic(engine, crawl, definition))
         if head.open and head.open.owner == owner and not head.open.quarantine:
             return Ticket(crawl=crawl.name, batch=head.open.number, owner=owner, shards=head.open.shards)
 
@@ -71,11 +72,15 @@ def _adopt(crawl: Crawl, head: Head, batch: OpenBatch, owner: Owner, is_gone: Ca
     return crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
 
 
-def _open(crawl: Crawl, head: Head, definition: Definition, owner: Owner, selection: Selection) -> Head:
+def _open(
+    crawl: Crawl, head: Head, definition: Definition, owner: Owner, selection: Selection, topic: dict[str, float] | None
+) -> Head:
     crawl.lake.prepare()
     number = head.last_batch + 1
     folder = crawl.new_folder("staging", number)
-    batch = OpenBatch(number=number, opened_at=time.time(), owner=owner, folder=folder, shards=selection.assign(folder))
+    batch = OpenBatch(
+        number=number, opened_at=time.time(), owner=owner, folder=folder, shards=selection.assign(folder), topic=topic
+    )
     opened = crawl.log.update("open", lambda now: now.opening(batch, definition.frozen(), planned_from=head))
     if opened.open is None or opened.open.folder != folder:
         remove_folder(crawl.store, folder)

@@ -12,6 +12,7 @@ from crawlhouse.lake.head import Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_files import attach_state
+from crawlhouse.planning.topic import current_topic
 from crawlhouse.stages.amend import open_amendment
 
 PAGES_IN_A_BATCH = 100_000
@@ -25,7 +26,8 @@ def reextractions(lake: Lake, definition: Definition, owner: Owner, place: str |
         with Engine() as engine:
             attach_state(engine, {crawl: head})
             rows = engine.select("amend/bodies", place=place, after=after, most=PAGES_IN_A_BATCH).to_arrow_table()
+            topic = current_topic(engine, crawl, definition)
         if not rows:
             return
         after = max(rows["url_key"].to_pylist())
-        yield open_amendment(crawl, head, definition, "reextract", owner, from_arrow(Visit, rows.to_batches()))
+        yield open_amendment(crawl, head, definition, "reextract", owner, from_arrow(Visit, rows.to_batches()), topic)
