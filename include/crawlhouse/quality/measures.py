@@ -81,9 +81,8 @@ def measure_rows(engine: Engine, table: Table) -> list[Measure]:
             ceiling = math.inf if high is None else high
             measures.append(Measure(table.name, check, least, most, f"from {least:g} to {most:g}", low, ceiling))
     if table.key:
-        engine.db.execute(
-            f"CREATE OR REPLACE VIEW keyed AS SELECT row({', '.join(table.key)}) AS key FROM {table.name}"
-        )
+        key = ", ".join(table.key)
+        engine.db.execute(f"CREATE OR REPLACE VIEW keyed AS SELECT row({key}) AS key FROM {table.name}")
         measures.append(faults(table.name, KEY, *engine.db.execute(query("quality/doubled_keys")).fetchall()[0]))
     return measures
 
