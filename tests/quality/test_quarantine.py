@@ -46,14 +46,14 @@ def command(rig, *words, status=0):
 def test_a_retry_uses_the_new_settings_and_asks_no_site(rig, site):
     with pytest.raises(Quarantined):
         rig.batch()
-    asked = len(site.requests)
+    asked = len(site.log)
     quarantine.retry(rig.crawl, rig.set(quality__expectations=[], extract__text=False).definition, author="ann")
     ticket = rig.plan(Owner.airflow("dag", "later"))
     with pytest.raises(Busy):
         rig.batch()
     assert rig.finish(ticket).batch == 1
     assert rig.texts() == {site.url(): None, site.url("/listed"): None}
-    assert len(site.requests) == asked
+    assert len(site.log) == asked
 
 
 def test_an_accepted_batch_is_published_with_its_findings(rig):

@@ -76,12 +76,17 @@ def _verdict(result: Any) -> Verdict:
 @cache
 def _load() -> tuple[Any, Any]:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read as the library is imported
-    logging.getLogger("great_expectations").setLevel(logging.ERROR)
     with _collector_paused(), _postponed(_UNUSED):
         import great_expectations as gx
-        from great_expectations.data_context.types.base import ProgressBarsConfig
+        from great_expectations.data_context.types.base import (
+            DataContextConfig,
+            InMemoryStoreBackendDefaults,
+            ProgressBarsConfig,
+        )
 
-        context = gx.get_context(mode="ephemeral")
+        logging.getLogger("great_expectations").setLevel(logging.ERROR)
+        stores = InMemoryStoreBackendDefaults(init_temp_docs_sites=False)  # or else it makes a temporary folder
+        context = gx.get_context(DataContextConfig(store_backend_defaults=stores), mode="ephemeral")
     context.variables.progress_bars = ProgressBarsConfig(globally=False)
     asset = context.data_sources.add_pandas("staged").add_dataframe_asset("table")
     return gx, asset.add_batch_definition_whole_dataframe("batch")
