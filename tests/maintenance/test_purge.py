@@ -58,7 +58,8 @@ def test_a_purged_page_leaves_only_its_removal_and_never_comes_back(serve, locat
     assert "1 live pages" in command(rig, "purge", "test", "--url", url).output
     assert len(traces(rig, "Zanzibar")) == 3  # its part, a snapshot and the WARC
 
-    assert command(rig, "purge", "test", "--url", url, "--yes").exit_code == 0
+    done = command(rig, "purge", "test", "--url", url, "--yes")
+    assert done.exit_code == 0, done.output
 
     assert rig.last_changes() == {url: ("removed", "purged")}
     left = rig.sql("SELECT url, warc_record_offset, warc_record_length FROM fetches WHERE warc_filename = ?", warc)
@@ -76,7 +77,7 @@ def test_a_purged_page_leaves_only_its_removal_and_never_comes_back(serve, locat
 
 def test_maintenance_finishes_an_interrupted_purge_and_cannot_undo_it(serve, tmp_path, monkeypatch):
     text = "The same long words stand on both of these hosts, so that one page is a copy of the other."
-    first, second = serve({"/": html(text)}, address="127.0.0.2"), serve({"/": html(text)}, address="127.0.0.3")
+    first, second = serve({"/": html(text)}), serve({"/": html(text)})
     rig = Rig(tmp_path, [first.url("/")]).run()
     rig.definition = rig.definition.model_copy(update={"seeds": (first.url("/"), second.url("/"))})
     rig.run()
@@ -89,7 +90,7 @@ def test_maintenance_finishes_an_interrupted_purge_and_cannot_undo_it(serve, tmp
         write(*arguments)
         patch.setattr(stage, "erase_published", fail)
         with pytest.raises(StoreError):
-            purge(rig.crawl, Target.typed("host", "127.0.0.2"), author="ada")
+            purge(rig.crawl, Target.typed("host", first.host), author="ada")
 
     with monkeypatch.context() as patch:
         patch.setattr(snapshot, "_write", write_and_be_overtaken)
@@ -99,8 +100,8 @@ def test_maintenance_finishes_an_interrupted_purge_and_cannot_undo_it(serve, tmp
     assert maintain(rig.lake, "test")["purges_finished"] == 1
     assert rig.last_changes() == {first.url("/"): ("removed", "purged"), second.url("/"): ("changed", "promoted")}
     assert rig.batch() is None
-    assert rig.column("SELECT host FROM hosts") == rig.column("SELECT host FROM corpus") == ["127.0.0.3"]
-    assert {Path(key).name for key in traces(rig, "127.0.0.2")} == {
+    assert rig.column("SELECT host FROM hosts") == rig.column("SELECT host FROM corpus") == [second.host]
+    assert {Path(key).name for key in traces(rig, first.origin)} == {
         *("seeds.parquet", "part-00000.parquet", "changes-00000.parquet")
     }
     assert rig.column("SELECT count(*) FROM documents WHERE duplicate_of IS NOT NULL") == [0]

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from crawlhouse.hardware import cache_folder
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.machine import cache_folder
 from crawlhouse.urls import key_of
 
 _CACHE_GRACE = 3600  # another process may still be reading what the log named a while ago
@@ -25,7 +26,9 @@ def state_cache(crawl: Crawl) -> Path:
 
 def trim_cache(crawl: Crawl, head: Head, grace: float = _CACHE_GRACE) -> None:
     cache, needed = state_cache(crawl), head.state_keys()
-    for path in cache.rglob("*.parquet"):
+    # Unlike rglob, this walk goes on when a folder is removed under it.
+    paths = [Path(folder, name) for folder, _, names in os.walk(cache) for name in names if name.endswith(".parquet")]
+    for path in paths:
         with suppress(OSError):
             if path.relative_to(cache).as_posix() in needed:
                 path.touch()
