@@ -57,7 +57,7 @@ class Rig:
 
     def fetch_and_extract(self, ticket):
         def work(shard):
-            fetch(self.lake, ticket, shard, self.deployment, **self.fetch_options)
+            fetch(self.lake, ticket, shard, self.deployment, warm=WARM, **self.fetch_options)
             extract(self.lake, ticket, shard, warm=WARM)
 
         with ThreadPoolExecutor(max(1, ticket.shards)) as shards:

@@ -17,6 +17,7 @@ from crawlhouse.inspection.progress import describe, live_progress
 from crawlhouse.lake.head import Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.machine import local_owner
+from crawlhouse.quality.library import preload
 from crawlhouse.stages.plan import Idle, plan
 
 PATIENCE = 60
@@ -27,10 +28,12 @@ class Runner:
         self._lake, self._definition, self._deployment = lake, definition, deployment
         self._stopping = threading.Event()
         self._display = Display()
+        self._processes: list[ShardProcess] = []
+        self._cleanup = ExitStack()
 
     def run(self, batches: int | None, *, adopt: bool) -> None:
         done = 0
-        with local_owner() as owner, self._display, self._gentle_interrupt():
+        with local_owner() as owner, self._cleanup, self._display, self._gentle_interrupt():
             while done != batches and not self._stopping.is_set():
                 self._display.show("Planning")
                 planned = plan(
@@ -50,16 +53,20 @@ class Runner:
     def finish_each(self, open_batches: Callable[[Owner], Iterable[Ticket]]) -> int:
         """Run batches that `plan` does not open, and say how many there were."""
         done = 0
-        with local_owner() as owner, self._display:
+        with local_owner() as owner, self._cleanup, self._display:
             for ticket in open_batches(owner):
                 self._run_batch(ticket)
                 done += 1
         return done
 
     def _run_batch(self, ticket: Ticket) -> None:
+        # Great Expectations takes seconds to import, which a slice spends waiting on the network anyway.
+        importing = threading.Thread(target=preload, daemon=True)
+        importing.start()
         self._run_shards(ticket)
         self._display.show(f"Batch {ticket.batch}: merging, checking and publishing")
-        from crawlhouse.stages.check import check  # Great Expectations takes seconds to import
+        importing.join()
+        from crawlhouse.stages.check import check
         from crawlhouse.stages.merge import merge
         from crawlhouse.stages.publish import publish
 
@@ -74,13 +81,18 @@ class Runner:
     def _run_shards(self, ticket: Ticket) -> None:
         crawl = self._lake.crawl(ticket.crawl)
         batch = crawl.log.read().held_by(ticket)
-        with ExitStack() as stack:
-            shards = [stack.enter_context(ShardProcess(self._deployment, ticket, n)) for n in range(ticket.shards)]
-            while running := [shard for shard in shards if not shard.has_finished()]:
-                for shard in running if self._stopping.is_set() else ():
-                    shard.stop_fetching()
-                running[0].wait(0.5)
-                self._display.show(f"Batch {ticket.batch}: {describe(live_progress(crawl, batch))}")
+        self._start_processes(ticket.shards)
+        for shard, process in enumerate(self._processes[: ticket.shards]):
+            process.start(ticket, shard)
+        while running := [process for process in self._processes if process.is_busy()]:
+            for process in running if self._stopping.is_set() else ():
+                process.stop_fetching()
+            running[0].is_busy(wait=0.5)
+            self._display.show(f"Batch {ticket.batch}: {describe(live_progress(crawl, batch))}")
+
+    def _start_processes(self, count: int) -> None:
+        while len(self._processes) < count:
+            self._processes.append(self._cleanup.enter_context(ShardProcess(self._deployment)))
 
     def _wait(self, idle: Idle) -> bool:
         """Sleep until there is work, unless that is too long."""

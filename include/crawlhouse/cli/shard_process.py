@@ -1,89 +1,115 @@
-"""One shard's fetch and extract in a process of its own, which ends when its parent does."""
+"""A process that fetches and extracts one shard after another, with warm parsers. It ends when its parent does."""
 
 from __future__ import annotations
 
 import logging
 import os
-import pickle
 import signal
+import socket
 import subprocess
 import sys
 import threading
 from contextlib import suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Self
 
 from crawlhouse.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError
+from crawlhouse.hardware import cores
 from crawlhouse.lake.head import Ticket
-from crawlhouse.lake.lake import Lake
+
+_STOP = "stop"
+Order = tuple[Ticket, int, threading.Event]
 
 
 class ShardProcess:
-    """The child stops fetching at a byte on its standard input, and dies when that closes."""
-
-    def __init__(self, deployment: Deployment, ticket: Ticket, shard: int) -> None:
-        self._shard = shard
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, ticket.model_dump_json(), str(shard)],
-            env={**os.environ, **deployment.environment()},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-        )
+    def __init__(self, deployment: Deployment) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
+                env={**os.environ, **deployment.environment()},
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                process_group=0,  # Ctrl-C is for the parent, which passes on what it means
+            )
+        self._line = Connection(ours.detach())
+        self._is_busy = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._process:
+        with self._process, self._line:
+            if not self._is_busy:
+                self._send(None)
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(5)
             self._process.kill()
 
+    def start(self, ticket: Ticket, shard: int) -> None:
+        self._is_busy = True
+        self._send((ticket, shard))
+
     def stop_fetching(self) -> None:
-        assert self._process.stdin is not None
-        with suppress(BrokenPipeError):
-            self._process.stdin.write(b".")
+        self._send(_STOP)
 
-    def wait(self, seconds: float) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(seconds)
+    def is_busy(self, wait: float = 0) -> bool:
+        """Raises the shard's error, if it had one."""
+        if self._is_busy and self._line.poll(wait):
+            try:
+                error = self._line.recv()
+            except (EOFError, OSError):
+                status = self._process.wait()
+                error = CrawlhouseError(
+                    f"A shard ended with status {status}. The next run goes on from its last segment."
+                )
+            self._is_busy = False
+            if error:
+                raise error
+        return self._is_busy
 
-    def has_finished(self) -> bool:
-        """Raises the child's error, if it had one."""
-        if not (status := self._process.poll()):
-            return status == 0
-        assert self._process.stdout is not None
-        if error := self._process.stdout.read():
-            raise pickle.loads(error)
-        raise CrawlhouseError(
-            f"Shard {self._shard} ended with status {status}. The next run goes on from its last segment."
-        )
-
-
-def _watch_parent(stop: threading.Event) -> None:
-    while os.read(sys.stdin.fileno(), 1):
-        stop.set()
-    os._exit(1)
+    def _send(self, message: object) -> None:
+        with suppress(OSError):  # `is_busy` reports a process that has died
+            self._line.send(message)
 
 
-def _main(ticket: Ticket, shard: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _listen(line: Connection, orders: SimpleQueue[Order | None]) -> None:
     stop = threading.Event()
-    threading.Thread(target=_watch_parent, args=[stop], daemon=True).start()
+    try:
+        while (message := line.recv()) is not None:
+            if message == _STOP:
+                stop.set()
+            else:
+                orders.put((*message, stop := threading.Event()))
+        orders.put(None)
+    except (EOFError, OSError):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _serve(line: Connection) -> None:
+    orders: SimpleQueue[Order | None] = SimpleQueue()
+    threading.Thread(target=_listen, args=[line, orders], daemon=True).start()
     logging.getLogger("crawlhouse").addHandler(logging.StreamHandler())
     logging.getLogger("crawlhouse").setLevel(logging.INFO)
 
+    from crawlhouse.lake.lake import Lake
+    from crawlhouse.parsing.sandbox import Sandbox
     from crawlhouse.stages.extract import extract
     from crawlhouse.stages.fetch import fetch
 
-    try:
-        deployment = Deployment.from_environment()
-        lake = Lake(deployment.lake)
-        fetch(lake, ticket, shard, deployment, stop=stop)
-        extract(lake, ticket, shard)
-    except (CrawlhouseError, OSError) as error:
-        sys.stdout.buffer.write(pickle.dumps(error))
-        sys.exit(1)
+    deployment = Deployment.from_environment()
+    lake = Lake(deployment.lake)
+    with Sandbox(max(2, cores())) as warm:
+        for ticket, shard, stop in iter(orders.get, None):
+            try:
+                fetch(lake, ticket, shard, deployment, stop=stop, warm=warm)
+                extract(lake, ticket, shard, warm=warm)
+                line.send(None)
+            except (CrawlhouseError, OSError) as error:
+                line.send(error)
 
 
 if __name__ == "__main__":
-    _main(Ticket.model_validate_json(sys.argv[1]), int(sys.argv[2]))
+    _serve(Connection(int(sys.argv[1])))

@@ -1,25 +1,17 @@
-"""This machine: its cache folder, and whether the processes on it that own things are still alive."""
+"""Whether the processes on this machine that own things are still alive."""
 
 from __future__ import annotations
 
 import fcntl
-import os
 import socket
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from crawlhouse.hardware import cache_folder
 from crawlhouse.lake.folder_store import FolderStore
 from crawlhouse.lake.head import Owner
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "crawlhouse"
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
+from crawlhouse.hardware import cores
 from crawlhouse.lake.head import Usage
-from crawlhouse.lake.machine import cores
 
 
 class Meter:
-    """Measures from when it is made. A child process counts once it has ended."""
+    """Measures from when it is made, with the time of child processes."""
 
     def __init__(self, stage: str, shard: int | None = None) -> None:
         self._stage, self._shard = stage, shard
@@ -39,7 +39,11 @@ class Meter:
 
 
 def _cpu_seconds() -> float:
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    seconds = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    for child in psutil.Process().children():  # the system counts only those that have ended
+        with suppress(psutil.Error):
+            seconds += sum(child.cpu_times()[:2])
+    return seconds
 
 
 def _processor() -> str:

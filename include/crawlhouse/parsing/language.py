@@ -32,9 +32,8 @@ def _sample_of(text: str) -> str:
 @cache
 def _load_classifier() -> Callable[[str], tuple[str, float]]:
     with loading():
-        from py3langid.langid import MODEL_FILE, LanguageIdentifier
+        from crawlhouse.parsing.language_model import load_identifier
 
-        identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-        identifier.set_languages([label for label in identifier.labels if len(label) == 2])
+        identifier = load_identifier()
     classify: Callable[[str], tuple[str, float]] = identifier.classify
     return classify

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -38,10 +39,10 @@ class SandboxError(CrawlhouseError):
 class Sandbox:
     """Up to `workers` children, shared by any number of threads. A call gets `timeout` seconds and `memory` bytes."""
 
-    def __init__(self, workers: int, *, timeout: float, memory: int = 2 * 1024**3) -> None:
+    def __init__(self, workers: int, *, timeout: float = 20, memory: int = 2 * 1024**3) -> None:
         if workers < 1:
             raise ValueError(f"a sandbox needs at least one worker, not {workers}")
-        self._timeout = timeout
+        self.timeout = timeout
         self._memory = memory
         self._turns = threading.Semaphore(workers)
         self._lock = threading.Lock()
@@ -61,7 +62,7 @@ class Sandbox:
         with self._turns:
             child = self._take()
             try:
-                result: T = child.ask(request, self._timeout)
+                result: T = child.ask(request, self.timeout)
             except ParseFailure:
                 if self._closed:
                     raise SandboxError("the sandbox was closed during a call") from None
@@ -95,6 +96,14 @@ class Sandbox:
                 self._idle.append(child)
                 return
         child.dispose()
+
+
+@contextmanager
+def sandbox_for(warm: Sandbox | None, workers: int, timeout: float) -> Iterator[Sandbox]:
+    """A new sandbox, or else one that a caller keeps from batch to batch, whose children have loaded their models."""
+    with nullcontext(warm) if warm else Sandbox(workers) as sandbox:
+        sandbox.timeout = timeout
+        yield sandbox
 
 
 class _Child:

@@ -10,11 +10,11 @@ from crawlhouse.definition import Definition
 from crawlhouse.fetching.politeness import PATIENCE_WITH_TROUBLE
 from crawlhouse.frontier.budget import Allowance, split
 from crawlhouse.frontier.ordering import ORDERINGS
+from crawlhouse.hardware import cores
 from crawlhouse.lake.batch import shard_folder
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.machine import cores
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.planning.dealing import ReadyHost, deal

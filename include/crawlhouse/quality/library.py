@@ -52,6 +52,12 @@ def validate(
     return [_verdict(results[place]) for place in range(len(suite))]
 
 
+def preload() -> None:
+    """For a caller with time on its hands: the import takes seconds."""
+    with _LOCK:
+        _load()
+
+
 def _expectation(gx: Any, kind: str, arguments: Mapping[str, Any], place: int) -> Any:
     try:
         return getattr(gx.expectations, kind.title().replace("_", ""))(**arguments, meta={"place": place})

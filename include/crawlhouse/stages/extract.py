@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import tempfile
 import uuid
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -12,27 +11,26 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crawlhouse.errors import CrawlhouseError
+from crawlhouse.hardware import cores
 from crawlhouse.lake.batch import Batch, Segment, Shard
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.machine import cores
 from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import Kind
 from crawlhouse.lake.usage import Meter
-from crawlhouse.parsing.sandbox import Sandbox
+from crawlhouse.parsing.sandbox import Sandbox, sandbox_for
 from crawlhouse.shard.extracted import Extracted
 from crawlhouse.shard.reading import Body, read_bodies
 
 
 def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = None) -> dict[str, int]:
-    """A caller that runs many batches can keep a `warm` sandbox, whose children have loaded their models."""
     batch, meter = Batch(lake, ticket), Meter("extract", shard)
     log, settings = batch.shard_log(shard), batch.definition.extract
     if not log.read().fetched:
         raise CrawlhouseError(f"Shard {shard} of batch {ticket.batch} has not been fetched yet.")
     left = [segment for segment in log.read().segments if segment.warc and not segment.documents]
     workers, documents = _workers(batch, shard), 0
-    with nullcontext(warm) if warm else Sandbox(workers, timeout=settings.timeout) as sandbox:
+    with sandbox_for(warm, workers, settings.timeout) as sandbox:
         for segment in left:
             with tempfile.TemporaryDirectory(prefix="crawlhouse-") as folder:
                 scratch = Path(folder)

@@ -18,14 +18,15 @@ from crawlhouse.frontier.lead import Lead, Visit
 from crawlhouse.frontier.ordering import ORDERINGS
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.stored_scope import stored_scope
+from crawlhouse.hardware import cores
 from crawlhouse.lake.batch import Batch
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.machine import cores, local_owner
+from crawlhouse.lake.machine import local_owner
 from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import HostRecord
 from crawlhouse.lake.usage import Meter
-from crawlhouse.parsing.sandbox import Sandbox
+from crawlhouse.parsing.sandbox import Sandbox, sandbox_for
 from crawlhouse.shard.assignment import ASSIGNMENT, HOSTS, KNOWN, LEADS, Assignment
 from crawlhouse.shard.hosts import Hosts
 from crawlhouse.shard.lease import Lease
@@ -44,6 +45,7 @@ def fetch(
     *,
     stop: Event | None = None,
     resolver: Resolver = system_resolver,
+    warm: Sandbox | None = None,
 ) -> dict[str, int]:
     """Setting `stop` ends the slice early, and keeps what was fetched."""
     batch, meter = Batch(lake, ticket), Meter("fetch", shard)
@@ -52,17 +54,11 @@ def fetch(
             scope = stored_scope(batch.crawl, batch.head)
             with (
                 client_for(batch.definition, deployment, resolver) as client,
-                Sandbox(max(2, cores() // ticket.shards), timeout=batch.definition.extract.timeout) as scanners,
+                sandbox_for(warm, max(2, cores() // ticket.shards), batch.definition.extract.timeout) as scanners,
                 tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch,
             ):
-                _run_slice(
-                    batch,
-                    shard,
-                    lease,
-                    scope,
-                    Visitor(batch.definition, scope, client, scanners, batch.open.topic),
-                    Path(scratch),
-                )
+                visitor = Visitor(batch.definition, scope, client, scanners, batch.open.topic)
+                _run_slice(batch, shard, lease, scope, visitor, Path(scratch))
             lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
     done = lease.shard.progress
     log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)
