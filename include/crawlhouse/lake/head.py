@@ -124,6 +124,16 @@ class Revisits(Record):
     rules_before: float  # a robots.txt that was read before this time is read again
 
 
+class Ranks(Record):
+    """The PageRank of the crawl's link graph."""
+
+    pages: Files
+    hosts: Files
+    links: int  # rows that the crawl's `links` had
+    graph_batch: int  # the last batch to change the graph
+    published: bool = False  # as the lake's plain files
+
+
 class Snapshot(Record):
     """Stands in for the commits from `first` to `last`. Its folder has an index, and their small parts in one."""
 
@@ -156,6 +166,11 @@ class Head(Record):
     definition: dict[str, Any] | None = None  # as last used
     seeds: Files | None = None
     revisits: Revisits | None = None
+    paused: bool = False
+    paused_hosts: list[str] = []
+    stopped_batch: int | None = None  # the last one whose slice was told to end early
+    ranks: Ranks | None = None
+    steered_at: int = 0  # the `links` of the ranks that the waiting URLs last got as their cash
     admitted: str | None = None  # a hash of what the known URLs were last judged by
 
     @property
@@ -183,7 +198,7 @@ class Head(Record):
         """With the batch open, unless the crawl has moved on since it was planned."""
         if self.deleting:
             raise UserError("The crawl is being deleted. Finish that with `crawlhouse purge --everything`.")
-        if (self.version, self.last_batch) != (planned_from.version, planned_from.last_batch):
+        if (self.version, self.last_batch, self.paused) != (planned_from.version, planned_from.last_batch, planned_from.paused):
             return self
         return self.but(open=batch, last_batch=batch.number, definition=definition)
 
@@ -199,6 +214,7 @@ class Head(Record):
         layers = [
             self.seeds,
             self.revisits and self.revisits.files,
+            *((self.ranks.pages, self.ranks.hosts) if self.ranks else ()),
             *(layer for layers in self.state.values() for layer in layers),
         ]
         return {key for layer in layers if layer for key in layer.keys}

@@ -171,4 +171,9 @@ REVISITS = Table(
     ),
 )
 
+# Likewise replaced whole, each time PageRank is computed.
+_PAGERANK = Column("pagerank", REAL, "Scaled so that the crawl's mean is 1.")
+PAGE_RANKS = Table("page_ranks", "Every page of the link graph.", _URL_KEY, (*_URL[:2], _URL[3], _PAGERANK))
+HOST_RANKS = Table("host_ranks", "Their hosts.", ("host",), (Column("host", TEXT, "The host name."), _PAGERANK))
+
 STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS)}

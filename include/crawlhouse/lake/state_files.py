@@ -12,10 +12,11 @@ from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.schema import Table
-from crawlhouse.lake.state import REVISITS, STATE
+from crawlhouse.lake.state import HOST_RANKS, PAGE_RANKS, REVISITS, STATE
 from crawlhouse.lake.state_cache import local_paths, trim_cache
 from crawlhouse.seeds.seed import Seed
 
+_PAUSED = pa.schema([("crawl", pa.string()), ("host", pa.string())])
 _LIMITS = pa.schema(
     [("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pages_per_host", pa.int64()), ("max_detours", pa.int64())]
 )
@@ -32,13 +33,26 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     _view_of_crawls(engine, "state_seeds", schema_of(Seed), seeds)
     revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
     _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
+    attach_ranks(engine, heads)
     scopes = [
         _limits(crawl, Definition.model_validate(head.definition)) for crawl, head in heads.items() if head.definition
     ]
     engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
+    paused = [{"crawl": crawl.name, "host": host} for crawl, head in heads.items() for host in head.paused_hosts]
+    engine.load("paused_hosts", pa.Table.from_pylist(paused, _PAUSED))
     engine.run("limits")
     for crawl, head in heads.items():
         trim_cache(crawl, head)
+
+
+def attach_ranks(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
+    """Make the views of sql/views/ranks.sql. A crawl that has not been ranked has no rows in them."""
+    ranks = {crawl: head.ranks for crawl, head in heads.items() if head.ranks}
+    pages = {crawl: _all_of(crawl, each.pages) for crawl, each in ranks.items()}
+    hosts = {crawl: _all_of(crawl, each.hosts) for crawl, each in ranks.items()}
+    _view_of_crawls(engine, "keyed_ranks", PAGE_RANKS.schema, pages)
+    _view_of_crawls(engine, "host_ranks", HOST_RANKS.schema, hosts)
+    engine.run("views/ranks")
 
 
 def current_rows(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files]) -> str:

@@ -76,6 +76,8 @@ def _state_as_of(head: Head, batch: int | None) -> Head | None:
     """With only the layers that were there after that batch. None if they have been merged with later ones."""
     if batch is None or not head.commits:
         return head
+    if head.ranks and head.ranks.graph_batch > batch:
+        head = head.but(ranks=None)
     version = max((commit.version for commit in head.commits if commit.batch <= batch), default=None)
     if version is None:
         is_trimmed = bool(head.snapshots) and head.snapshots[0].first <= batch
