@@ -30,4 +30,4 @@ by_host AS (
     GROUP BY ALL
 )
 SELECT by_host.*, host, site, partners, next_allowed, delay, failures > 0 AS troubled
-FROM by_host JOIN state_hosts USING (host_key);
+FROM by_host JOIN state_hosts USING (host_key) ANTI JOIN paused_hosts USING (host);

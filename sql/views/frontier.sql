@@ -37,6 +37,7 @@ described AS (
         *,
         failures > 0 OR len(list_filter(origins, lambda origin: origin.failures > 0)) > 0 AS failing,
         CASE
+            WHEN (crawl, host) IN (SELECT (crawl, host) FROM paused_hosts) THEN 'paused'
             WHEN queued > 0 THEN 'waiting'
             WHEN capped > 0 THEN 'capped'
             WHEN blocked > 0 AND coalesce(pages, 0) = 0 THEN 'blocked'

@@ -52,9 +52,9 @@ def print_hosts(views: Engine) -> None:
 
 
 def _activity(crawl: Crawl) -> str:
-    batch = crawl.log.read().open
-    if batch is None:
-        return "idle"
+    head = crawl.log.read()
+    if (batch := head.open) is None:
+        return "paused" if head.paused else "idle"
     if batch.quarantine:
         return f"batch {batch.number} is quarantined: {batch.quarantine}"
     return f"batch {batch.number} is held by {batch.owner}: {describe(live_progress(crawl, batch))}"

@@ -13,6 +13,10 @@ from crawlhouse.errors import CrawlhouseError, UserError
 
 COMMANDS = {
     "run": "run:run",
+    "start": "control:start",
+    "pause": "control:pause",
+    "resume": "control:resume",
+    "stop": "control:stop",
     "revisit": "revisit:revisit",
     "reextract": "revisit:reextract",
     "batch": "batch:batch",

@@ -10,8 +10,8 @@ from crawlhouse.definitions import find_definition
 from crawlhouse.deployment import Deployment
 from crawlhouse.errors import UserError
 from crawlhouse.stages import revisit as stage
+from crawlhouse.stages.control import typed_host
 from crawlhouse.stages.reextract import reextractions
-from crawlhouse.urls import host_of, normalize
 
 
 @click.command()
@@ -36,7 +36,7 @@ def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
     """
     definition = find_definition(crawl, deployment.crawls)
     lake = existing_crawl(deployment, definition.name).lake
-    place = host and host_of(normalize(host if "://" in host else f"http://{host}") or "http://?/")
+    place = host and typed_host(host)
     if not Runner(lake, definition, deployment).finish_each(
         lambda owner: reextractions(lake, definition, owner, place)
     ):

@@ -71,6 +71,7 @@ class _Notes:
     visits: list[Visit] = field(default_factory=list)
     record: bytes | None = None
     stop: Event = field(default_factory=Event)
+    paused_hosts: frozenset[str] = frozenset()
 
     def add(self, visit: Visit, record: bytes | None = None) -> None:
         self.visits.append(visit)

@@ -198,7 +198,11 @@ class Head(Record):
         """With the batch open, unless the crawl has moved on since it was planned."""
         if self.deleting:
             raise UserError("The crawl is being deleted. Finish that with `crawlhouse purge --everything`.")
-        if (self.version, self.last_batch, self.paused) != (planned_from.version, planned_from.last_batch, planned_from.paused):
+        if (self.version, self.last_batch, self.paused) != (
+            planned_from.version,
+            planned_from.last_batch,
+            planned_from.paused,
+        ):
             return self
         return self.but(open=batch, last_batch=batch.number, definition=definition)
 

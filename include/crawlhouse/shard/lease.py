@@ -14,7 +14,7 @@ from typing import Self
 
 from crawlhouse.errors import CrawlhouseError, StoreError, Superseded
 from crawlhouse.lake.batch import Batch, Progress, Shard, progress_key
-from crawlhouse.lake.head import Owner
+from crawlhouse.lake.head import Head, Owner
 from crawlhouse.lake.machine import is_dead
 
 log = logging.getLogger(__name__)
@@ -35,6 +35,7 @@ class Lease:
         self.shard = self._log.update("claim", lambda s: s if s.fetched else s.but(attempts=[*s.attempts, attempt]))
         self.progress: Progress = self.shard.progress
         self.stop = stop
+        self._obey(batch.head)
 
     def __enter__(self) -> Self:
         self._renewer.start()
@@ -62,6 +63,11 @@ class Lease:
     def update(self, event: str, change: Callable[[Shard], Shard]) -> None:
         self.shard = self._log.update(event, lambda shard: change(self._held(shard)))
 
+    def _obey(self, head: Head) -> None:
+        if head.held_by(self._batch.ticket).number == head.stopped_batch:
+            self.stop.set()
+        self.paused_hosts = frozenset(head.paused_hosts)
+
     def _held(self, shard: Shard) -> Shard:
         if shard.attempts[-1:] != [self._attempt]:
             raise Superseded(f"A later attempt has taken over shard {self._number}.")
@@ -72,7 +78,7 @@ class Lease:
         while not self._released.wait(RENEW_EVERY):
             asked = time.time()
             try:
-                self._batch.crawl.log.read().held_by(self._batch.ticket)
+                self._obey(self._batch.crawl.log.read())
                 self._held(self._log.read())
                 self._renewed, self._failure = asked, None
                 if (progress := self.progress) != reported:

@@ -33,6 +33,7 @@ class Records(Protocol):
 
 class Permit(Protocol):
     stop: Event
+    paused_hosts: frozenset[str]
 
     def holds(self) -> bool: ...
 
@@ -64,7 +65,10 @@ class Slice:
                 while may_ask and self._in_flight < connections and (now := time.time()) < deadline:
                     if (name := self._scheduler.take(now)) is None:
                         break
-                    self._start(name, now, threads, visitor)
+                    if name in lease.paused_hosts:
+                        self._scheduler.release(name)
+                    else:
+                        self._start(name, now, threads, visitor)
                 if not self._in_flight and (lease.stop.is_set() or not self._worth_waiting(deadline, patience)):
                     break
                 with suppress(Empty):

@@ -44,6 +44,9 @@ def plan(
         head = finish_copying(crawl)
         if head.open:
             head = _adopt(crawl, head, head.open, owner, is_gone)
+        elif head.paused:
+            log.info("%s is paused. `crawlhouse resume %s` lets it go on.", crawl.name, crawl.name)
+            return Idle(None)
         else:
             head = admit(crawl, head, definition, deployment)
             if not head.open:
@@ -59,8 +62,10 @@ def plan(
 def has_work(lake: Lake, definition: Definition, patience: float) -> bool:
     """Whether a batch that was planned now would have something to fetch."""
     crawl = lake.crawl(definition.name)
+    if (head := crawl.log.read()).paused:
+        return False
     with Engine() as engine:
-        return bool(Selection(engine, crawl, crawl.log.read(), definition, time.time(), patience).hosts)
+        return bool(Selection(engine, crawl, head, definition, time.time(), patience).hosts)
 
 
 def _adopt(crawl: Crawl, head: Head, batch: OpenBatch, owner: Owner, is_gone: Callable[[Owner], bool]) -> Head:

@@ -1,0 +1,64 @@
+"""The commands that steer a crawl, wherever it runs: `start`, `pause`, `resume` and `stop`."""
+
+from __future__ import annotations
+
+import getpass
+
+import click
+
+from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.runner import Runner
+from crawlhouse.definitions import find_definition
+from crawlhouse.deployment import Deployment
+from crawlhouse.lake.lake import Lake
+from crawlhouse.stages import control
+
+_host = click.option("--host", help="Only this host.")
+
+
+@click.command()
+@click.argument("crawl")
+@with_deployment
+def start(deployment: Deployment, crawl: str) -> None:
+    """Resume a crawl, and run it here and now, as `run` does."""
+    definition, lake = find_definition(crawl, deployment.crawls), Lake(deployment.lake)
+    control.resume(lake.crawl(definition.name), getpass.getuser())
+    Runner(lake, definition, deployment).run(None, adopt=False)
+
+
+@click.command()
+@click.argument("crawl")
+@_host
+@with_deployment
+def pause(deployment: Deployment, crawl: str, host: str | None) -> None:
+    """Open no more batches and queue no more revisits, or leave one host alone. An open batch runs to its end."""
+    found = existing_crawl(deployment, crawl)
+    if host:
+        control.pause_host(found, host, getpass.getuser())
+    else:
+        control.pause(found, getpass.getuser())
+    click.echo(f"{host or found.name} is paused.")
+
+
+@click.command()
+@click.argument("crawl")
+@_host
+@with_deployment
+def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
+    """Let a paused crawl, or one host, go on at its next run."""
+    found = existing_crawl(deployment, crawl)
+    if host:
+        control.pause_host(found, host, getpass.getuser(), paused=False)
+    else:
+        control.resume(found, getpass.getuser())
+    click.echo(f"{host or found.name} will go on at the next run.")
+
+
+@click.command()
+@click.argument("crawl")
+@with_deployment
+def stop(deployment: Deployment, crawl: str) -> None:
+    """Pause a crawl, and end its running slice within seconds. What was fetched is published."""
+    found = existing_crawl(deployment, crawl)
+    control.stop(found, getpass.getuser())
+    click.echo(f"{found.name} is stopped.")
