@@ -9,17 +9,17 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlhouse.quality_settings import Quality
 from crawlhouse.quantities import Count, Duration, Factor, Size
+from crawlhouse.revisit_settings import Revisit
+from crawlhouse.schedules import Schedule
 from crawlhouse.section import OneOrMany, Section
 from crawlhouse.site_settings import SiteName, SiteSettings
 from crawlhouse.urls import normalize
 
 StayOn = Literal["prefix", "host", "site", "any"]
 Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
-RevisitPolicy = Literal["uniform", "proportional", "optimal"]
 DocumentType = Literal["html", "text", "pdf", "word", "slides", "sheet", "ebook", "postscript", "flash"]
 
 MAX_NAME_LENGTH = 100
-SCHEDULE_PRESETS = ("@once", "@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")
 # In a path such as `crawl=null`, DuckDB reads these as a missing value or a date.
 RESERVED_NAMES = frozenset({"null", "epoch", "inf", "infinity"})
 CREDENTIALS = re.compile(r"\s*(?:[a-z]+:[/\\]+[^/\\?#]*|[^/\\?#:@\s]*:[^/\\?#\s]*)@", re.IGNORECASE)
@@ -35,20 +35,6 @@ def check_name(name: str) -> str:
     if name.lower() in RESERVED_NAMES:
         raise ValueError("is a word that readers of the lake would take for a missing value or a date")
     return name
-
-
-def _check_schedule(schedule: str) -> str:
-    if schedule in SCHEDULE_PRESETS:
-        return schedule
-    from croniter import CroniterError, croniter
-
-    if len(schedule.split()) != 5 or len(schedule) > 500 or not croniter.is_valid(schedule):
-        raise ValueError(f"should be a cron line of five fields, null, or one of {', '.join(SCHEDULE_PRESETS)}")
-    try:
-        croniter(schedule).get_next()
-    except CroniterError:
-        raise ValueError("names a day that never comes") from None
-    return schedule
 
 
 def _check_pattern(pattern: str) -> str:
@@ -67,7 +53,6 @@ def _check_user_agent(user_agent: str) -> str:
     return user_agent.rstrip()
 
 
-Schedule = Annotated[str, AfterValidator(_check_schedule)]
 Patterns = Annotated[tuple[Annotated[str, AfterValidator(_check_pattern)], ...], OneOrMany]
 
 
@@ -211,19 +196,6 @@ class Extract(Section):
     skip_opted_out: bool = Field(
         False,
         description="Leave out pages that opt out of AI training. Otherwise they are kept, and marked in `opt_outs`.",
-    )
-
-
-class Revisit(Section):
-    """When pages are fetched again."""
-
-    policy: RevisitPolicy = Field(
-        default="optimal",
-        description="How visits are shared out: alike (`uniform`), by how often a page changes (`proportional`), "
-        "or so as to keep the most pages fresh (`optimal`).",
-    )
-    schedule: Schedule | None = Field(
-        default="@hourly", description="When due pages are queued. Null is only on request."
     )
 
 
