@@ -81,7 +81,7 @@ def airflow_versions() -> list[str]:
     try:
         return [metadata.version(package) for package in _PACKAGES]
     except metadata.PackageNotFoundError:
-        raise UserError("This command needs the `airflow` extra: pip install 'crawlhouse[airflow]'") from None
+        raise UserError("This command needs the `airflow` extra. In a clone: pip install '.[airflow]'") from None
 
 
 def _free_port(port: int) -> int:
