@@ -1,0 +1,1 @@
+"""The crawl console, an Airflow plugin. Start reading at `app`."""

@@ -1,0 +1,84 @@
+"""The console's web app. It is rendered on the server, and knows Airflow only through `ports.Airflow`.
+
+A tab is a module in `routes/` with a `router`, and a template that extends `crawl.html`:
+
+    @router.get("/crawls/{crawl}/hosts")
+    def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
+        with screen.views() as views:
+            rows = views.records("console/hosts", q=q, **window(page))
+        return screen.render("hosts.html", hosts=Paged.of(rows, page))
+
+    @router.post("/crawls/{crawl}/hosts/pause")
+    def pause(screen: CrawlScreen, form: Fields) -> Response:
+        control.pause_host(screen.crawl, form.text("host"), screen.user.name)
+        screen.record("pause host", form.text("host"))
+        return screen.redirect("hosts", "The host is paused.")
+
+- `security.guard` runs before every route, so none can forget it. It wants a login, and the right to read the
+  `{crawl}` in the path. Any method but GET also needs the right to change that crawl, and the form's token.
+- Routes are plain `def`, which keeps their work off the event loop.
+- A `CrawlhouseError` becomes a page with its message.
+- Templates escape everything, and the policy below allows no inline script or style. They get `crawl` (the name),
+  `url(path, **query)` below the crawl, `may_change`, the filters of `formats.py` and the macros of `macros.html`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from crawlhouse.console.ports import Airflow
+from crawlhouse.console.routes import pages
+from crawlhouse.console.screens import error_page
+from crawlhouse.console.security import MAX_FORM_BYTES, guard
+from crawlhouse.deployment import Deployment
+from crawlhouse.errors import CrawlhouseError, StoreError, UserError
+
+ROUTERS = [tab.router for tab in (pages,)]
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
+    "img-src 'self'; form-action 'self'; frame-ancestors 'self'; base-uri 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "private, no-cache",
+}
+
+
+def create_app(deployment: Deployment, airflow: Airflow) -> FastAPI:
+    app = FastAPI(openapi_url=None, dependencies=[Depends(guard)])
+    app.state.deployment, app.state.airflow = deployment, airflow
+    for router in ROUTERS:
+        app.include_router(router)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.middleware("http")(_envelope)
+    for kind in (HTTPException, RequestValidationError, CrawlhouseError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+async def _envelope(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
+    """Refuses a body past the limit before reading it, and gives every answer the headers."""
+    if "transfer-encoding" in request.headers:
+        response = error_page(request, 411, "A form must state its length.")
+    elif int(request.headers.get("content-length", 0)) > MAX_FORM_BYTES:
+        response = error_page(request, 413, f"The console takes at most {MAX_FORM_BYTES // 10**6} MB at a time.")
+    else:
+        response = await call_next(request)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return error_page(request, error.status_code, error.detail)
+    if isinstance(error, RequestValidationError):
+        return error_page(request, 400, "\n".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))
+    status = 400 if isinstance(error, UserError) else 503 if isinstance(error, StoreError) else 409
+    return error_page(request, status, str(error))

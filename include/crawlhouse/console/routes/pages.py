@@ -1,0 +1,5 @@
+"""The Pages tab."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,111 @@
+"""What a route works with: the request's user and crawl, and the ways to answer."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from functools import cached_property
+from http import HTTPStatus
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from fastapi import Depends, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse, RedirectResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from crawlhouse.console.formats import FILTERS
+from crawlhouse.console.ports import Airflow
+from crawlhouse.console.security import LoggedIn, form_token, matches, signature
+from crawlhouse.definition import Definition
+from crawlhouse.definitions import BrokenDefinition, list_definitions
+from crawlhouse.deployment import Deployment
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.head import Head
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.views import open_views
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("crawlhouse.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(FILTERS)
+
+
+class _Screen:
+    def __init__(self, request: Request, user: LoggedIn) -> None:
+        self.request, self.user = request, user
+        self.deployment: Deployment = request.app.state.deployment
+        self.airflow: Airflow = request.app.state.airflow
+        self.lake = Lake(self.deployment.lake)
+
+    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+        query = self.request.query_params
+        said = query.get("said", "")
+        return _html(
+            self.request,
+            template,
+            status,
+            token=form_token(self.request, self.user),
+            said=said if matches(query.get("by", ""), signature(self.request, "said", said)) else "",
+            query={name: value for name, value in query.items() if name not in ("said", "by")},
+            **values,
+        )
+
+
+class _CrawlScreen(_Screen):
+    def __init__(self, request: Request, user: LoggedIn, crawl: str) -> None:
+        super().__init__(request, user)
+        self.name, self.crawl = crawl, self.lake.crawl(crawl)
+        # Compared as listed, since some file systems would also answer to a name in another case.
+        if crawl not in [each.name for each in self.lake.crawls()] and self.definition is None:
+            raise HTTPException(404, f"There is no crawl called {crawl}.")
+
+    @cached_property
+    def definition(self) -> Definition | BrokenDefinition | None:
+        """None for a crawl that is only in the lake."""
+        return next((each for each in list_definitions(self.deployment.crawls) if each.name == self.name), None)
+
+    @cached_property
+    def head(self) -> Head:
+        return self.crawl.log.read()
+
+    def views(self) -> AbstractContextManager[Engine]:
+        return open_views(self.lake, [self.crawl])
+
+    def url(self, path: str = "", /, **query: object) -> str:
+        given = urlencode({name: value for name, value in query.items() if value not in (None, "")})
+        return f"{_root(self.request)}/crawls/{self.name}{path and '/'}{path}{given and '?'}{given}"
+
+    def render(self, template: str, status: int = 200, **values: Any) -> Response:
+        may_change = self.user.may_change(self.name)
+        return super().render(template, status, crawl=self.name, url=self.url, may_change=may_change, **values)
+
+    def redirect(self, path: str, said: str, /, **query: object) -> Response:
+        """To a page that shows the message. It is signed, so that no link can put words in the console's mouth."""
+        return RedirectResponse(self.url(path, **query, said=said, by=signature(self.request, "said", said)), 303)
+
+    def record(self, action: str, detail: str = "") -> None:
+        """In Airflow's audit log, under the user's name."""
+        self.airflow.record(self.name, self.user.name, action, detail)
+
+
+Screen = Annotated[_Screen, Depends(_Screen)]
+CrawlScreen = Annotated[_CrawlScreen, Depends(_CrawlScreen)]
+
+
+def screen_of(screen: Screen, crawl: str) -> CrawlScreen:
+    return _CrawlScreen(screen.request, screen.user, crawl)
+
+
+def error_page(request: Request, status: int, message: str) -> Response:
+    return _html(request, "error.html", status, title=HTTPStatus(status).phrase, code=status, message=message, said="")
+
+
+def _html(request: Request, template: str, status: int, **values: Any) -> Response:
+    return HTMLResponse(_TEMPLATES.get_template(template).render(root=_root(request), **values), status)
+
+
+def _root(request: Request) -> str:
+    return str(request.scope.get("root_path", ""))

@@ -1,0 +1,92 @@
+"""Who may do what, and whether a form really came from the console."""
+
+from __future__ import annotations
+
+import hmac
+import json
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, HTTPException, Request
+from starlette.datastructures import FormData, UploadFile
+
+from crawlhouse.console.ports import User
+from crawlhouse.definition import check_name
+
+MAX_FORM_BYTES = 20_000_000
+_READING = ("GET", "HEAD")
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Form:
+    data: FormData
+
+    def text(self, name: str) -> str:
+        value = self.data.get(name)
+        return value.replace("\r\n", "\n") if isinstance(value, str) else ""
+
+    def file(self, name: str) -> tuple[bytes, str] | None:
+        """An upload's content and name."""
+        value = self.data.get(name)
+        return (value.file.read(), value.filename) if isinstance(value, UploadFile) and value.filename else None
+
+
+async def _logged_in(request: Request) -> User:
+    user: User = await request.app.state.airflow.user(request)
+    return user
+
+
+LoggedIn = Annotated[User, Depends(_logged_in)]
+
+
+def _permitted(request: Request, user: LoggedIn) -> None:
+    is_write = request.method not in _READING
+    if (crawl := request.path_params.get("crawl")) is None:
+        if is_write:
+            require_creator(user)
+        return
+    try:
+        check_name(crawl)
+    except ValueError:
+        raise HTTPException(404, "No crawl can have that name.") from None
+    if not user.may_read(crawl):
+        raise HTTPException(403, f"You need the right to read the DAG of {crawl}.")
+    if is_write and not user.may_change(crawl):
+        raise HTTPException(403, f"You need the right to edit the DAG of {crawl}.")
+
+
+def require_creator(user: User) -> None:
+    if not user.may_create():
+        raise HTTPException(403, "To create a crawl, you need the right to edit all DAGs.")
+
+
+async def guard(request: Request, user: LoggedIn, _: Annotated[None, Depends(_permitted)]) -> AsyncIterator[Form]:
+    """Stands before every route. A body is read only once its sender is known to have the right."""
+    if request.method in _READING:
+        yield Form(FormData())
+        return
+    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        raise HTTPException(403, "The form was sent from another site.")
+    async with request.form(max_files=1, max_fields=50, max_part_size=MAX_FORM_BYTES) as data:
+        given = Form(data).text("token")
+        if not any(matches(given, form_token(request, user, days_ago)) for days_ago in (0, 1)):
+            raise HTTPException(403, "The form has expired, or is not the console's. Load its page again.")
+        yield Form(data)
+
+
+Fields = Annotated[Form, Depends(guard)]
+
+
+def form_token(request: Request, user: User, days_ago: int = 0) -> str:
+    return signature(request, "form", user.name, int(time.time() // _DAY) - days_ago)
+
+
+def signature(request: Request, *parts: object) -> str:
+    return hmac.digest(request.app.state.airflow.secret.encode(), json.dumps(parts).encode(), "sha256").hex()[:32]
+
+
+def matches(given: str, expected: str) -> bool:
+    return given.isascii() and hmac.compare_digest(given, expected)
