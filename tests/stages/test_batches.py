@@ -112,7 +112,7 @@ def test_a_batch_that_breaks_its_schema_is_not_published(serve, tmp_path):
     staged = tmp_path / rig.crawl.log.read().open.staged.tables["documents"].keys[0]
     pq.write_table(pq.read_table(staged).take([0, 1, 1]), staged)
     for stage in (check, publish):
-        with pytest.raises(Quarantined, match="page_id is unique"):
+        with pytest.raises(Quarantined, match="the key is unique"):
             stage(rig.lake, ticket)
     with pytest.raises(Quarantined):
         rig.plan(SECOND)

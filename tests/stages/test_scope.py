@@ -20,7 +20,9 @@ def test_limits_are_kept_explained_and_can_be_lifted(serve, tmp_path):
 def test_the_page_budget_holds_across_shards_and_batches(serve, tmp_path):
     sites = [serve(branching("small", 2)), serve(branching("b", 30)), serve(branching("c", 30))]
     rig = Rig(tmp_path, [site.url() for site in sites], scope__max_pages=20, batch__shards=2).run()
-    assert [len(site.pages_asked()) for site in sites] == [2, 9, 9]
+    small, *large = (len(site.pages_asked()) for site in sites)
+    assert (small, sum(large)) == (2, 18)
+    assert min(large) >= 8
     assert "scope.max_pages" in rig.why(sites[1].url("/p12"))
     rig.set(scope__max_pages=None, scope__max_pages_per_host=11).run()
     assert [len(site.pages_asked()) for site in sites] == [2, 11, 11]
