@@ -27,7 +27,7 @@ class Revisit(Section):
     budget: Count | None = Field(
         default=None,
         ge=0,
-        description="Revisits a day, sitemaps and feeds included. With null, a page is due once it may well have changed.",
+        description="Revisits a day, sitemaps and feeds included. With null, a page is due once it may have changed.",
     )
     min_interval: Duration = Field(default=1800.0, description="No page is due sooner than this after its last visit.")
     max_interval: Duration = Field(

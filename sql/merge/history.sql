@@ -33,6 +33,7 @@ SELECT
         WHEN outcome IS NULL OR state = 'queued' THEN coalesce(old.missing, false) ELSE status IS NOT DISTINCT FROM 404
     END AS missing,
     coalesce(old.changes, 0) + coalesce(change = 'changed' AND change_reason = 'text', false)::INT AS changes,
+    old.observed_at, old.led_at, old.evidence, old.change_rate, old.probes, old.lastmod_hits, old.lastmod_errors,
     CASE
         WHEN removal IS NOT NULL THEN NULL
         WHEN now.format IS NOT NULL THEN struct_pack(

@@ -122,6 +122,8 @@ class Copying(Record):
 class Revisits(Record):
     files: Files
     rules_before: float  # a robots.txt that was read before this time is read again
+    spent_until: float | None = None  # this and the next are a `revisiting.scheduler.Account`
+    price: float = 0
 
 
 class Ranks(Record):
@@ -170,7 +172,7 @@ class Head(Record):
     paused_hosts: list[str] = []
     stopped_batch: int | None = None  # the last one whose slice was told to end early
     ranks: Ranks | None = None
-    steered_at: int = 0  # the `links` of the ranks that the waiting URLs last got as their cash
+    cashed_at: int = 0  # the `links` of the ranks that the waiting URLs last got as their cash
     admitted: str | None = None  # a hash of what the known URLs were last judged by
 
     @property

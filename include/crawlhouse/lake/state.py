@@ -130,6 +130,13 @@ HISTORY = Table(
         Column("links_partition", TEXT, "Where in the crawl's `links` they are."),
         Column("missing", FLAG, "Whether the last answer was a 404."),
         Column("changes", WHOLE, "How many visits have found it changed."),
+        Column("observed_at", REAL, "When it was last seen as it is: not in an outage, and not held back."),
+        Column("led_at", REAL, "When a revisit last found a new URL in it."),
+        Column("evidence", pa.list_(pa.float32()), "The log-likelihood of its visits at each of `rates.RATES`."),
+        Column("change_rate", REAL, "Changes a day, by that evidence alone."),
+        Column("probes", WHOLE, "Visits that came about two days after the one before."),
+        Column("lastmod_hits", REAL, "Changes that its lastmod foretold. Older ones count for less."),
+        Column("lastmod_errors", REAL, "Likewise, visits that showed its lastmod to be wrong."),
         Column("body", pa.struct(schema_of(StoredBody)), "The last body of a live page, even one that was held back."),
         Column("live", FLAG, "Whether it has a current document. The columns below describe that."),
         Column("partition", TEXT, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
@@ -159,6 +166,21 @@ ANCHORS = Table(
     (*_URL, Column("seed", TEXT, "The seed that led here.")),
 )
 
+LASTMODS = Table(
+    "lastmods",
+    "When sitemaps and feeds say that pages changed. A page that its listing has dropped has nulls.",
+    _URL_KEY,
+    (
+        *_URL,
+        Column("listing_key", HASH, "The key of the sitemap or feed."),
+        Column("lastmod", REAL, "As given."),
+        Column("modified_at", REAL, "The latest time that it can mean."),
+        Column("dated_at", REAL, "When it was first given."),
+        Column("moves", REAL, "How many lastmods the page has had. Older ones count for less."),
+        Column("quiet", REAL, "Likewise, the seconds up to `dated_at` in which it is known not to have changed."),
+    ),
+)
+
 # No deltas: each revisit replaces it whole.
 REVISITS = Table(
     "revisits",
@@ -176,4 +198,4 @@ _PAGERANK = Column("pagerank", REAL, "Scaled so that the crawl's mean is 1.")
 PAGE_RANKS = Table("page_ranks", "Every page of the link graph.", _URL_KEY, (*_URL[:2], _URL[3], _PAGERANK))
 HOST_RANKS = Table("host_ranks", "Their hosts.", ("host",), (Column("host", TEXT, "The host name."), _PAGERANK))
 
-STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS)}
+STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS, LASTMODS)}

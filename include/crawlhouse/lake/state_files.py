@@ -19,7 +19,7 @@ from crawlhouse.seeds.seed import Seed
 _PAUSED = pa.schema([("crawl", pa.string()), ("host", pa.string())])
 _LIMITS = pa.schema(
     [("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pages_per_host", pa.int64()), ("max_detours", pa.int64())]
-)
+).append(pa.field("max_interval", pa.float64()))
 
 
 def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
@@ -30,6 +30,8 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
         }
         _view_of_crawls(engine, f"state_{table.name}", table.schema, rows)
     seeds = {crawl: _all_of(crawl, head.seeds) for crawl, head in heads.items() if head.seeds}
+    every_setting = engine.blank(schema_of(Seed))  # an older file lacks the later ones
+    seeds = {crawl: f"{every_setting} UNION ALL BY NAME {rows}" for crawl, rows in seeds.items()}
     _view_of_crawls(engine, "state_seeds", schema_of(Seed), seeds)
     revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
     _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
@@ -81,7 +83,8 @@ def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Tabl
 
 
 def _limits(crawl: Crawl, definition: Definition) -> dict[str, object]:
-    return {"crawl": crawl.name, "max_detours": definition.selection.detour_limit, **dict(definition.scope)}
+    others = {"max_detours": definition.selection.detour_limit, "max_interval": definition.revisit.max_interval}
+    return {"crawl": crawl.name, **others, **dict(definition.scope)}
 
 
 def _all_of(crawl: Crawl, files: Files) -> str:

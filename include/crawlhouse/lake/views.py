@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -30,8 +31,10 @@ def open_views(
         states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
         attach_state(engine, {crawl: head for crawl, head in states.items() if head})
         engine.run("views/frontier")
+        engine.run("views/study")
+        engine.run("views/freshness", now=time.time())
         if lost := [crawl.name for crawl, head in states.items() if head is None]:
-            for view in ("urls", "hosts"):
+            for view in ("urls", "hosts", "freshness"):
                 reason = f"the state of {lost[0]} has been compacted since. The tables and the other views can."
                 _refuse(engine, view, f"`{view}` cannot be shown as of batch {as_of}: {reason}")
         yield engine

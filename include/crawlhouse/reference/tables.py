@@ -23,6 +23,7 @@ _SELECTIONS = {
 _FRONTIER = {
     "urls": "Every known URL, with what became of it.",
     "hosts": "Every known host, with how its crawl stands.",
+    "freshness": "Every host with live pages, and how [up to date](revisits.md) they are.",
 }
 _FRONTIER_COLUMNS = {
     "urls": {
@@ -60,6 +61,16 @@ _FRONTIER_COLUMNS = {
         "sick": "Why its new pages are [held back](lake.md#sick-hosts). Null if they are not.",
         "traps": "The URL patterns that were cut off as spider traps.",
         "robots": "The robots.txt rules for each of its origins.",
+    },
+    "freshness": {
+        "crawl": "The crawl's name.",
+        "host": "The host name, without its port.",
+        "pages": "Its live pages.",
+        "freshness": "The estimated share of them that have not changed since they were last read, by their visits "
+        "alone. Null until the crawl has revisited a page.",
+        "overdue": "Those that wait for a revisit, or were last read more than their `max_interval` ago.",
+        "days_between_changes": "The geometric mean for those that have been revisited.",
+        "oldest_visit": "When the one that has gone longest unread was read.",
     },
 }
 

@@ -71,8 +71,14 @@ def _count(cell: str) -> int:
     return int(count)
 
 
-def _delay(cell: str) -> float:
+def _duration(cell: str) -> float:
     return parse_duration(_with_decimal_point(cell))
+
+
+def _max_interval(cell: str) -> float:
+    if not (seconds := _duration(cell)):
+        raise ValueError("should be more than 0")
+    return seconds
 
 
 def _stay_on(cell: str) -> str:
@@ -95,7 +101,9 @@ SETTINGS: Mapping[str, Callable[[str], object]] = {
     "stay_on": _stay_on,
     "max_depth": _count,
     "max_pages": _count,
-    "delay": _delay,
+    "delay": _duration,
+    "min_interval": _duration,
+    "max_interval": _max_interval,
     "enabled": _enabled,
 }
 _SETTING_NAMED = {name_of(setting): setting for setting in SETTINGS} | {

@@ -19,6 +19,8 @@ class Seed:
     max_pages: int | None = None
     delay: float | None = None
     enabled: bool = True
+    min_interval: float | None = None
+    max_interval: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -121,6 +121,8 @@ def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
                 faults.append(f"{setting} {without_secrets(value)!r} {error}")
             else:
                 settings[setting] = _joined(settings.get(setting), parsed, setting, faults)
+    if "max_interval" in settings and settings.get("min_interval", 0) > settings["max_interval"]:
+        faults.append("min_interval is longer than max_interval")
     if faults:
         # A password that holds the separator is cut in two, and neither half looks like one.
         cut = not urls and cell.count(":") > 1 and "@" not in cell and any("@" in other for other in row.cells)
@@ -154,6 +156,8 @@ def _joined(earlier: Any, later: Any, setting: str, faults: list[str]) -> Any:
 def _merged(same: list[Seed]) -> Seed:
     """One seed for the rows of one URL. A disabled row counts only if all are."""
     rows = [seed for seed in same if seed.enabled] or same
+    # Both come from one row, so that they cannot cross.
+    timed = next((seed for seed in rows if (seed.min_interval, seed.max_interval) != (None, None)), rows[0])
     return replace(
         rows[0],
         tags=tuple(dict.fromkeys(tag for seed in rows for tag in seed.tags)),
@@ -162,6 +166,8 @@ def _merged(same: list[Seed]) -> Seed:
         max_depth=_first(seed.max_depth for seed in rows),
         max_pages=_first(seed.max_pages for seed in rows),
         delay=max((seed.delay for seed in rows if seed.delay is not None), default=None),
+        min_interval=timed.min_interval,
+        max_interval=timed.max_interval,
     )
 
 

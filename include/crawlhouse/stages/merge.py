@@ -25,6 +25,7 @@ from crawlhouse.lake.usage import Meter
 from crawlhouse.merging.depths import shorten_paths
 from crawlhouse.merging.duplicates import mark_copies
 from crawlhouse.merging.frames import join_frames
+from crawlhouse.revisiting.stored import record_visits
 from crawlhouse.shard.extracted import Extracted
 
 NOTICE_PAGES = 3
@@ -61,6 +62,7 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
     engine.run("merge/history", partition=f"date={batch.open.date}/batch={number}")
     load_rows(engine, batch.crawl, DOCUMENTS, "remarked", "remarked_documents")
     _find_urls(engine, batch)
+    record_visits(engine, is_crawl=is_crawl)
     engine.run("merge/flag_hosts", is_reextraction=batch.open.kind == "reextract")
     engine.run("merge/stale_framesets")
     if engine.count("stale_framesets"):

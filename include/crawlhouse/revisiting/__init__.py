@@ -1,0 +1,1 @@
+"""Learns how often pages change, and chooses which to visit again."""

@@ -1,0 +1,85 @@
+"""Chooses the pages to revisit at one tick. It takes them a chunk at a time, and keeps only those it may choose."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from crawlhouse.revisit_settings import Revisit
+from crawlhouse.revisiting.pages import Pages
+from crawlhouse.revisiting.policies import Optimal, Policy, Proportional, Uniform
+from crawlhouse.revisiting.rates import DAY
+
+MOST_SAVED = 7 * DAY  # of budget that has gone unspent
+
+_PRICE_MEMORY = 3 * DAY
+# Duties go first, the latest ahead. The other visits have a lateness of 0.
+_VISIT = np.dtype([("host_key", "u8"), ("url_key", "u8"), ("worth", "f8"), ("lateness", "f8")])
+
+
+@dataclass(frozen=True)
+class Account:
+    """What one tick leaves for the next."""
+
+    spent_until: float  # the budget that had accrued by this time is gone
+    price: float = 0  # the worth of the least visit that the budget has lately stretched to
+
+
+def schedule(
+    chunks: Iterable[Pages], sample: Pages, settings: Revisit, account: Account, now: float
+) -> tuple[NDArray[Any], Account]:
+    """The visits to make, each with its `host_key`, `url_key` and `worth`; and the account once they are paid for."""
+    policy, budget = _policy(settings, sample, account), settings.budget
+    if budget is None:
+        due = [_candidates(pages, policy, now, has_budget=False) for pages in chunks]
+        return np.concatenate([np.empty(0, _VISIT), *due]), Account(now)
+
+    since = max(account.spent_until, now - max(MOST_SAVED, 2 * DAY / max(budget, 1)))
+    allowance = max(0, int((now - since) * budget / DAY + 1e-6))
+    kept = [np.empty(0, _VISIT)]
+    for pages in chunks if allowance else ():
+        kept.append(_candidates(pages, policy, now, has_budget=True))
+        if sum(map(len, kept)) > 2 * allowance:
+            kept = [_best(np.concatenate(kept), allowance)]
+    visits = _best(np.concatenate(kept), allowance)
+    if not len(visits):
+        return visits, Account(since, account.price)
+
+    seconds, price = len(visits) * DAY / budget, account.price
+    if len(optional := visits["worth"][visits["lateness"] == 0]):
+        least = float(optional.min()) if len(visits) == allowance else 0
+        price += (least - price) * min(1, seconds / _PRICE_MEMORY)
+    return visits, Account(since + seconds, price)
+
+
+def _policy(settings: Revisit, sample: Pages, account: Account) -> Policy:
+    match settings.policy:
+        case "uniform":
+            return Uniform()
+        case "proportional":
+            return Proportional(sample.crawl_priors())
+        case "optimal":
+            return Optimal(sample.crawl_priors(), account.price)
+
+
+def _candidates(pages: Pages, policy: Policy, now: float, *, has_budget: bool) -> NDArray[Any]:
+    appraisal, age = policy.appraise(pages, now), now - pages.visited_at
+    limit = np.fmin(pages.recheck_after, pages.max_interval)
+    is_open = np.isnan(pages.recheck_after) & (age >= pages.min_interval)
+    lateness = np.where(age >= limit, age / limit, is_open & appraisal.is_probe & has_budget)
+    rows = np.flatnonzero(~pages.is_waiting & ((lateness > 0) | is_open & (has_budget | appraisal.is_due)))
+    visits = np.empty(len(rows), _VISIT)
+    visits["host_key"], visits["url_key"] = pages.host_key[rows], pages.url_key[rows]
+    visits["worth"], visits["lateness"] = appraisal.worth[rows], lateness[rows]
+    return visits
+
+
+def _best(visits: NDArray[Any], most: int) -> NDArray[Any]:
+    if len(visits) <= most:
+        return visits
+    rank = np.where(visits["lateness"] > 0, -visits["lateness"], 1 / (1 + np.maximum(visits["worth"], 0)))
+    return visits[np.argpartition(rank, most)[:most]]
