@@ -63,7 +63,7 @@ class Web:
         return float(np.clip((self._stale_from - start) / (end - start), 0, 1).mean())
 
     def fetch(self, rows: Rows, now: float) -> NDArray[np.bool_]:
-        changed = self._stale_from[rows] <= now
+        changed: NDArray[np.bool_] = self._stale_from[rows] <= now
         self._stale_from[rows] = self._next_change[rows]
         return changed
 
@@ -97,8 +97,8 @@ class Crawler:
             visited_at=record.observed_at,
             evidence=self._true_evidence() if self._case.knows_rates else record.evidence,
             probes=record.probes,
-            host_hits=np.bincount(self._host, record.lastmod_hits)[self._host],
-            host_errors=np.bincount(self._host, record.lastmod_errors)[self._host],
+            host_hits=np.bincount(self._host, record.lastmod_hits).astype(float)[self._host],
+            host_errors=np.bincount(self._host, record.lastmod_errors).astype(float)[self._host],
             listing_key=self._listing.astype(np.uint64),
             listed_at=self._listed_at(),
             **vars(self._dates),
@@ -152,8 +152,8 @@ def simulate(case: Case, size: int, tick: float, seed: int) -> tuple[float, floa
 
 @click.command()
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
-@click.option("--pages", default=3000, type=click.IntRange(600), help="Rounded down to a multiple of 600.")
-@click.option("--tick", default=6.0, type=click.FloatRange(0.25, 168), help="Hours between runs of the scheduler.")
+@click.option("--pages", default=1800, type=click.IntRange(600), help="Rounded down to a multiple of 600.")
+@click.option("--tick", default=24.0, type=click.FloatRange(0.25, 168), help="Hours between runs of the scheduler.")
 @click.option("--seed", default=1)
 def main(cases: tuple[str, ...], pages: int, tick: float, seed: int) -> None:
     click.echo("| Case | Freshness | Visits a page a month | CPU seconds |\n|---|---|---|---|")

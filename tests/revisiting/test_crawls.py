@@ -40,7 +40,8 @@ def test_news_arrives_within_the_hour_while_a_manual_rests(serve, tmp_path, wait
         news.routes |= {"/": article("front", [f"/{hour}"]), f"/{hour}": article(f"story {hour}")}
         of_news, of_manual, of_gateway = tick(rig, news, manual, gateway)
         assert of_news == ["/", f"/{hour}"]
-        assert set(of_manual) <= {"/"} and not of_gateway
+        assert set(of_manual) <= {"/"}
+        assert not of_gateway
     wait(DAY)
     assert revisit(rig.lake, rig.definition) == 3
     query = "SELECT pages, overdue, freshness FROM freshness WHERE host = ?"

@@ -17,7 +17,11 @@ UNKNOWN = np.zeros((1, len(RATES)), np.float32)
 PLAIN = {
     **dict.fromkeys(["host_key", "listing_key", "probes", "host_hits", "host_errors"], 0),
     **dict.fromkeys(["recheck_after", "listed_at", "modified_at", "dated_at", "moves", "quiet"], np.nan),
-    **{"is_hub": False, "is_waiting": False, "importance": 1, "min_interval": HOUR / 2, "max_interval": 90 * DAY},
+    "is_hub": False,
+    "is_waiting": False,
+    "importance": 1,
+    "min_interval": HOUR / 2,
+    "max_interval": 90 * DAY,
 }
 
 
@@ -75,7 +79,7 @@ def test_importance_and_intervals_count():
 
 
 def test_a_page_in_doubt_is_probed_at_most_six_times():
-    doubtful = seen(30, "xxxx")
+    doubtful = seen(7, "xx")
     assert chosen([page(), page(doubtful, 2, probes=5)], budget=1) == [1]
     assert chosen([page(), page(doubtful, 2, probes=6)], budget=1) == [0]
 

@@ -26,7 +26,7 @@ _HOST_WEIGHT, _HOST_ROUNDS = 30, 2  # the crawl counts as this many pages of a h
 
 def _around(days: float, spread: float) -> Floats:
     bell: Floats = np.exp(-0.5 * (np.log(RATES * days) / spread) ** 2)
-    return bell / bell.sum()
+    return bell / float(bell.sum())
 
 
 PAGE_GUESS, HUB_GUESS = _around(60, 3), _around(1, 3)
@@ -44,7 +44,8 @@ def of_dated_changes(changes: Floats, quiet_days: Floats) -> Floats:
 
 
 def bounded(evidence: Floats) -> Floats:
-    return np.maximum(evidence - evidence.max(axis=1, keepdims=True), _LEAST_EVIDENCE, dtype=np.float32)
+    relative: Floats = evidence - evidence.max(axis=1, keepdims=True)
+    return relative.clip(min=_LEAST_EVIDENCE).astype(np.float32)
 
 
 def beliefs(likelihood: Floats, prior: Floats) -> Floats:
