@@ -1,9 +1,9 @@
 -- Takes the published tables. Gives the views `pages`, `corpus` and `current_links`.
+-- A version stands until its page is next changed or removed. Those events are few beside the additions.
 CREATE OR REPLACE VIEW pages AS
-WITH last_changes AS (
-    SELECT crawl, page_id, arg_max_null(document_id, batch) AS id FROM changes GROUP BY crawl, page_id
-)
-FROM documents SEMI JOIN last_changes USING (crawl, id);
+SELECT documents.*
+FROM documents ANTI JOIN (FROM changes WHERE change <> 'added') later
+    ON later.crawl = documents.crawl AND later.page_id = documents.page_id AND later.batch > documents.batch;
 
 CREATE OR REPLACE VIEW corpus AS FROM pages WHERE duplicate_of IS NULL;
 

@@ -46,6 +46,8 @@ class Explanation:
     url: str
     verdict: str
     details: list[str]
+    is_stored: bool = False
+    was_asked: bool = False
 
 
 def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[Explanation]:
@@ -53,7 +55,7 @@ def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[E
     crawls = lake.crawls() if crawls is None else crawls
     with open_views(lake, crawls) as views:
         rows = views.records("inspection/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
-    known = {row["crawl"]: Explanation(row["crawl"], url, _verdict(row), list(_details(row))) for row in rows}
+    known = {row["crawl"]: _explain(row) for row in rows}
     return [known.get(crawl.name) or Explanation(crawl.name, url, _unseen(crawl, url), []) for crawl in crawls]
 
 
@@ -67,6 +69,11 @@ def in_words(reason: str | None) -> str:
     if reason and reason.startswith("trap "):
         return f"pages like {reason.removeprefix('trap ')} stopped giving new content (scope.trap_after)"
     return _REASONS.get(reason or "", reason or "")
+
+
+def _explain(row: dict[str, Any]) -> Explanation:
+    is_stored, was_asked = row["batch"] is not None, row["fetched_at"] is not None
+    return Explanation(row["crawl"], row["url"], _verdict(row), list(_details(row)), is_stored, was_asked)
 
 
 def _verdict(row: dict[str, Any]) -> str:

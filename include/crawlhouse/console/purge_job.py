@@ -1,0 +1,124 @@
+"""Runs a purge in a process of its own, since it can take minutes and must outlive the request and the server.
+
+The job keeps a note in the lake, so that any server can say how it stands. Like the log, the note does not name what
+is being purged.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from typing import Literal
+
+from crawlhouse.errors import Busy, CrawlhouseError, StoreError
+from crawlhouse.lake.head import Head, Record
+from crawlhouse.lake.lake import Crawl, Lake
+from crawlhouse.stages.purge import Target, finish_purge, purge
+
+_BEAT = 10
+_DEAD_AFTER = 90
+
+
+class Job(Record):
+    author: str
+    started_at: float
+    seen_at: float
+    state: Literal["running", "done", "failed"] = "running"
+    error: str = ""
+
+
+def last_job(crawl: Crawl) -> Job | None:
+    if (note := crawl.store.get(_key(crawl))) is None:
+        return None
+    job = Job.model_validate_json(note)
+    if job.state == "running" and job.seen_at < time.time() - _DEAD_AFTER:
+        return job.but(state="failed", error="Its process ended before it was done.")
+    return job
+
+
+def obstacle(head: Head, job: Job | None) -> str | None:
+    """Why no purge can start now."""
+    if job and job.state == "running":
+        return f"A purge by {job.author} is under way. Wait until it is done."
+    if head.deleting:
+        return "The crawl is being deleted. Finish that with `crawlhouse purge --everything`."
+    if head.definition is None:
+        return "The crawl has stored nothing yet."
+    if head.open and head.open.quarantine:
+        return f"Batch {head.open.number} is quarantined. Retry, accept or discard it under Batches, and then purge."
+    if head.open and head.open.kind != "purge":
+        return (
+            f"Batch {head.open.number} is open, and held by {head.open.owner}. "
+            "Pause or stop the crawl, and purge once that batch has been published."
+        )
+    return None
+
+
+def start(crawl: Crawl, target: Target | None, author: str) -> None:
+    """With no target, finish the purge that was interrupted."""
+    if reason := obstacle(crawl.log.read(), last_job(crawl)):
+        raise Busy(reason)
+    job = Job(author=author, started_at=time.time(), seen_at=time.time())
+    order = {"lake": crawl.lake.location, "crawl": crawl.name, "target": target and asdict(target), "job": dict(job)}
+    _save(crawl, job)
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],
+        stdin=subprocess.PIPE,
+        env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},  # Airflow adds folders to it
+        start_new_session=True,
+    )
+    assert process.stdin is not None
+    with process.stdin:
+        process.stdin.write(json.dumps(order).encode())
+    threading.Thread(target=process.wait, daemon=True).start()
+
+
+def run(crawl: Crawl, target: Target | None, job: Job) -> None:
+    ending = job.but(state="failed", error="It met an unexpected error, which is in the API server's log.")
+    try:
+        with _beating(crawl, job):
+            if target:
+                purge(crawl, target, author=job.author)
+            else:
+                finish_purge(crawl)
+        ending = job.but(state="done")
+    except CrawlhouseError as error:
+        ending = ending.but(error=str(error))
+    finally:
+        _save(crawl, ending)
+
+
+@contextmanager
+def _beating(crawl: Crawl, job: Job) -> Iterator[None]:
+    def beat() -> None:
+        while not over.wait(_BEAT):
+            with suppress(StoreError):
+                _save(crawl, job)
+
+    over, thread = threading.Event(), threading.Thread(target=beat)
+    thread.start()
+    try:
+        yield
+    finally:
+        over.set()
+        thread.join()
+
+
+def _save(crawl: Crawl, job: Job) -> None:
+    crawl.store.put(_key(crawl), job.but(seen_at=time.time()).model_dump_json().encode())
+
+
+def _key(crawl: Crawl) -> str:
+    return f"{crawl.folder}/purge-job.json"
+
+
+if __name__ == "__main__":
+    given = json.load(sys.stdin)
+    run(Lake(given["lake"]).crawl(given["crawl"]), given["target"] and Target(**given["target"]), Job(**given["job"]))

@@ -1,0 +1,150 @@
+import html
+import json
+import re
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+
+from console_rig import VIEWER
+from crawlhouse.console import purge_job
+from crawlhouse.lake.head import OpenBatch, Owner
+from crawlhouse.lake.lake import Lake
+from crawlhouse.stages.purge import Target
+from harness import Rig
+from loopback import Server, article, branching, text_file
+
+PAGES = "/crawls/test/pages"
+MARKUP = "<b id=crawled>bold</b>"
+
+
+@pytest.fixture(scope="module")
+def crawled(tmp_path_factory):
+    escaped = html.escape(MARKUP)
+    routes = branching("tree", 22) | {
+        "/start": article("start", ["/", "/marked", "/notes.txt", "/lost"]),
+        "/marked": f'<title>{escaped}</title><p>It says {escaped} here.</p><a href="/start">{escaped}</a>',
+        "/notes.txt": text_file(f"Zanzibar {MARKUP}"),
+    }
+    site = Server(routes)
+    try:
+        yield site, Rig(tmp_path_factory.mktemp("lake"), [site.url("/start")], scope__stay_on="host").run()
+    finally:
+        site.stop()
+
+
+@pytest.fixture
+def site(crawled, console):
+    """The console has its own copy of the lake."""
+    shutil.copytree(crawled[1].lake.location, console.deployment.lake)
+    return crawled[0]
+
+
+@pytest.fixture
+def crawl(site, console):
+    return Lake(console.deployment.lake).crawl("test")
+
+
+def link(answer, label):
+    return html.unescape(re.search(f'href="([^"]+)"[^>]*>{label}<', answer.text)[1])
+
+
+def test_results_are_paged_and_keep_the_search(console, site):
+    first = console.get(PAGES, q="TREE")
+    second = console.client.get(link(first, "Next"))
+    shown = [re.findall(r'pages/view\?url=([^"]+)', answer.text) for answer in (first, second)]
+    assert (len(shown[0]), len(shown[1]), len({*shown[0], *shown[1]})) == (20, 2, 22)
+    assert "<mark>tree</mark>" in second.text
+    assert ">Next<" not in second.text
+
+
+def test_crawled_and_typed_markup_stays_text(console, site):
+    answers = [console.get(PAGES, q="id=crawled"), console.get(PAGES, q=MARKUP, language=MARKUP)]
+    answers += [console.get(f"{PAGES}/view", url=site.url(path)) for path in ("/marked", "/notes.txt", "/start")]
+    answers += [console.get(f"{PAGES}/why", url=url) for url in (site.url("/marked"), MARKUP)]
+    for answer in answers:
+        assert "<b id=" not in answer.text
+        assert "&lt;b " in answer.text
+
+
+@pytest.mark.parametrize(
+    ("path", "query", "message"),
+    [
+        ("", {"since": "soon"}, "is not a date"),
+        ("", {"after": "x"}, "is damaged"),
+        ("/view", {"url": "ftp://a"}, "is not an http"),
+        ("/purge/confirm", {"level": "host", "name": "example.org/page"}, "names a page"),
+        ("/purge/confirm", {"level": "everything", "name": "example.org"}, "Say whether"),
+    ],
+)
+def test_bad_input_is_explained(console, site, path, query, message):
+    answer = console.get(PAGES + path, **query)
+    assert (answer.status_code, message in answer.text) == (400, True)
+
+
+def test_a_crawl_that_has_not_run_has_empty_screens(console):
+    (console.folder / "test.yaml").write_text("name: test\nseeds: [https://example.org/]\n")
+    assert "No pages yet" in console.get(PAGES).text
+    assert "Never seen" in console.get(f"{PAGES}/view", url="example.org").text
+    assert "stored nothing yet" in console.get(f"{PAGES}/purge/confirm", level="host", name="example.org").text
+    assert console.post(f"{PAGES}/purge", level="host", name="example.org").status_code == 409
+    assert not Path(console.deployment.lake).exists()
+
+
+def test_a_missing_url_is_explained_and_has_a_history(console, site):
+    answer = console.get(f"{PAGES}/why", url=site.url("/lost"))
+    assert "Not stored" in answer.text
+    assert "client error" in console.client.get(link(answer, "See its history")).text
+
+
+def test_a_purge_is_previewed_then_runs_by_itself_and_names_its_author(console, site, crawl):
+    target, before = {"level": "url", "name": site.url("/notes.txt")}, crawl.log.read()
+    assert "Live pages</span><b>1<" in console.get(f"{PAGES}/purge/confirm", **target).text
+    assert crawl.log.read() == before
+
+    assert "ada started a purge" in console.post(f"{PAGES}/purge", **target).text
+    assert "is under way" in console.post(f"{PAGES}/purge", **target).text
+    deadline = time.monotonic() + 180
+    while purge_job.last_job(crawl).state == "running" and time.monotonic() < deadline:
+        time.sleep(0.2)
+
+    assert "is done" in console.get(f"{PAGES}/purge").text
+    assert "No page matches" in console.get(PAGES, q="Zanzibar").text
+    assert "<td>purged</td>" in console.get(f"{PAGES}/view", url=target["name"]).text
+    entries = [json.loads(crawl.store.get(file.key)) for file in crawl.store.files(f"{crawl.folder}/log")[:-1]]
+    assert [entry["author"] for entry in entries if entry["event"] == "purge"] == ["ada"]
+    assert [(event.author, event.action) for _, event in console.airflow.events] == [("ada", "purge")]
+
+
+def test_a_viewer_cannot_purge(console, site, crawl):
+    target = {"level": "url", "name": site.url("/")}
+    console.log_in(VIEWER)
+    assert "purge/confirm" not in console.get(f"{PAGES}/view", url=site.url("/")).text
+    assert console.get(f"{PAGES}/purge/confirm", **target).status_code == 403
+    assert console.post(f"{PAGES}/purge", **target).status_code == 403
+    assert console.post(f"{PAGES}/purge/finish").status_code == 403
+    assert purge_job.last_job(crawl) is None
+
+
+def test_an_open_batch_refuses_a_purge_even_one_that_has_started(console, site, crawl):
+    batch = OpenBatch(number=9, opened_at=0, owner=Owner.airflow("test", "run"), folder="none", shards=1)
+    crawl.log.update("open", lambda head: head.but(open=batch))
+    answer = console.post(f"{PAGES}/purge", level="url", name=site.url("/"))
+    assert (answer.status_code, "Nothing was purged. Batch 9 is open" in answer.text) == (409, True)
+    assert console.airflow.events == []
+
+    purge_job.run(crawl, Target("url", site.url("/")), purge_job.Job(author="ada", started_at=0, seen_at=0))
+    assert "did not finish. Batch 9 of test is open" in console.get(f"{PAGES}/purge").text
+
+
+def test_a_purge_whose_process_died_says_so_and_can_be_finished(console, site, crawl):
+    job, target = purge_job.Job(author="ada", started_at=0, seen_at=0), Target("host", "example.org")
+    crawl.log.update("purge", lambda head: head.but(purges=[target.rule(head).but(step="forgotten")]))
+    crawl.store.put(f"{crawl.folder}/purge-job.json", job.model_dump_json().encode())
+    page = console.get(f"{PAGES}/purge").text
+    assert "ended before it was done" in page
+    assert "Finish it now" in page
+
+    purge_job.run(crawl, None, job)
+    assert "No purge is left to finish" in console.post(f"{PAGES}/purge/finish").text
