@@ -37,13 +37,13 @@ def export(
     CSV is for spreadsheets: it starts with a byte order mark, and text that would be run as a formula gets an
     apostrophe in front.
     """
-    path = _destination(out, deployment.lake)
+    path = destination(out, deployment.lake)
     if (layout := layout or FORMATS.get(Path(out).suffix.lower())) is None:
         raise UserError(
             f"Cannot tell a format from the name {out}. End it with {', '.join(FORMATS)}, or give --format."
         )
     query = f'FROM "{source}"' if source.isidentifier() else source
-    with _replacing(path) as draft, query_result(deployment, query, crawl, as_of) as result:
+    with replacing(path) as draft, query_result(deployment, query, crawl, as_of) as result:
         if layout == "parquet":
             write_parquet(result, draft)
             return
@@ -54,7 +54,7 @@ def export(
                 file.writelines(f"{row}\n" for row in json_objects(result))
 
 
-def _destination(out: str, lake: str) -> Path:
+def destination(out: str, lake: str) -> Path:
     path = Path(os.path.realpath(os.path.expanduser(out)))
     if "://" in out or (path.exists() and not path.is_file()):
         raise UserError(f"--out should be a regular file on this machine, which {out} is not.")
@@ -64,7 +64,7 @@ def _destination(out: str, lake: str) -> Path:
 
 
 @contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path) -> Iterator[Path]:
     """A draft that takes the file's place if the block ends well."""
     try:
         folder = tempfile.TemporaryDirectory(prefix=".crawlhouse-", dir=path.parent)

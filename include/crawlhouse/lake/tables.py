@@ -109,6 +109,7 @@ DOCUMENTS = Table(
         Column("extract_error", TEXT, "Why the body could not be read."),
         *_WARC,
         *_SIGNALS,
+        Column("markup_faults", TEXTS, "What is [wrong with its HTML](report.md#markup-faults), such as `no_title`."),
     ),
 )
 

@@ -39,5 +39,6 @@ class Content:
     canonical: str | None = None
     is_shell: bool = False
     frames: tuple[str, ...] = ()
+    markup_faults: tuple[str, ...] = ()
     link_signals: LinkSignals = field(default_factory=LinkSignals)
     links: Links = field(default_factory=Links)

@@ -40,6 +40,7 @@ class Document:
     text_hash: str | None
     is_shell: bool
     frames: tuple[str, ...]
+    markup_faults: tuple[str, ...]
     links: Links
     link_signals: LinkSignals
 
@@ -61,6 +62,7 @@ def read_document(url: str, body: bytes, content_type: str | None, options: Read
         text_hash=hash_text(content.text),
         is_shell=content.is_shell,
         frames=content.frames,
+        markup_faults=content.markup_faults,
         links=content.links,
         link_signals=content.link_signals if content.text else LinkSignals(),
     )

@@ -10,6 +10,7 @@ from crawlhouse.parsing.html_metadata import read_metadata
 from crawlhouse.parsing.html_selection import Selection
 from crawlhouse.parsing.link_signals import LinkSignals, measure_links
 from crawlhouse.parsing.main_text import main_text
+from crawlhouse.parsing.markup_faults import find_faults
 from crawlhouse.parsing.queries import resolve
 
 _UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
@@ -34,6 +35,7 @@ def survey(url: str, body: bytes, content_type: str | None) -> Survey:
 def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
+    markup_faults = find_faults(tree)
     metadata = read_metadata(tree, base)
     sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
     frames = tuple(dict.fromkeys(filter(None, (resolve(source, base, tree.encoding) for source in sources if source))))
@@ -55,6 +57,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
         canonical=metadata.canonical,
         is_shell=is_shell,
         frames=frames,
+        markup_faults=markup_faults,
         link_signals=link_signals,
     )
 

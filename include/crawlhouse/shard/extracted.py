@@ -33,6 +33,7 @@ class Extracted(TextSignals, LinkSignals):
     signature: list[Hash] = field(default_factory=list)
     relevance: float | None = None
     is_shell: bool | None = None
+    markup_faults: list[str] = field(default_factory=list)
     frames: list[str] = field(default_factory=list)
     # The links of formats that are too slow to read while fetching:
     targets: list[str] = field(default_factory=list)
@@ -61,6 +62,7 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
         signature=_signature(document.text),
         relevance=relevance(topic, document.text) if topic and document.text is not None else None,
         is_shell=document.is_shell,
+        markup_faults=list(document.markup_faults),
         frames=list(document.frames),
         targets=document.links.targets,
         anchors=document.links.anchors,

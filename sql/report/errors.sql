@@ -1,0 +1,6 @@
+-- Gives the requests that failed, by outcome, with every retry. It is no error to have no robots.txt or sitemap.
+SELECT outcome AS label, count(*) AS requests
+FROM fetches
+WHERE outcome NOT IN ('ok', 'not_modified', 'redirect', 'unwanted_type') AND (kind IN ('page', 'link') OR outcome <> 'client_error')
+GROUP BY outcome
+ORDER BY requests DESC, label;
