@@ -3,6 +3,8 @@ name: python-tutorial
 seeds:
   - https://docs.python.org/3/tutorial/
 schedule: null  # runs only when you trigger it
+revisit:
+  schedule: null  # likewise; the default is "@hourly"
 scope:
   stay_on: prefix
   max_pages: 30

@@ -17,7 +17,7 @@ DEFINITIONS = {
     "plain.yaml": f"name: plain\n{SEEDS}",
     "once.yaml": f"name: once\n{SEEDS}schedule: '@once'",
     "tuned.yaml": f"name: tuned\n{SEEDS}schedule: 5 4 * * *\nbatch: {{one_per_tick: true}}\n"
-    "airflow: {fetch_pool: network, extract_pool: cores, retries: 5}",
+    "airflow: {fetch_pool: network, extract_pool: cores, retries: 5}\nrevisit: {schedule: 7 3 * * *}",
     "misspelt.yaml": f"name: misspelt\n{SEEDS}politness: {{delay: 2}}",
     "not yaml (copy).yaml": "name: [",
 }
@@ -37,7 +37,10 @@ def bag(tmp_path_factory):
 
 def test_every_definition_has_a_dag_and_nothing_fails_to_import(bag):
     assert bag["errors"] == {}
-    assert len(bag["dags"].keys() - {"example_consumer"}) == 1 + len(DEFINITIONS) + len(list(EXAMPLES.glob("*.yaml")))
+    sound = {"plain", "once", "tuned", *(path.stem for path in EXAMPLES.glob("*.yaml"))}
+    assert sum(dag_id.startswith("crawl_") for dag_id in bag["dags"]) == len(sound) + 2
+    assert {dag_id for dag_id in bag["dags"] if dag_id.startswith("revisit_")} == {f"revisit_{name}" for name in sound}
+    assert "crawlhouse_maintenance" in bag["dags"]
 
 
 def test_the_stages_follow_one_another_with_a_pair_for_each_shard(bag):
@@ -83,6 +86,13 @@ def test_pools_and_retries_are_the_definitions(bag):
     assert {task["retries"] for task in tasks.values()} == {5}
 
 
+def test_the_revisit_dag_has_its_own_schedule_and_wakes_the_crawl(bag):
+    dag = bag["dags"]["revisit_tuned"]
+    assert (dag["schedule"], bag["dags"]["revisit_plain"]["schedule"]) == ("7 3 * * *", "0 * * * *")
+    assert (dag["max_active_runs"], dag["catchup"], dag["params"]) == (1, False, {"all": False})
+    assert {name: task["outlets"] for name, task in dag["tasks"].items()} == {"revisit": ["crawlhouse://tuned/pending"]}
+
+
 def test_a_broken_definition_shows_its_message(bag):
     dag = bag["dags"]["crawl_misspelt"]
     assert list(dag["tasks"]) == ["read_definition"]
@@ -92,6 +102,7 @@ def test_a_broken_definition_shows_its_message(bag):
 @pytest.mark.parametrize("example", sorted(path.stem for path in EXAMPLES.glob("*.yaml")))
 def test_an_example_is_sound_and_has_no_clock_to_start_it(bag, example):
     assert bag["dags"][f"crawl_{example}"]["schedule"] == "Asset"
+    assert bag["dags"][f"revisit_{example}"]["schedule"] == "None"
 
 
 def test_parsing_imports_no_stage_and_no_heavy_library(bag):

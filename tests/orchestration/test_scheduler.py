@@ -1,70 +1,32 @@
 """The DAGs through one real Airflow, with its scheduler."""
 
-import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import duckdb
 import pytest
 import requests
-import yaml
 
 from crawlhouse.definitions import find_definition
-from crawlhouse.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake
-from crawlhouse.orchestration.local.launcher import local_airflow
 from crawlhouse.orchestration.local.runs import crawl_to_the_end
 from crawlhouse.stages.plan import plan
-from loopback import NETWORK, Server, article, branching
+from harness import Rig
+from shared_airflow import SLICE
 
 pytestmark = pytest.mark.xdist_group("airflow")
 
-SLICE = 2
+
+@pytest.fixture
+def sites(airflow_sites):
+    return airflow_sites
 
 
-@pytest.fixture(scope="module")
-def sites():
-    def outlast_the_slice(_):
-        time.sleep(SLICE + 0.5)
-        return article("slow", ["/later"])
-
-    servers = {
-        "slow": Server({"/": outlast_the_slice, "/later": article("later")}),
-        "quick": Server(branching("quick", 5)),
-        "held": Server(branching("held", 2)),
-        "untouched": Server(branching("untouched", 2)),
-    }
-    yield servers
-    for server in servers.values():
-        server.stop()
-
-
-@pytest.fixture(scope="module")
-def deployment(tmp_path_factory, sites):
-    folder = tmp_path_factory.mktemp("deployment")
-    crawls = {
-        "chained": {
-            "seeds": [sites["slow"].url(), sites["quick"].url()],
-            "batch": {"shards": 1},
-            "airflow": {"retries": 0, "fetch_pool": "network"},
-        },
-        "held": {"seeds": [sites["held"].url()], "batch": {"one_per_tick": True}},
-        "yearly": {"seeds": [sites["untouched"].url()], "schedule": "@yearly"},
-        "seedless": {"seeds": "missing.csv", "airflow": {"retries": 3}},
-        "misspelt": {"seeds": [sites["untouched"].url()], "{{ scoop }}": {}},
-    }
-    for name, settings in crawls.items():
-        common = {"schedule": None, "politeness": {"delay": 0, "delay_factor": 0}, "airflow": {"retries": 0}}
-        (folder / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, **common, **settings}))
-    return Deployment(lake=str(tmp_path_factory.mktemp("lake")), crawls=str(folder), allow_networks=NETWORK)
-
-
-@pytest.fixture(scope="module")
-def airflow(deployment, airflow_home):
-    with local_airflow(deployment, airflow_home) as airflow:
-        yield airflow
+@pytest.fixture
+def deployment(airflow_deployment):
+    return airflow_deployment
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +92,25 @@ def test_a_batch_is_left_to_a_live_owner_and_adopted_from_a_run_that_is_gone(air
     list(crawl_to_the_end(airflow, "held"))
     assert [event["extra"]["batch"] for event in events(airflow, "crawl_held", "publish")] == [ticket.batch]
     assert sites["held"].pages_asked() == ["/", "/p1"]
+
+
+def test_a_revisit_starts_the_crawl_only_when_pages_wait(airflow, deployment, sites):
+    def ended(dag_id):
+        return [run for run in airflow.api.runs(dag_id) if run.is_over]
+
+    def revisit(params):
+        run = airflow.api.trigger("revisit_revisited", params)
+        airflow.wait_for("the revisit", lambda: run.run_id in [each.run_id for each in ended(run.dag_id)])
+        return states(airflow, run)["revisit", -1]
+
+    airflow.api.unpause("revisit_revisited")
+    airflow.api.unpause("crawl_revisited")
+    assert revisit({"all": True}) == "skipped"  # the crawl has never run
+    Rig(deployment.lake, [sites["revisited"].url()], name="revisited").run()
+    assert [revisit({}), revisit({"all": True})] == ["skipped", "success"]
+    [run] = airflow.wait_for("the crawl", lambda: ended("crawl_revisited"), timeout=300)
+    assert (run.run_type, run.state) == ("asset_triggered", "success")
+    assert sites["revisited"].pages_asked() == ["/", "/"]
 
 
 def test_a_backfill_fetches_nothing(airflow, sites):

@@ -9,16 +9,17 @@ from crawlhouse.definitions import BrokenDefinition, list_definitions
 from crawlhouse.deployment import Deployment
 from crawlhouse.orchestration.crawl_dag import crawl_dag
 from crawlhouse.orchestration.names import crawl_dag_id
+from crawlhouse.orchestration.revisit_dag import revisit_dag
 
 
 def crawl_dags(deployment: Deployment, doc: str | None = None) -> dict[str, DAG]:
-    """A DAG for each definition, by id."""
-    dags = [
-        _broken_dag(found.name, found.message)
-        if isinstance(found, BrokenDefinition)
-        else crawl_dag(found, deployment, doc)
-        for found in list_definitions(deployment.crawls)
-    ]
+    """A crawl DAG and a revisit DAG for each definition, by id."""
+    dags = []
+    for found in list_definitions(deployment.crawls):
+        if isinstance(found, BrokenDefinition):
+            dags.append(_broken_dag(found.name, found.message))
+        else:
+            dags += [crawl_dag(found, deployment, doc), revisit_dag(found, deployment)]
     return {dag.dag_id: dag for dag in dags}
 
 

@@ -7,6 +7,10 @@ def crawl_dag_id(crawl: str) -> str:
     return f"crawl_{crawl}"
 
 
+def revisit_dag_id(crawl: str) -> str:
+    return f"revisit_{crawl}"
+
+
 def batches_uri(crawl: str) -> str:
     return f"crawlhouse://{crawl}/batches"
 

@@ -1,4 +1,4 @@
-"""Maintain: compact, snapshot, expire and sweep. It may run beside anything else, and be killed at any point."""
+"""Maintain: compact, snapshot, expire, sweep and rank. It may run beside anything else, and be killed at any point."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from crawlhouse.maintenance.compaction import compact
 from crawlhouse.maintenance.retention import expire_bodies
 from crawlhouse.maintenance.snapshot import write_snapshot
 from crawlhouse.maintenance.sweep import GRACE, sweep_abandoned, sweep_replaced
+from crawlhouse.ranking.derived import publish_ranks
+from crawlhouse.ranking.ranks import update_ranks
 from crawlhouse.stages.purge import delete_crawl, finish_purge
 
 log = logging.getLogger(__name__)
@@ -42,6 +44,8 @@ def maintain(
     counts["batches_gathered"] = write_snapshot(crawl)
     counts["bodies_expired"] = 0 if keep is None else expire_bodies(crawl, time.time() - keep)
     counts["files_deleted"] = sweep_replaced(crawl, grace) + sweep_abandoned(crawl, grace)
+    counts["pages_ranked"] = update_ranks(crawl)
+    publish_ranks(crawl)
     return counts
 
 

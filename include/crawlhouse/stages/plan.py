@@ -17,6 +17,7 @@ from crawlhouse.lake.machine import is_dead
 from crawlhouse.planning.admission import admit
 from crawlhouse.planning.selection import Selection
 from crawlhouse.planning.topic import current_topic
+from crawlhouse.ranking.cash import cash_is_stale, renew_cash
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,9 @@ def plan(
                     selection = Selection(engine, crawl, head, definition, time.time(), patience)
                     if not selection.hosts:
                         return Idle(selection.next_at())
+                    if definition.selection.order == "pagerank" and cash_is_stale(crawl, head):
+                        renew_cash(crawl)
+                        continue
                     head = _open(crawl, head, definition, owner, selection, current_topic(engine, crawl, definition))
         if head.open and head.open.owner == owner and not head.open.quarantine:
             return Ticket(crawl=crawl.name, batch=head.open.number, owner=owner, shards=head.open.shards)

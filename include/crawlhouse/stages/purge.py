@@ -23,6 +23,7 @@ from crawlhouse.lake.state_cache import state_cache
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.tables import PUBLISHED
 from crawlhouse.maintenance.erasure import erase_leftovers, erase_published, erase_state, purge_views
+from crawlhouse.ranking.derived import RANK_TABLES, withdraw_ranks
 from crawlhouse.stages.amend import open_amendment
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.publish import publish
@@ -86,7 +87,8 @@ def purge(crawl: Crawl, target: Target, *, author: str) -> None:
         if head.definition is None:
             raise UserError(f"The crawl {crawl.name} has stored nothing yet.")
         head.require_idle(crawl.name)
-        return head.with_deltas({}).but(purges=[*head.purges, rule])  # the new version voids any plan under way
+        # The new version voids any plan under way. The ranks name the pages, so they go whole, to be computed anew.
+        return head.with_deltas({}).but(purges=[*head.purges, rule], ranks=None, cashed_at=0)
 
     while not crawl.log.update("purge", record, author=author).is_settled:  # an earlier one is finished first
         finish_purge(crawl)
@@ -103,6 +105,7 @@ def finish_purge(crawl: Crawl) -> None:
                 erase_state(crawl, head)
             else:
                 erase_leftovers(crawl)
+                withdraw_ranks(crawl)
                 _advance(crawl, head, "done")
 
 
@@ -130,7 +133,7 @@ def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
 
 
 def _folders(crawl: Crawl) -> list[str]:
-    return [*(f"{table}/crawl={crawl.name}" for table in PUBLISHED), crawl.warcs, crawl.folder]
+    return [*(f"{table}/crawl={crawl.name}" for table in (*PUBLISHED, *RANK_TABLES)), crawl.warcs, crawl.folder]
 
 
 def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:
