@@ -2,7 +2,8 @@
 
 The graph is made up, in the shape of a broad crawl: 4 million pages on 40,000 hosts, of which one in ten has been
 fetched and has 25 links. Six go to fetched pages of its host, fifteen to waiting ones, and four to the top pages of
-other hosts, of which some are far more popular than others. The time runs from the lake's Parquet files to the published ranks.
+other hosts, of which some are far more popular than others. The time runs from the lake's Parquet files to the
+published ranks.
 """
 
 from __future__ import annotations
@@ -39,7 +40,8 @@ SELECT
         WHEN place < 21 THEN address(site, 10 + ((page + 1) * 9 + (place - 15) * 13 + popular(n, 0, 13)) % 90)
         ELSE address(popular(n, 1, getvariable('fetched') // 10), place - 21)
     END AS target
-FROM (SELECT range AS n, n // 250 AS site, n // 25 % 10 AS page, n % 25 AS place FROM range(25 * getvariable('fetched')));
+FROM (SELECT range AS n, n // 250 AS site, n // 25 % 10 AS page, n % 25 AS place
+      FROM range(25 * getvariable('fetched')));
 """
 
 

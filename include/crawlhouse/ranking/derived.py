@@ -1,4 +1,4 @@
-"""The ranks as plain files for any Parquet reader. Each table is one file a crawl, so that it is replaced atomically."""
+"""The ranks as plain files for any Parquet reader. A crawl has one a table, so it is replaced atomically."""
 
 from __future__ import annotations
 
