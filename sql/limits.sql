@@ -33,7 +33,7 @@ full_seeds AS (
 SELECT
     urls.*,
     CASE
-        WHEN asked THEN NULL
+        WHEN asked OR kind = 'link' THEN NULL
         WHEN detours > max_detours THEN 'selection.max_detours'
         ELSE coalesce(full_crawls.setting, full_hosts.setting, full_seeds.setting)
     END AS capped_by

@@ -81,6 +81,11 @@ class Scope(Section):
     sitemaps: bool = Field(
         True, description="Whether sitemaps and feeds are looked for. One that is a seed is always read."
     )
+    check_links: bool = Field(
+        False,
+        description="Whether a link that only `stay_on` holds back is "
+        "[asked for once](report.md#checking-outside-links), to learn if it is broken.",
+    )
     trap_after: Count | None = Field(
         25,
         ge=1,

@@ -1,4 +1,4 @@
--- Takes `edges`, `steps`, `verdicts`, state_urls and the scope's function held_by.
+-- Takes `edges`, `steps`, `verdicts`, state_urls and the scope's functions held_by and kind_for.
 -- Gives new_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
 CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
 
@@ -28,16 +28,19 @@ SEMI JOIN (SELECT host_key, url_key FROM sightings UNION ALL SELECT host_key, ur
 -- Of several sightings of a URL that nothing has let in so far, the first one that does counts.
 CREATE TABLE candidates AS
 WITH unsettled AS MATERIALIZED (
+    SELECT * REPLACE (kind_for(url, kind, seed) AS kind)
     FROM sightings
-    ANTI JOIN (FROM known WHERE held IS NULL OR state <> 'queued') USING (host_key, url_key)
+    ANTI JOIN (FROM known WHERE kind <> 'link' AND (held IS NULL OR state <> 'queued')) USING (host_key, url_key)
     ANTI JOIN slice_visits USING (host_key, url_key)
 ),
 judged AS (
     SELECT *, coalesce(held_by(url, kind, depth, hops, seed), CASE WHEN nofollow THEN 'nofollow' END) AS held
     FROM unsettled
+    -- A link that has been let in to be checked is judged again only when it turns out to be a page.
+    ANTI JOIN (SELECT url_key, kind FROM known WHERE kind = 'link' AND (held IS NULL OR state <> 'queued')) USING (url_key, kind)
 )
 FROM judged
-QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY held IS NOT NULL, nofollow, found) = 1;
+QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY held IS NOT NULL, kind = 'link', nofollow, found) = 1;
 
 CREATE TABLE new_urls AS
 WITH gains AS (
@@ -60,7 +63,7 @@ admitted AS (
     SELECT
         host_key, url_key, candidates.url, candidates.kind, candidates.seed, candidates.depth, candidates.hops,
         coalesce(known.found, candidates.found) AS found, 'queued' AS state, candidates.held, 0 AS tries, 0 AS not_before,
-        coalesce(known.asked, false) AS asked,
+        coalesce(known.asked AND known.kind <> 'link', false) AS asked,
         coalesce(known.inlinks, 0) + coalesce(gains.inlinks, 0) AS inlinks,
         coalesce(known.cash, 0) + coalesce(gains.cash, 0) AS cash,
         greatest(known.promise, gains.promise, 0) AS promise, coalesce(least(known.detours, gains.detours), 0) AS detours
@@ -76,6 +79,7 @@ credited AS (
         ),
         gains.url
     FROM known JOIN gains USING (host_key, url_key) ANTI JOIN slice_visits USING (host_key, url_key)
+    ANTI JOIN admitted USING (host_key, url_key)
     WHERE CASE WHEN state = 'queued' THEN held IS NULL ELSE gains.depth < known.depth END
 )
 FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;

@@ -1,4 +1,4 @@
--- Takes given_seeds, state_urls, and the scope's functions held_by and seed_for.
+-- Takes given_seeds, state_urls, and the scope's functions held_by, kind_for and seed_for.
 -- Gives new_urls: the seeds that are new, and the known URLs of which the definition now says something else.
 CREATE OR REPLACE TABLE new_urls AS
 WITH seeds AS (
@@ -10,23 +10,25 @@ placed AS (
         urls.*,
         seeds.url IS NOT NULL AS is_seed,
         CASE WHEN is_seed THEN urls.url ELSE seed_for(urls.url, urls.seed) END AS new_seed,
+        CASE WHEN asked AND kind <> 'link' THEN kind ELSE kind_for(urls.url, kind, new_seed) END AS new_kind,
         CASE WHEN is_seed THEN 0 ELSE depth END AS new_depth,
         CASE WHEN is_seed THEN 0 ELSE hops END AS new_hops,
         CASE WHEN is_seed THEN greatest(cash, priority) ELSE cash END AS new_cash
     FROM state_urls urls LEFT JOIN seeds USING (host_key, url_key)
     WHERE is_seed OR held IS DISTINCT FROM 'nofollow'
 ),
-judged AS (SELECT *, held_by(url, kind, new_depth, new_hops, new_seed) AS new_held FROM placed)
+judged AS (SELECT *, held_by(url, new_kind, new_depth, new_hops, new_seed) AS new_held FROM placed)
 -- A blocked URL is looked at again, which costs no request: the setting that blocked it may be the one that changed.
 SELECT
     * EXCLUDE (version) REPLACE (
         new_seed AS seed, new_depth AS depth, new_hops AS hops, new_held AS held, new_cash AS cash,
         CASE WHEN is_seed THEN 1 ELSE promise END AS promise, CASE WHEN is_seed THEN 0 ELSE detours END AS detours,
-        CASE state WHEN 'blocked' THEN 'queued' ELSE state END AS state,
-        CASE WHEN state <> 'blocked' THEN reason END AS reason
+        new_kind AS kind, asked AND new_kind = kind AS asked,
+        CASE WHEN state = 'blocked' OR new_kind <> kind THEN 'queued' ELSE state END AS state,
+        CASE WHEN state <> 'blocked' AND new_kind = kind THEN reason END AS reason
     )
 FROM judged
-WHERE (new_seed, new_depth) <> (seed, depth) OR new_held IS DISTINCT FROM held OR state = 'blocked'
+WHERE (new_seed, new_depth, new_kind) <> (seed, depth, kind) OR new_held IS DISTINCT FROM held OR state = 'blocked'
 UNION ALL BY NAME
 SELECT
     host_key, url_key, url, 'page' AS kind, url AS seed, 0 AS depth, 0 AS hops, place AS found, 'queued' AS state,

@@ -9,5 +9,5 @@ UNION ALL
 SELECT 'seed', url, shard, (max_pages - coalesce(pages, 0))::BIGINT
 FROM state_seeds
 LEFT JOIN (SELECT seed AS url, sum(pages) AS pages FROM used GROUP BY ALL) USING (url)
-LEFT JOIN (SELECT DISTINCT seed AS url, shard FROM leads WHERE fresh) USING (url)
+LEFT JOIN (SELECT DISTINCT seed AS url, shard FROM leads WHERE fresh AND kind <> 'link') USING (url)
 WHERE max_pages IS NOT NULL;

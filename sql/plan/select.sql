@@ -6,7 +6,7 @@ WITH best AS (
     SELECT host_key, shard, unnest(min_by(url_key, (-coalesce(worth, priority, 1), -score(waiting), depth, found), $each)) AS url_key
     FROM waiting JOIN planned_hosts USING (host_key)
     LEFT JOIN (SELECT url AS seed, priority FROM state_seeds WHERE priority <> 1) USING (seed)
-    WHERE not_before <= $now AND (asked OR has_budget)
+    WHERE not_before <= $now AND (asked OR has_budget OR kind = 'link')
     GROUP BY host_key, shard, asked
 ),
 chosen AS MATERIALIZED (FROM state_urls JOIN best USING (host_key, url_key))

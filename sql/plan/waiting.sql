@@ -16,7 +16,7 @@ WITH by_seed AS (
     SELECT
         host_key, seed,
         count(*) FILTER (not_before <= $now) AS urls,
-        count(*) FILTER (not_before <= $now AND NOT asked) AS fresh,
+        count(*) FILTER (not_before <= $now AND NOT asked AND kind <> 'link') AS fresh,
         min(not_before) AS not_before,
         max(score(waiting)) AS best
     FROM waiting

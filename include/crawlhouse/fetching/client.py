@@ -54,6 +54,7 @@ class Request:
     cookies: RequestsCookieJar | None = field(default=None, repr=False)  # a redirect chain's: sent from, and updated
     wanted: Callable[[str], bool] | None = None  # asked about a 2xx's media type, if it states one
     truncate: bool = False  # keep the first `max_bytes` of a longer body
+    headers_only: bool = False  # hang up on the body of a 2xx
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,7 @@ class Client:
             content_type = media_type(headers.get("Content-Type", ""))
             outcome = _BY_STATUS.get(status) or _BY_STATUS_CLASS.get(status // 100, Outcome.bad_response)
             if outcome is Outcome.ok:
-                body = _body(request, raw, content_type)
+                body = b"" if request.headers_only else _body(request, raw, content_type)
             else:
                 _drain(raw, exchange.deadline)
                 if outcome is Outcome.redirect:

@@ -8,6 +8,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from crawlhouse.frontier.lead import Lead
+from crawlhouse.lake.state import Kind
 from crawlhouse.urls import host_of, site_of
 
 Claimant = TypeVar("Claimant")
@@ -31,6 +32,8 @@ class Allowance(BaseModel):
             return True
         if self.seeds_only and (lead.depth or not lead.spends_budget):
             return False
+        if lead.kind is Kind.LINK:
+            return True
         if self.detours is not None and lead.detours > self.detours:
             return False
         left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))

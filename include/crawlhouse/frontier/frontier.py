@@ -38,6 +38,9 @@ class Frontier:
     def owns(self, host: str) -> bool:
         return self._allowance.owns(site_of(host))
 
+    def only_checks(self, host: str, seed: str) -> bool:
+        return self._scope.only_checks(host, seed)
+
     def waits(self, url: str) -> bool:
         return url in self._waiting
 

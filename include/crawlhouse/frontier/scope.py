@@ -59,13 +59,15 @@ class Scope:
 
     def held_by(self, url: str, kind: str, depth: int, hops: int, seed_url: str) -> str | None:
         """Why the URL may not be fetched, or None if it may."""
-        seed, is_page = self.seeds.get(seed_url), kind == Kind.PAGE
+        seed, is_page = self.seeds.get(seed_url), kind in (Kind.PAGE, Kind.LINK)
         if url in self.purged:
             return PURGED
         if seed is None:
             return "seeds"
-        # `any` reaches only as far as its own seed's links do, or one such seed would unleash all the others.
-        if (seed.stay_on or self._settings.stay_on) != "any" and self._covering_seed(url) is None:  # noqa: SIM102
+        if kind == Kind.LINK:
+            if self.kind_for(url, kind, seed_url) != kind:  # a check's redirect back inside, which `merge` makes a page
+                return "scope.check_links"
+        elif self._is_outside(url, seed):  # noqa: SIM102
             if is_page or site_of(host_of(url)) not in self._anchored_sites:  # sitemaps lie anywhere on their site
                 return "scope.stay_on"
         if any(pattern.search(url) for pattern in self._exclude):
@@ -81,6 +83,18 @@ class Scope:
             return "scope.max_depth"
         return "too many redirects" if hops > MAX_HOPS else None
 
+    def kind_for(self, url: str, kind: str, seed_url: str) -> str:
+        """With `check_links`, a page outside the scope is a link to check. Inside it, a link is a page."""
+        if kind not in (Kind.PAGE, Kind.LINK):
+            return kind
+        seed = self.seeds.get(seed_url) if self._settings.check_links else None
+        return Kind.LINK if seed and self._is_outside(url, seed) else Kind.PAGE
+
+    def only_checks(self, host: str, seed_url: str) -> bool:
+        """Whether links are checked, and no page of the host is in scope."""
+        has_pages = _without_www(host) in self._folders or site_of(host) in self._sites
+        return not has_pages and self.kind_for(f"http://{host}/", Kind.PAGE, seed_url) == Kind.LINK
+
     def limits_depth(self) -> bool:
         return self._settings.max_depth is not None or any(seed.max_depth is not None for seed in self.seeds.values())
 
@@ -93,6 +107,10 @@ class Scope:
         on_host, reached_by = self._delays.get(_without_www(host)), self.seeds[seed_url].delay if seed_url else None
         given = [delay for delay in (on_host, reached_by) if delay is not None]
         return max(given, default=self._delay)
+
+    def _is_outside(self, url: str, seed: Seed) -> bool:
+        # `any` reaches only as far as its own seed's links do, or one such seed would unleash all the others.
+        return (seed.stay_on or self._settings.stay_on) != "any" and self._covering_seed(url) is None
 
     def _covering_seed(self, url: str) -> str | None:
         host = host_of(url)

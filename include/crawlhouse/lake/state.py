@@ -20,6 +20,7 @@ class Kind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     FEED = "feed"
+    LINK = "link"  # outside the scope, and asked for only to learn its status
     ROBOTS = "robots"
     TDMREP = "tdmrep"
 

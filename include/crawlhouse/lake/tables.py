@@ -49,7 +49,9 @@ FETCHES = Table(
         Column("url", TEXT, "The URL asked for, in its normal form.", required=True),
         _HOST,
         _SITE,
-        Column("kind", TEXT, "What it was.", required=True, values=("page", "sitemap", "feed", "robots", "tdmrep")),
+        Column(
+            "kind", TEXT, "What it was.", required=True, values=("page", "sitemap", "feed", "link", "robots", "tdmrep")
+        ),
         _FETCHED_AT,
         Column("outcome", TEXT, "How the request ended, such as `ok`, `redirect` or `timeout`.", required=True),
         Column("status", WHOLE, "The HTTP status, if one arrived.", between=(100, 999)),

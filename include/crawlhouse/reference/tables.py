@@ -30,7 +30,7 @@ _FRONTIER_COLUMNS = {
         "crawl": "The crawl's name.",
         "url": "The URL, in its normal form.",
         "host": "Its host name, without its port.",
-        "kind": "What it is taken for: `page`, `sitemap` or `feed`.",
+        "kind": "What it is taken for: `page`, `sitemap`, `feed`, or an outside `link` to check.",
         "state": "`queued`, `fetched`, `failed`, `blocked` by the site or the address guard, `skipped` by the scope, "
         "or `capped` by a limit.",
         "reason": "Why, naming the setting or the rule that stopped it.",

@@ -45,7 +45,11 @@ class Gate:
                 return _ask_for_rules(host, lead, Kind.ROBOTS, f"{origin.origin}/robots.txt")
             elif obstacle := _obstacle(host, origin, lead):
                 self._pass_over(Visit(lead, now, UrlState.BLOCKED, obstacle))
-            elif origin.tdmrep is None and host.rules(origin).allows(origin.origin + _TDMREP):
+            elif (
+                origin.tdmrep is None
+                and lead.kind is not Kind.LINK
+                and host.rules(origin).allows(origin.origin + _TDMREP)
+            ):
                 return _ask_for_rules(host, lead, Kind.TDMREP, origin.origin + _TDMREP)
             else:
                 self._frontier.take(lead, asked=True)
@@ -81,7 +85,8 @@ class Gate:
             origin.expires = answer.ended + max(RULES_LAST, 10 * host.delay())
             named = (normalize(url, visit.lead.url) for url in host.rules(origin).sitemaps)
             sitemaps = dict.fromkeys(filter(None, named)) or [f"{origin.origin}/sitemap.xml"]
-            for url in sitemaps if self._sitemaps else ():
+            wants_sitemaps = self._sitemaps and not self._frontier.only_checks(host.record.host, visit.lead.seed)
+            for url in sitemaps if wants_sitemaps else ():
                 visit.leads_to(url, "sitemap")
         elif visit.outcome is Outcome.forbidden_address and not answer.job.chain:
             self._forbidden.add(origin.origin)
@@ -90,6 +95,14 @@ class Gate:
             origin.failures += 1
             if origin.failures >= TRIES:
                 origin.retry_at = answer.ended + politeness.put_off(origin.failures - TRIES)
+                self._give_up_links(host, origin, answer.ended)
+
+    def _give_up_links(self, host: Host, origin: OriginRecord, now: float) -> None:
+        """Pages wait for an origin to come back. Links to check do not, or each dead domain would be asked for ever."""
+        while (lead := self._frontier.first(host.record.host)) and lead.kind is Kind.LINK:
+            if origin_of(lead.url) != origin.origin:
+                return
+            self._pass_over(Visit(lead, now, UrlState.FAILED, host.record.last_error))
 
     def _follow(self, host: Host, hop: Job) -> str:
         target = host_of(hop.lead.url)

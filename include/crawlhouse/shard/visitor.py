@@ -60,7 +60,7 @@ class Visitor:
     def visit(self, job: Job) -> Answer:
         response = self._client.get(self._request(job))
         answer = Answer(job, _visit_of(job.lead, response), time.time(), response.retry_after)
-        if response.outcome is not Outcome.ok:
+        if response.outcome is not Outcome.ok or job.lead.kind is Kind.LINK:
             return answer
         if job.lead.kind is Kind.ROBOTS:
             answer.rules, keep = robots.Robots.parse(response.body, self._token).rules, True
@@ -77,6 +77,8 @@ class Visitor:
         if lead.kind.is_house_rules:
             limit = robots.MAX_BYTES if lead.kind is Kind.ROBOTS else tdmrep.MAX_BYTES
             return Request(lead.url, limit, cookies=job.cookies, truncate=True)
+        if lead.kind is Kind.LINK:
+            return Request(lead.url, 0, cookies=job.cookies, headers_only=True)
         conditions = {"If-None-Match": lead.etag, "If-Modified-Since": lead.last_modified}
         on_the_same_terms = (lead.body_hash or "").startswith(self._terms(job))
         headers = {name: value for name, value in conditions.items() if value and on_the_same_terms}
