@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from loopback import Server
+from shared_airflow import airflow, airflow_deployment, airflow_sites  # noqa: F401
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "CRAWLHOUSE_", "AIRFLOW"))]:
     del os.environ[name]

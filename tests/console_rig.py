@@ -10,7 +10,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.testclient import TestClient
 
-from crawlhouse.console.app import create_app
+from crawlhouse.console.app import ROUTERS, create_app
 from crawlhouse.console.ports import Dag, Event
 from crawlhouse.console.security import form_token
 from crawlhouse.deployment import Deployment
@@ -40,6 +40,13 @@ class Person:
 
 
 ADMIN, VIEWER = Person("ada"), Person("vic", changes="")
+
+
+def every_route(crawl):
+    """The method and a path of each of the console's routes."""
+    for route in (route for router in ROUTERS for route in router.routes):
+        path = route.path.format(crawl=crawl, number=1, verb="stop" if "control" in route.path else "discard")
+        yield from ((method, path) for method in route.methods)
 
 
 @dataclass

@@ -6,9 +6,9 @@ import os
 from collections.abc import Mapping
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, TypeAdapter, field_validator
 
 from crawlhouse.credentials import Proxy, Secret, is_inline, read_secrets
 from crawlhouse.errors import UserError
@@ -27,6 +27,9 @@ class Deployment(BaseModel):
 
     lake: str = Field("./lake", description="Where the lake is: a folder, or `s3://bucket/prefix`.")
     crawls: str = Field("./include/crawls", description="Where the crawl definitions are: a folder, or `s3://`.")
+    read_only_crawls: Literal["true", "false"] = Field(
+        "false", description="`true` keeps the console and `seeds` from changing definitions, as when they are in git."
+    )
     allow_networks: str = Field(
         "", description="Comma-separated CIDRs that the crawler may connect to, besides public addresses."
     )
@@ -42,6 +45,14 @@ class Deployment(BaseModel):
     @classmethod
     def _absolute(cls, location: str) -> str:
         return location if "://" in location else str(Path(location).expanduser().absolute())
+
+    @field_validator("read_only_crawls", mode="before")
+    @classmethod
+    def _true_or_false(cls, given: object) -> str:
+        try:
+            return str(TypeAdapter(bool).validate_python(given)).lower()
+        except ValueError:
+            raise UserError(f"CRAWLHOUSE_READ_ONLY_CRAWLS takes true or false, not {given!r}.") from None
 
     @field_validator("ca_bundle")
     @classmethod

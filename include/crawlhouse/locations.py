@@ -1,9 +1,12 @@
-"""Reading the user's own files, from a local path or from `s3://bucket/key`."""
+"""Reading and writing the user's own files, at a local path or at `s3://bucket/key`."""
 
 from __future__ import annotations
 
+import fcntl
 import os
 import posixpath
+import shutil
+import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cache
@@ -79,6 +82,66 @@ def list_files(location: str) -> list[str]:
         return sorted(str(path) for path in folder.iterdir() if not path.is_dir()) if folder.exists() else []
 
 
+class Changed(UserError):
+    """A file is no longer as its writer last saw it."""
+
+
+def write_bytes(location: str, content: bytes, *, replacing: bytes | None) -> None:
+    """Write a file whole or not at all. Raises `Changed` unless it holds `replacing`, or for None does not exist."""
+    with _explained(location, "write"):
+        written = (_write_s3 if is_s3(location) else _write_local)(location, content, replacing)
+    if not written:
+        raise Changed(f"Somebody else has just written {posixpath.basename(location)}, so nothing was saved.")
+
+
+def is_writable(location: str) -> bool:
+    """Whether a file or a folder may be written or made. S3 tells only on trying."""
+    if is_s3(location):
+        return True
+    path = _local(location).resolve()
+    nearest = next(each for each in (path, *path.parents) if each.exists())
+    return os.access(nearest, os.W_OK) and (nearest.is_dir() or os.access(nearest.parent, os.W_OK))
+
+
+def _write_local(location: str, content: bytes, replacing: bytes | None) -> bool:
+    path = _local(location).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft, folder = path.with_name(f".{uuid.uuid4().hex}.draft"), os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if (path.read_bytes() if path.exists() else None) != replacing:
+            return False
+        with draft.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        if replacing is not None:
+            shutil.copymode(path, draft)
+        draft.replace(path)
+        return True
+    finally:
+        os.close(folder)
+        draft.unlink(missing_ok=True)
+
+
+def _write_s3(location: str, content: bytes, replacing: bytes | None) -> bool:
+    (bucket, key), client = split_s3(location), s3_client()
+    condition = {"IfNoneMatch": "*"}
+    try:
+        if replacing is not None:
+            reply = client.get_object(Bucket=bucket, Key=key)
+            with closing(reply["Body"]) as body:
+                if body.read() != replacing:
+                    return False
+            condition = {"IfMatch": reply["ETag"]}
+        client.put_object(Bucket=bucket, Key=key, Body=content, **condition)
+    except client.exceptions.ClientError as error:
+        if error.response["Error"].get("Code") in ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"):
+            return False
+        raise
+    return True
+
+
 def _local(location: str) -> Path:
     if "://" in location or "\0" in location:
         raise UserError(f"Cannot read {location!r}: only local paths and s3:// locations are read")
@@ -91,13 +154,13 @@ def _check_size(location: str, size: int, limit: int) -> None:
 
 
 @contextmanager
-def _explained(location: str) -> Iterator[None]:
+def _explained(location: str, verb: str = "read") -> Iterator[None]:
     """Tells the user's mistakes from the store's failures, which are worth another try."""
     if not is_s3(location):
         try:
             yield
         except OSError as error:
-            raise UserError(f"Cannot read {location}: {(error.strerror or str(error)).lower()}") from None
+            raise UserError(f"Cannot {verb} {location}: {(error.strerror or str(error)).lower()}") from None
         return
     from botocore import exceptions
 
@@ -106,10 +169,10 @@ def _explained(location: str) -> Iterator[None]:
     except exceptions.ClientError as error:
         status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)
         kind = StoreError if status >= 500 or status in (408, 429) else UserError
-        raise kind(f"Cannot read {location}: {error.response.get('Error', {}).get('Message') or error}") from None
+        raise kind(f"Cannot {verb} {location}: {error.response.get('Error', {}).get('Message') or error}") from None
     except exceptions.ParamValidationError:
-        raise UserError(f"Cannot read {location}: an S3 location is written s3://bucket/key") from None
+        raise UserError(f"Cannot {verb} {location}: an S3 location is written s3://bucket/key") from None
     except (exceptions.NoCredentialsError, exceptions.PartialCredentialsError, exceptions.ProfileNotFound) as error:
-        raise UserError(f"Cannot read {location}: {error}. Check the AWS_* variables.") from None
+        raise UserError(f"Cannot {verb} {location}: {error}. Check the AWS_* variables.") from None
     except exceptions.BotoCoreError as error:
-        raise StoreError(f"Cannot read {location}: {error}") from None
+        raise StoreError(f"Cannot {verb} {location}: {error}") from None

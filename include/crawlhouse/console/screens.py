@@ -18,6 +18,7 @@ from crawlhouse.console.security import LoggedIn, form_token, matches, signature
 from crawlhouse.definition import Definition
 from crawlhouse.definitions import BrokenDefinition, list_definitions
 from crawlhouse.deployment import Deployment
+from crawlhouse.editing.definition_file import DefinitionFile
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Lake
@@ -66,6 +67,9 @@ class _CrawlScreen(_Screen):
     def definition(self) -> Definition | BrokenDefinition | None:
         """None for a crawl that is only in the lake."""
         return next((each for each in list_definitions(self.deployment.crawls) if each.name == self.name), None)
+
+    def definition_file(self) -> DefinitionFile:
+        return DefinitionFile.named(self.name, self.deployment)
 
     @cached_property
     def head(self) -> Head:

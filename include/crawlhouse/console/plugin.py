@@ -1,0 +1,47 @@
+"""The Airflow plugin. Every Airflow process loads it, tasks too, so the app is built only on its first request."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import cache
+from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+from airflow.configuration import conf
+from airflow.plugins_manager import AirflowPlugin
+
+if TYPE_CHECKING:
+    from starlette.types import ASGIApp, Receive, Scope, Send
+
+PREFIX = "/crawlhouse"
+_ROOT = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/") + PREFIX
+
+
+@cache
+def _app() -> ASGIApp:
+    from crawlhouse.console.app import create_app
+    from crawlhouse.console.in_airflow import ThisAirflow
+    from crawlhouse.deployment import Deployment
+
+    return create_app(Deployment.from_environment(), ThisAirflow())
+
+
+class _LazyApp:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = await asyncio.to_thread(_app)
+        await app(scope, receive, send)
+
+
+class ConsolePlugin(AirflowPlugin):
+    name = "crawlhouse"
+    fastapi_apps = [{"name": "crawlhouse", "app": _LazyApp(), "url_prefix": PREFIX}]
+    external_views = [
+        {
+            "name": "Crawls",
+            "href": f"{_ROOT}/",
+            "destination": "nav",
+            "url_route": "crawlhouse",
+            "icon": f"{_ROOT}/static/icon.svg",
+            "icon_dark_mode": f"{_ROOT}/static/icon-dark.svg",
+        }
+    ]

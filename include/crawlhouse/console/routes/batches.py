@@ -1,0 +1,56 @@
+"""The Batches tab, and the decision on a quarantined batch."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, HTTPException, Path, Response
+
+from crawlhouse.console.paging import Paged, PageNumber, window
+from crawlhouse.console.screens import CrawlScreen
+from crawlhouse.errors import Busy
+from crawlhouse.stages import quarantine
+
+router = APIRouter()
+
+BatchNumber = Annotated[int, Path(ge=1, lt=2**63)]
+
+
+@router.get("/crawls/{crawl}/batches")
+def batches(screen: CrawlScreen, page: PageNumber = 1) -> Response:
+    with screen.views() as views:
+        rows = views.records("console/batches", **window(page))
+    return screen.render("batches.html", batches=Paged.of(rows, page), batch=screen.head.open)
+
+
+@router.get("/crawls/{crawl}/batches/{number}")
+def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
+    if (held := screen.head.open) and held.number == number:
+        counts, tasks, checks = (
+            (held.staged.counts, held.staged.usage, held.staged.findings) if held.staged else ({}, [], [])
+        )
+        return screen.render("batch.html", number=number, held=held, row=counts, tasks=tasks, checks=checks or [])
+    with screen.views() as views:
+        rows = views.records("console/batch", batch=number)
+    if not rows:
+        raise HTTPException(404, f"{screen.name} has no batch {number}. It may have been discarded.")
+    tasks, checks = rows[0]["tasks"] or [], rows[0]["checks"] or []
+    return screen.render("batch.html", number=number, held=None, row=rows[0], tasks=tasks, checks=checks)
+
+
+@router.post("/crawls/{crawl}/batches/{number}/{verb}")
+def decide(screen: CrawlScreen, number: BatchNumber, verb: Literal["retry", "accept", "discard"]) -> Response:
+    if not (held := screen.head.open) or held.number != number or not held.quarantine:
+        raise Busy(f"Batch {number} is not in quarantine. Somebody may have decided on it already.")
+    author = screen.user.name
+    if verb == "retry":
+        quarantine.retry(screen.crawl, screen.definition_file().parsed(), author=author)
+    else:
+        (quarantine.accept if verb == "accept" else quarantine.discard)(screen.crawl, author=author)
+    screen.record(f"{verb} batch", str(number))
+    if verb == "discard":
+        return screen.redirect("batches", f"Batch {number} is discarded. Its URLs will be fetched again.")
+    if will_run := screen.definition is not None and screen.user.may_trigger(screen.name):
+        screen.airflow.run(screen.name, author)
+    outcome = "checked again" if verb == "retry" else "published"
+    return screen.redirect("", f"Batch {number} will be {outcome} {'in a moment' if will_run else 'by the next run'}.")

@@ -1,0 +1,98 @@
+"""The list of crawls, a crawl's overview, and starting and stopping it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from fastapi import APIRouter, HTTPException, Response
+
+from crawlhouse.console.activity import Activity, activity
+from crawlhouse.console.figures import figures
+from crawlhouse.console.screens import CrawlScreen, Screen
+from crawlhouse.definition import Definition
+from crawlhouse.definitions import BrokenDefinition, list_definitions
+from crawlhouse.editing.definition_file import why_read_only
+from crawlhouse.errors import UserError
+from crawlhouse.inspection.progress import live_progress
+from crawlhouse.lake.batch import Progress
+from crawlhouse.stages import control
+
+router = APIRouter()
+
+_EVENTS_SHOWN = 10
+_SAID = {
+    "start": "A run is on its way.",
+    "resume": "The crawl goes on. A run is on its way.",
+    "pause": "The crawl is paused. An open batch runs to its end.",
+    "stop": "The crawl is stopped. What it has fetched is kept.",
+}
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    now: Activity
+    progress: Progress | None
+    totals: Any  # the row of sql/console/totals.sql; None before the first seeds
+
+
+@router.get("/")
+def crawls(screen: Screen) -> Response:
+    defined = {each.name: each for each in list_definitions(screen.deployment.crawls)}
+    names = sorted({*defined, *(crawl.name for crawl in screen.lake.crawls())}, key=str.lower)
+    return screen.render(
+        "crawls.html",
+        crawls=[_listed(screen, name, defined.get(name)) for name in names if screen.user.may_read(name)],
+        may_create=screen.user.may_create(),
+        read_only=why_read_only(screen.deployment, screen.deployment.crawls),
+    )
+
+
+@router.get("/crawls/{crawl}")
+def overview(screen: CrawlScreen) -> Response:
+    head, definition = screen.head, screen.definition
+    totals, freshness, batches = figures(screen.crawl, head, "totals", "freshness", "trend")
+    return screen.render(
+        "overview.html",
+        now=activity(head, definition, dag := screen.airflow.dag(screen.name)),
+        dag=dag,
+        fault=definition.message if isinstance(definition, BrokenDefinition) else None,
+        batch=head.open,
+        progress=head.open and live_progress(screen.crawl, head.open),
+        slice_seconds=Definition.model_validate(head.definition).batch.duration if head.definition else None,
+        totals=totals[0],
+        freshness=freshness[0],
+        batches=batches,
+        history=screen.airflow.history(screen.name, _EVENTS_SHOWN),
+    )
+
+
+@router.post("/crawls/{crawl}/control/{verb}")
+def steer(screen: CrawlScreen, verb: Literal["start", "resume", "pause", "stop"]) -> Response:
+    if verb in ("start", "resume"):
+        start(screen)
+    else:  # the DAGs stay unpaused, or the open batch would never be published
+        (control.pause if verb == "pause" else control.stop)(screen.crawl, screen.user.name)
+    screen.record(verb)
+    return screen.redirect("", _SAID[verb])
+
+
+def start(screen: CrawlScreen) -> None:
+    if not screen.user.may_trigger(screen.name):
+        raise HTTPException(403, f"You need the right to trigger the DAG of {screen.name}.")
+    if not isinstance(screen.definition, Definition):
+        raise UserError(f"{screen.name} cannot start without a valid definition.")
+    control.resume(screen.crawl, screen.user.name)
+    screen.airflow.run(screen.name, screen.user.name)
+
+
+def _listed(screen: Screen, name: str, definition: Definition | BrokenDefinition | None) -> Listed:
+    crawl = screen.lake.crawl(name)
+    head = crawl.log.read()
+    return Listed(
+        name,
+        activity(head, definition, screen.airflow.dag(name)),
+        live_progress(crawl, head.open) if head.open and not head.open.quarantine else None,
+        figures(crawl, head, "totals")[0][0] if head.state else None,
+    )

@@ -1,0 +1,35 @@
+"""The Hosts tab."""
+
+from __future__ import annotations
+
+from fastapi import APIRouter, Response
+
+from crawlhouse.console.paging import Paged, PageNumber, window
+from crawlhouse.console.screens import CrawlScreen
+from crawlhouse.console.security import Fields
+from crawlhouse.definition import Definition
+from crawlhouse.stages import control
+
+router = APIRouter()
+
+
+@router.get("/crawls/{crawl}/hosts")
+def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
+    with screen.views() as views:
+        rows = views.records("console/hosts", q=q.strip().lower(), **window(page))
+    used = screen.head.definition and Definition.model_validate(screen.head.definition)
+    return screen.render(
+        "hosts.html",
+        hosts=Paged.of(rows, page),
+        budget=used.scope.max_pages_per_host if used else None,
+        paused=screen.head.paused_hosts,
+    )
+
+
+@router.post("/crawls/{crawl}/hosts/pause")
+def pause(screen: CrawlScreen, form: Fields) -> Response:
+    host, paused = control.typed_host(form.text("host").strip()), not form.text("resume")
+    control.pause_host(screen.crawl, host, screen.user.name, paused=paused)
+    screen.record("pause host" if paused else "resume host", host)
+    said = f"{host} is paused. Its URLs stay queued." if paused else f"{host} goes on at the next run."
+    return screen.redirect("hosts", said, q=form.text("q"))

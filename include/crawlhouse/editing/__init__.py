@@ -1,0 +1,1 @@
+"""Changing definitions and seed tables, for the console and the command line."""
