@@ -14,7 +14,7 @@ seeds AS (
 ),
 urls AS (
     SELECT host_key, url_key, kind, seed, depth, state, reason, visited_at FROM state_urls
-    WHERE held IS NULL AND visited_at IS NOT NULL AND state <> 'queued'
+    WHERE held IS NULL AND visited_at IS NOT NULL AND state <> 'queued' AND kind <> 'link'
 )
 SELECT
     host_key, url_key, visited_at, evidence,
