@@ -87,6 +87,7 @@ def test_a_crawl_is_created_seeded_started_watched_stopped_and_searched(tab, air
     console.get_by_label("Runs").select_option("Only when started")
     click("button", "Create")
     click("link", "Seeds")
+    console.locator("summary", has_text="Add seeds").click()
     table = f"url,tags\n{endless.url()},sea\nftp://127.0.0.1/,old\n".encode()
     console.get_by_label("Or upload").set_input_files({"name": "s.csv", "mimeType": "text/csv", "buffer": table})
     click("button", "Add")

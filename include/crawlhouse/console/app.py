@@ -4,8 +4,7 @@ A tab is a module in `routes/` with a `router`, and a template that extends `cra
 
     @router.get("/crawls/{crawl}/hosts")
     def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
-        with screen.views() as views:
-            rows = views.records("console/hosts", q=q, **window(page))
+        rows = figures.hosts(screen.crawl, screen.head, q=q, **window(page))
         return screen.render("hosts.html", hosts=Paged.of(rows, page))
 
     @router.post("/crawls/{crawl}/hosts/pause")

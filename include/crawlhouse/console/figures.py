@@ -1,28 +1,84 @@
-"""A crawl's figures. Screens refresh themselves every few seconds, so these are kept until the crawl moves on."""
+"""A crawl's figures. Each query opens only what it reads, and its rows are kept until the crawl moves on."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
+from crawlhouse.inspection.reader import Reader
+from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.views import open_views
+from crawlhouse.lake.state_files import attach_state
+from crawlhouse.lake.tables import BATCHES
 
-Rows = Sequence[Mapping[str, Any]]
+Row = Mapping[str, Any]
 
-_KEPT_SECONDS = 600  # freshness falls with time alone
-_kept: dict[tuple[str, str, str], tuple[Head, float, Rows]] = {}
+_FRESHNESS_HOLDS_SECONDS = 600  # it falls with time alone
+_FRESHNESS_WAIT_SECONDS = 0.2
+_kept: dict[tuple[str, str, str], tuple[object, Any]] = {}
+_background = ThreadPoolExecutor(1, "crawlhouse-freshness")
 
 
-def figures(crawl: Crawl, head: Head, *queries: str) -> list[Rows]:
-    """The rows of these files in sql/console/, which take no values."""
-    published, now = head.but(open=None, last_batch=0, paused=False, stopped_batch=None), time.monotonic()
-    keys = {name: (crawl.lake.location, crawl.name, name) for name in queries}
-    stale = [name for name, key in keys.items() if not (old := _kept.get(key)) or old[0] != published or old[1] < now]
-    if stale:
-        with open_views(crawl.lake, [crawl]) as views:
-            for name in stale:
-                _kept[keys[name]] = (published, now + _KEPT_SECONDS, views.records(f"console/{name}"))
-    return [_kept[key][2] for key in keys.values()]
+def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequence[Row]:
+    def read() -> Sequence[Row]:
+        with Engine() as engine:
+            Reader(engine, crawl).attach(BATCHES)
+            return engine.records(f"console/{query}", **values)
+
+    rows: Sequence[Row] = _keep(crawl, query, (_published(head), values), read)
+    return rows
+
+
+def totals(crawl: Crawl, head: Head) -> Row:
+    def read() -> Row:
+        with Engine() as engine:
+            Reader(engine, crawl).attach(BATCHES)
+            attach_state(engine, {crawl: head})
+            return engine.records("console/totals")[0]
+
+    row: Row = _keep(crawl, "totals", _published(head), read)
+    return row
+
+
+def hosts(crawl: Crawl, head: Head, **values: object) -> Sequence[Row]:
+    with Engine() as engine:
+        attach_state(engine, {crawl: head})
+        engine.run("views/frontier")
+        return engine.records("console/hosts", **values)
+
+
+def freshness(crawl: Crawl, head: Head) -> Row | None:
+    """None while it is being worked out: that takes seconds for a large crawl, and no screen waits for it."""
+
+    def read() -> Row:
+        with Engine() as engine:
+            attach_state(engine, {crawl: head})
+            engine.run("views/freshness", now=time.time())
+            return engine.records("console/freshness")[0]
+
+    as_of = (_published(head), time.time() // _FRESHNESS_HOLDS_SECONDS)
+    work: Future[Row] = _keep(crawl, "freshness", as_of, lambda: _background.submit(read))
+    with suppress(TimeoutError):
+        if work.exception(_FRESHNESS_WAIT_SECONDS):
+            _kept.pop(_key(crawl, "freshness"), None)  # so that the next request tries again
+        return work.result()
+    return None
+
+
+def _keep(crawl: Crawl, name: str, as_of: object, read: Callable[[], object]) -> Any:
+    kept = _kept.get(key := _key(crawl, name))
+    if kept is None or kept[0] != as_of:
+        kept = _kept[key] = (as_of, read())
+    return kept[1]
+
+
+def _key(crawl: Crawl, name: str) -> tuple[str, str, str]:
+    return crawl.lake.location, crawl.name, name
+
+
+def _published(head: Head) -> Head:
+    return head.but(open=None, last_batch=0, paused=False, paused_hosts=[], stopped_batch=None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
 from functools import cached_property
 from http import HTTPStatus
 from typing import Annotated, Any
@@ -19,10 +18,9 @@ from crawlhouse.definition import Definition
 from crawlhouse.definitions import BrokenDefinition, list_definitions
 from crawlhouse.deployment import Deployment
 from crawlhouse.editing.definition_file import DefinitionFile
-from crawlhouse.lake.engine import Engine
+from crawlhouse.inspection.why import in_words
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.views import open_views
 
 _TEMPLATES = Environment(
     loader=PackageLoader("crawlhouse.console"),
@@ -31,7 +29,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(FILTERS)
+_TEMPLATES.filters.update(FILTERS, in_words=in_words)
 
 
 class _Screen:
@@ -74,9 +72,6 @@ class _CrawlScreen(_Screen):
     @cached_property
     def head(self) -> Head:
         return self.crawl.log.read()
-
-    def views(self) -> AbstractContextManager[Engine]:
-        return open_views(self.lake, [self.crawl])
 
     def url(self, path: str = "", /, **query: object) -> str:
         given = urlencode({name: value for name, value in query.items() if value not in (None, "")})

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Response
 
+from crawlhouse.console import figures
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.errors import Busy
@@ -18,8 +19,7 @@ BatchNumber = Annotated[int, Path(ge=1, lt=2**63)]
 
 @router.get("/crawls/{crawl}/batches")
 def batches(screen: CrawlScreen, page: PageNumber = 1) -> Response:
-    with screen.views() as views:
-        rows = views.records("console/batches", **window(page))
+    rows = figures.of_batches(screen.crawl, screen.head, "batches", **window(page))
     return screen.render("batches.html", batches=Paged.of(rows, page), batch=screen.head.open)
 
 
@@ -30,8 +30,7 @@ def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
             (held.staged.counts, held.staged.usage, held.staged.findings) if held.staged else ({}, [], [])
         )
         return screen.render("batch.html", number=number, held=held, row=counts, tasks=tasks, checks=checks or [])
-    with screen.views() as views:
-        rows = views.records("console/batch", batch=number)
+    rows = figures.of_batches(screen.crawl, screen.head, "batch", batch=number)
     if not rows:
         raise HTTPException(404, f"{screen.name} has no batch {number}. It may have been discarded.")
     tasks, checks = rows[0]["tasks"] or [], rows[0]["checks"] or []

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Response
 
+from crawlhouse.console import figures
 from crawlhouse.console.activity import Activity, activity
-from crawlhouse.console.figures import figures
 from crawlhouse.console.screens import CrawlScreen, Screen
 from crawlhouse.definition import Definition
 from crawlhouse.definitions import BrokenDefinition, list_definitions
@@ -34,7 +34,7 @@ class Listed:
     name: str
     now: Activity
     progress: Progress | None
-    totals: Any  # the row of sql/console/totals.sql; None before the first seeds
+    totals: figures.Row | None  # the row of sql/console/totals.sql; None before the first seeds
 
 
 @router.get("/")
@@ -52,7 +52,6 @@ def crawls(screen: Screen) -> Response:
 @router.get("/crawls/{crawl}")
 def overview(screen: CrawlScreen) -> Response:
     head, definition = screen.head, screen.definition
-    totals, freshness, batches = figures(screen.crawl, head, "totals", "freshness", "trend")
     return screen.render(
         "overview.html",
         now=activity(head, definition, dag := screen.airflow.dag(screen.name)),
@@ -61,9 +60,9 @@ def overview(screen: CrawlScreen) -> Response:
         batch=head.open,
         progress=head.open and live_progress(screen.crawl, head.open),
         slice_seconds=Definition.model_validate(head.definition).batch.duration if head.definition else None,
-        totals=totals[0],
-        freshness=freshness[0],
-        batches=batches,
+        totals=figures.totals(screen.crawl, head),
+        batches=figures.of_batches(screen.crawl, head, "trend"),
+        freshness=figures.freshness(screen.crawl, head),
         history=screen.airflow.history(screen.name, _EVENTS_SHOWN),
     )
 
@@ -94,5 +93,5 @@ def _listed(screen: Screen, name: str, definition: Definition | BrokenDefinition
         name,
         activity(head, definition, screen.airflow.dag(name)),
         live_progress(crawl, head.open) if head.open and not head.open.quarantine else None,
-        figures(crawl, head, "totals")[0][0] if head.state else None,
+        figures.totals(crawl, head) if head.state else None,
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fastapi import APIRouter, Response
 
+from crawlhouse.console import figures
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
@@ -15,8 +16,7 @@ router = APIRouter()
 
 @router.get("/crawls/{crawl}/hosts")
 def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
-    with screen.views() as views:
-        rows = views.records("console/hosts", q=q.strip().lower(), **window(page))
+    rows = figures.hosts(screen.crawl, screen.head, q=q.strip().lower(), **window(page))
     used = screen.head.definition and Definition.model_validate(screen.head.definition)
     return screen.render(
         "hosts.html",
