@@ -89,6 +89,7 @@ class ThisAirflow:
             return [
                 Event(row.dttm, row.owner or "", row.event.removeprefix(_EVENT), json.loads(row.extra or "")["detail"])
                 for row in session.scalars(ours.order_by(Log.id.desc()).limit(most))
+                if row.dttm
             ]
 
     def _run_once_read(self, crawl: str, author: str) -> None:

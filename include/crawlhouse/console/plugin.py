@@ -42,6 +42,5 @@ class ConsolePlugin(AirflowPlugin):
             "destination": "nav",
             "url_route": "crawlhouse",
             "icon": f"{_ROOT}/static/icon.svg",
-            "icon_dark_mode": f"{_ROOT}/static/icon-dark.svg",
         }
     ]
