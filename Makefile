@@ -53,3 +53,10 @@ $(BIN)/uv:
 	$(if $(PYTHON),,$(error crawlhouse needs Python 3.11 or later. Name one with PYTHON=/path/to/python))
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+# The secrets of docker-compose.yaml. Fernet wants its key in base64, and the others go into URLs.
+.env:
+	@umask 077; $(PYTHON) -c 'import base64, secrets; \
+	print("FERNET_KEY=" + base64.urlsafe_b64encode(secrets.token_bytes(32)).decode()); \
+	[print(f"{name}={secrets.token_hex(32)}") for name in \
+	("SESSION_KEY", "JWT_SECRET", "POSTGRES_PASSWORD", "REDIS_PASSWORD", "S3_SECRET_KEY", "ADMIN_PASSWORD")]' > $@
