@@ -94,7 +94,9 @@ def test_a_redesigned_site_is_mended_by_a_selector_and_a_reextraction(serve, loc
     site, other = serve(branching("a", 4)), serve(branching("b", 1))
     rig = Rig(location, [site.url(), other.url()]).run()
     welcome = "".join(f"<p>{paragraph}</p>" for paragraph in paragraphs("our new look"))
-    site.routes = {path: f"<html><main>{welcome}</main><footer>{paragraphs(path)[0]}</footer></html>" for path in site.routes}
+    site.routes = {
+        path: f"<html><main>{welcome}</main><footer>{paragraphs(path)[0]}</footer></html>" for path in site.routes
+    }
     assert rig.revisit_all().last_changes() == {}
     asked, rig.gated = len(site.log), True
     rig.set(sites={site.host: {"keep": "footer"}}).reextract(site.host)

@@ -12,8 +12,8 @@ from crawlhouse.lake.tables import BATCHES, PUBLISHED
 _OPENING = """\
 -- The tables and views of a crawlhouse lake. They all show the batches that were wholly published when this script
 -- ran, which it notes in `watermarks`. Run it again to take in later ones.
--- `urls` and `hosts` are not here: they come from the crawler's state, whose files change and are named only by its
--- log. `crawlhouse export urls --out urls.parquet` gives a copy."""
+-- `urls`, `hosts`, `freshness` and the ranks are not here: they come from the crawler's state, whose files change and
+-- are named only by its log. `crawlhouse export urls --out urls.parquet` gives a copy."""
 _ON_S3 = (
     "-- DuckDB needs its httpfs extension for S3, and credentials: CREATE SECRET (TYPE s3, PROVIDER credential_chain);"
 )

@@ -19,6 +19,8 @@ _SELECTIONS = {
     "pages": "The current version of every live page. It has the columns of `documents`.",
     "corpus": "`pages` without the duplicates.",
     "current_links": "The links that each page, sitemap and feed had when last read. It has the columns of `links`.",
+    "page_ranks": "Each page's `url` and [`pagerank`](selection.md#pagerank), as of the last maintenance.",
+    "host_ranks": "Each `host` and its `pagerank`, likewise.",
 }
 _FRONTIER = {
     "urls": "Every known URL, with what became of it.",
