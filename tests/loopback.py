@@ -151,6 +151,4 @@ def text_file(body, content_type="text/plain"):
 def branching(name, size, width=3):
     """Routes for `size` articles in a tree: /, then /p1, /p2 and so on."""
     paths = ["/", *(f"/p{n}" for n in range(1, size))]
-    return {
-        path: article(f"{name}{n}", paths[n * width + 1 : (n + 1) * width + 1]) for n, path in enumerate(paths)
-    }
+    return {path: article(f"{name}{n}", paths[n * width + 1 : (n + 1) * width + 1]) for n, path in enumerate(paths)}

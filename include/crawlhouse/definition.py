@@ -79,15 +79,15 @@ class Scope(Section):
     )
     exclude: Patterns = Field(default=(), description="Regular expressions. A URL that matches one is left out.")
     sitemaps: bool = Field(
-        True, description="Whether sitemaps and feeds are looked for. One that is a seed is always read."
+        default=True, description="Whether sitemaps and feeds are looked for. One that is a seed is always read."
     )
     check_links: bool = Field(
-        False,
+        default=False,
         description="Whether a link that only `stay_on` holds back is "
         "[asked for once](report.md#checking-outside-links), to learn if it is broken.",
     )
     trap_after: Count | None = Field(
-        25,
+        default=25,
         ge=1,
         description="A URL pattern is cut off after this many pages in a row with new links and no new content. "
         "Null is never.",
@@ -104,17 +104,18 @@ class Politeness(Section):
         default=2.0, ge=0, description="The wait is at least this many times the last response's time, up to 60 s."
     )
     connections_per_site: Count = Field(
-        4, ge=1, description="The most hosts of one site that are asked at once. A host gets one connection."
+        default=4, ge=1, description="The most hosts of one site that are asked at once. A host gets one connection."
     )
     user_agent: Annotated[str, AfterValidator(_check_user_agent)] = Field(
         default="crawlhouse/0.1",
         description="The User-Agent header. Its first word is the name looked for in robots.txt.",
     )
     contact: Annotated[str, Field(pattern=r"^[!-'*-~]{3,200}$")] | None = Field(
-        None, description="A URL or an e-mail address at which webmasters can reach you. It is added to the user agent."
+        default=None,
+        description="A URL or an e-mail address at which webmasters can reach you. It is added to the user agent.",
     )
     max_bandwidth: Size | None = Field(
-        None, description="The most bytes a second, on average, for all shards together."
+        default=None, description="The most bytes a second, on average, for all shards together."
     )
 
     @property
@@ -194,12 +195,12 @@ class Extract(Section):
     )
     timeout: Duration = Field(default=20.0, gt=0, description="The time allowed for extracting one document.")
     types: Annotated[tuple[DocumentType, ...], OneOrMany] = Field(
-        get_args(DocumentType),
+        default=get_args(DocumentType),
         min_length=1,
         description="The types of document to keep. HTML is read for its links in any case.",
     )
     skip_opted_out: bool = Field(
-        False,
+        default=False,
         description="Leave out pages that opt out of AI training. Otherwise they are kept, and marked in `opt_outs`.",
     )
 
@@ -243,7 +244,7 @@ class Definition(Section):
     revisit: Revisit = Field(default=Revisit(), description="When pages are fetched again.")
     quality: Quality = Field(Quality(), description="What is checked before a batch is published.")
     sites: dict[SiteName, SiteSettings] = Field(
-        {}, description="Settings for single sites, each under its domain or host name."
+        default={}, description="Settings for single sites, each under its domain or host name."
     )
     retention: Retention = Field(default=Retention(), description="How long things are kept.")
     airflow: Airflow = Field(default=Airflow(), description="How the crawl's tasks run in Airflow.")

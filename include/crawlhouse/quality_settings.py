@@ -74,11 +74,15 @@ class Arguments(_Nested):
     """An expectation's arguments, as Great Expectations names them."""
 
     column: str = Field(description="The column to check.")
-    mostly: float | None = Field(None, ge=0, le=1, description="The share of rows that must pass. All, by default.")
-    min_value: StrictInt | StrictFloat | None = Field(None, description="The least that passes.")
-    max_value: StrictInt | StrictFloat | None = Field(None, description="The most that passes.")
-    value_set: tuple[_Value, ...] | None = Field(None, min_length=1, max_length=1000, description="A list of values.")
-    regex: str | None = Field(None, min_length=1, max_length=1000, description="A pattern, in RE2's syntax.")
+    mostly: float | None = Field(
+        default=None, ge=0, le=1, description="The share of rows that must pass. All, by default."
+    )
+    min_value: StrictInt | StrictFloat | None = Field(default=None, description="The least that passes.")
+    max_value: StrictInt | StrictFloat | None = Field(default=None, description="The most that passes.")
+    value_set: tuple[_Value, ...] | None = Field(
+        default=None, min_length=1, max_length=1000, description="A list of values."
+    )
+    regex: str | None = Field(default=None, min_length=1, max_length=1000, description="A pattern, in RE2's syntax.")
 
     def given(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_none=True)
@@ -121,18 +125,31 @@ class Quality(Section):
     """What is checked before a batch is published."""
 
     hold_sick_hosts: bool = Field(
-        True, description="Keep a host's good versions when its pages turn into one notice, or their text collapses."
+        default=True,
+        description="Keep a host's good versions when its pages turn into one notice, or their text collapses.",
     )
-    max_error_rate: float = Field(0.5, ge=0, le=1, description="Warn when more of a batch's requests are errors.")
-    max_duplicate_rate: float = Field(0.5, ge=0, le=1, description="Warn when more of a batch's documents are copies.")
+    max_error_rate: float = Field(
+        default=0.5, ge=0, le=1, description="Warn when more of a batch's requests are errors."
+    )
+    max_duplicate_rate: float = Field(
+        default=0.5, ge=0, le=1, description="Warn when more of a batch's documents are copies."
+    )
     max_drift: float = Field(
-        0.25, ge=0, le=1, description="Warn when a rate is this far above its median in the crawl's last 20 batches."
+        default=0.25,
+        ge=0,
+        le=1,
+        description="Warn when a rate is this far above its median in the crawl's last 20 batches.",
     )
-    min_rows: int = Field(50, ge=1, description="A rate of fewer requests or documents than this is not judged.")
+    min_rows: int = Field(
+        default=50, ge=1, description="A rate of fewer requests or documents than this is not judged."
+    )
     stop_on: Annotated[tuple[Trend, ...], OneOrMany] = Field(
-        (), description="Which of `error_rate`, `duplicate_rate` and `drift` quarantine a batch instead of warning."
+        default=(),
+        description="Which of `error_rate`, `duplicate_rate` and `drift` quarantine a batch instead of warning.",
     )
-    expectations: tuple[Expectation, ...] = Field((), max_length=50, description="Checks to add to the built-in ones.")
+    expectations: tuple[Expectation, ...] = Field(
+        default=(), max_length=50, description="Checks to add to the built-in ones."
+    )
 
 
 # By the name of a Python or an Arrow type.

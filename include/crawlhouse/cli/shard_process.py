@@ -82,7 +82,8 @@ def _listen(line: Connection, orders: SimpleQueue[Order | None]) -> None:
             if message == _STOP:
                 stop.set()
             else:
-                orders.put((*message, stop := threading.Event()))
+                (ticket, shard), stop = message, threading.Event()
+                orders.put((ticket, shard, stop))
         orders.put(None)
     except (EOFError, OSError):
         os.kill(os.getpid(), signal.SIGKILL)

@@ -11,7 +11,7 @@ def live_progress(crawl: Crawl, batch: OpenBatch) -> Progress:
     reports = (crawl.store.get(progress_key(batch.folder, shard)) for shard in range(batch.shards))
     shards = [Progress.model_validate_json(report) for report in reports if report]
     totals = {name: sum(getattr(shard, name) for shard in shards) for name in Progress.model_fields}
-    return Progress(**totals | {"seconds": max((shard.seconds for shard in shards), default=0)})
+    return Progress.model_validate(totals | {"seconds": max((shard.seconds for shard in shards), default=0)})
 
 
 def describe(progress: Progress) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -33,19 +33,21 @@ def schema_of(kind: type) -> pa.Schema:
 
 
 def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
-    return pa.Table.from_arrays(_columns(kind, rows), schema=schema_of(kind))
+    return pa.Table.from_arrays(_columns(kind, rows), schema=schema_of(cast(type, kind)))
 
 
 def from_arrow(kind: type[Row], batches: Iterable[pa.RecordBatch]) -> Iterator[Row]:
     """Columns that the class lacks are ignored, and fields with no column take their defaults."""
     for batch in batches:
-        for values in batch.select([name for name in _hints(kind) if name in batch.schema.names]).to_pylist():
+        for values in batch.select(
+            [name for name in _hints(cast(type, kind)) if name in batch.schema.names]
+        ).to_pylist():
             yield _revive(kind, values)
 
 
 def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> Path:
     left = iter(rows)
-    with pq.ParquetWriter(path, schema_of(kind), compression="zstd") as writer:
+    with pq.ParquetWriter(path, schema_of(cast(type, kind)), compression="zstd") as writer:
         while group := list(islice(left, 2048)):
             writer.write_table(to_arrow(kind, group))
     return path

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
@@ -27,7 +28,7 @@ def join_frames(engine: Engine, crawl: Crawl) -> None:
             frames = list(_below(frameset.url, children, {frameset.url}))
             parts = [pages[url] for url in frames if url in pages]
             main = max(parts, key=lambda part: len(part["text"]), default={})
-            language = {name: main.get(name) for name in ("language", "language_confidence")}
+            language: dict[str, Any] = {name: main.get(name) for name in ("language", "language_confidence")}
             framesets[n] = with_text(
                 replace(frameset, frames=frames, **language), "\n\n".join(p["text"] for p in parts)
             )

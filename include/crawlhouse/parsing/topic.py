@@ -31,7 +31,7 @@ def topic_of(words: Iterable[str], examples: Iterable[str]) -> dict[str, float]:
     for example in examples:
         counts = Counter(_stem(word) for word in _words(example) if _is_telling(word))
         most = max(counts.values(), default=1)
-        weights.update({term: sqrt(count / most) * len(term) for term, count in counts.items()})  # type: ignore[misc]
+        weights.update({term: sqrt(count / most) * len(term) for term, count in counts.items()})
     best = weights.most_common(_TERMS_OF_EXAMPLES)
     given = (word for phrase in words for word in _words(phrase) if not _COMMON.fullmatch(word))
     return {term: weight / best[0][1] for term, weight in best} | dict.fromkeys(map(_stem, given), 1.0)
