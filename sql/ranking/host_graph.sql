@@ -1,10 +1,10 @@
--- Takes `nodes` and `arcs` of pages, and replaces them by those of their hosts.
+-- Takes `nodes` and `arcs` of pages, and replaces them by those of their `node_hosts`.
 -- One host links to another once, however many of its pages do, so that a link in a footer is a single vote.
 CREATE OR REPLACE TABLE arcs AS
-SELECT DISTINCT linking.host_key AS source, linked.host_key AS target
+SELECT DISTINCT linking.host_node AS source, linked.host_node AS target
 FROM arcs
-JOIN (SELECT node, host_key FROM nodes SEMI JOIN linkers USING (node)) linking ON linking.node = arcs.source
+JOIN (SELECT node, host_node FROM nodes SEMI JOIN linkers USING (node)) linking ON linking.node = arcs.source
 JOIN nodes linked ON linked.node = arcs.target
-WHERE linking.host_key <> linked.host_key;
+WHERE linking.host_node <> linked.host_node;
 
-CREATE OR REPLACE TABLE nodes AS SELECT host_key AS node, host_of(any_value(url)) AS host FROM nodes GROUP BY host_key;
+CREATE OR REPLACE TABLE nodes AS SELECT host_node AS node, host FROM node_hosts;

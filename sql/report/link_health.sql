@@ -1,6 +1,6 @@
 -- Gives the current links and their distinct targets by health and cause. `unchecked` is not `broken`: the crawl has
 -- not asked for the target, and the cause is the setting or the rule that kept it from doing so.
-WITH targets AS (SELECT hash(crawl, target) AS key, count(*) AS links FROM current_links WHERE kind <> 'redirect' GROUP BY key),
+WITH targets AS (SELECT target AS key, count(*) AS links FROM link_ends() WHERE kind <> 'redirect' GROUP BY key),
 asked AS (SELECT hash(crawl, url) AS key, health, cause FROM url_health()),
 unasked AS (SELECT hash(crawl, url) AS key, CASE state WHEN 'queued' THEN 'queued' ELSE reason END AS reason FROM urls)
 SELECT

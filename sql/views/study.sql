@@ -1,4 +1,4 @@
--- Takes the published tables and their views. Gives the table functions that the queries in sql/report/ share.
+-- Takes the published tables and their views. Gives the table functions that sql/report/ and sql/ranking/ share.
 -- They are macros and not views, so that they cost nothing until a query calls them.
 
 -- The live pages without their text, each with a number for the graph, and with the response that it came in.
@@ -7,6 +7,20 @@ SELECT
     crawl, hash(crawl, url) AS node, url, pages.host, pages.site, pages.depth, fetched_at, published_at, title, language,
     format, charset, word_count, duplicate_kind, markup_faults, bytes, server
 FROM pages LEFT JOIN (SELECT crawl, url, fetched_at, bytes, server FROM fetches WHERE outcome = 'ok') USING (crawl, url, fetched_at);
+
+-- The current links with a number for each end, which is far cheaper to join and group by than a URL.
+CREATE OR REPLACE MACRO link_ends() AS TABLE
+SELECT hash(crawl, source) AS source, hash(crawl, target) AS target, kind, nofollow FROM current_links;
+
+-- The URL behind each number, with a number for its host: every page, and both ends of every link or redirect there has been.
+CREATE OR REPLACE MACRO node_urls() AS TABLE
+WITH named AS (
+    SELECT crawl, target AS url FROM links
+    UNION ALL SELECT crawl, url FROM fetches WHERE links_changed OR redirect_to IS NOT NULL
+    UNION ALL SELECT crawl, redirect_to FROM fetches WHERE redirect_to IS NOT NULL
+    UNION ALL SELECT crawl, url FROM documents
+)
+SELECT node, url, hash(host_of(url)) AS host_node FROM (SELECT DISTINCT hash(crawl, url) AS node, url FROM named);
 
 -- The last answer to each URL that has been asked for.
 CREATE OR REPLACE MACRO last_answers() AS TABLE
@@ -67,10 +81,7 @@ FROM redirect_paths() paths LEFT JOIN ends ON ends.crawl = paths.crawl AND ends.
 CREATE OR REPLACE MACRO page_links() AS TABLE
 WITH nodes AS MATERIALIZED (SELECT node FROM page_facts()),
 aliases AS (SELECT hash(crawl, url) AS linked, hash(crawl, destination) AS node FROM redirect_paths()),
-written AS (
-    SELECT hash(crawl, source) AS source, hash(crawl, target) AS linked FROM current_links
-    WHERE kind NOT IN ('canonical', 'alternate', 'feed', 'sitemap')
-),
+written AS (SELECT source, target AS linked FROM link_ends() WHERE kind NOT IN ('canonical', 'alternate', 'feed', 'sitemap')),
 resolved AS (SELECT source, coalesce(node, linked) AS target FROM written LEFT JOIN aliases USING (linked))
 SELECT DISTINCT source, target
 FROM resolved SEMI JOIN nodes sources ON sources.node = source SEMI JOIN nodes targets ON targets.node = target

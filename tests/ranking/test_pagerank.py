@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import duckdb
@@ -133,3 +134,21 @@ def test_the_plan_gives_waiting_urls_their_pagerank_when_the_links_have_grown(se
     with local_owner() as owner:
         assert isinstance(rig.set(scope__max_pages=5).plan(owner), Ticket)
     assert rig.crawl.log.read().ranks == ranked
+
+
+def test_redirects_of_every_kind_pass_rank_on(serve, tmp_path):
+    site = serve(
+        {
+            "/": article("home", ["/old", "/refresh", "/folder"]),
+            "/old": moved("/older"),
+            "/older": moved("/far", 302),
+            "/refresh": '<meta http-equiv="refresh" content="0; url=/fresh">',
+            "/folder": moved("/folder/", 308),
+            **{path: article(path) for path in ("/far", "/fresh", "/folder/")},
+        }
+    )
+    rig = Rig(tmp_path, [site.url()]).run()
+    maintain(rig.lake, "test")
+    chains = [("/", "/old", "/older", "/far"), ("/", "/refresh", "/fresh"), ("/", "/folder", "/folder/")]
+    arcs = [arc for chain in chains for arc in pairwise(map(site.url, chain))]
+    assert globbed(rig, "page_ranks", "url") == by_networkx(arcs)

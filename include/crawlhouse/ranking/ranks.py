@@ -7,10 +7,12 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head, Ranks
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.state import HOST_RANKS, PAGE_RANKS
+from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.ranking.pagerank import solve
 
 _MEMORY = "1200MB"  # beyond which DuckDB spills to disk; the whole process then stays within 2 GB
+_KEYED = "(SELECT *, key_of(url) AS url_key FROM ranked JOIN node_hosts USING (host_node))"
 
 
 def update_ranks(crawl: Crawl) -> int:
@@ -24,9 +26,11 @@ def update_ranks(crawl: Crawl) -> int:
         (extent,) = engine.records("ranking/extent")
         if extent["graph_batch"] <= _ranked_batch(head):
             return 0
+        attach_state(engine, {})  # some functions of the study name the state, though none that is called here
+        engine.run("views/study")
         engine.run("ranking/page_graph")
         solve(engine)
-        pages = engine.write("(SELECT *, key_of(url) AS url_key FROM ranked)", PAGE_RANKS, crawl.store, folder)
+        pages = engine.write(_KEYED, PAGE_RANKS, crawl.store, folder)
         engine.run("ranking/host_graph")
         solve(engine)
         ranks = Ranks(pages=pages, hosts=engine.write("ranked", HOST_RANKS, crawl.store, folder), **extent)

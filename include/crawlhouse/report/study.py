@@ -26,7 +26,7 @@ SHOWN: dict[str, int | None] = {
     "redirect_chains": 20,
 }
 # The table functions of sql/views/study.sql, each after those that it calls.
-_SHARED = ("page_facts", "last_answers", "redirect_paths", "url_health", "page_links")
+_SHARED = ("page_facts", "link_ends", "node_urls", "last_answers", "redirect_paths", "url_health", "page_links")
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,10 +52,10 @@ def study(crawl: Crawl) -> Study:
     """It only reads the lake."""
     head = crawl.log.read()
     with open_views(crawl.lake, [crawl]) as views:
-        _rank_if_stale(views, crawl, head)
         for name in _SHARED:  # worked out once, and not by every query that calls it
             views.db.execute(f"CREATE TABLE kept_{name} AS FROM {name}()")
             views.db.execute(f"CREATE OR REPLACE MACRO {name}() AS TABLE FROM kept_{name}")
+        _rank_if_stale(views, crawl, head)
         results = {name: _result(views, name, shown) for name, shown in SHOWN.items()}
         graph = views.select("report/page_graph").fetchnumpy()
         (batch,) = views.db.execute("SELECT coalesce(max(batch), 0) FROM batches").fetchall()[0]
