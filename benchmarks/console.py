@@ -1,7 +1,7 @@
 """Times the console's screens and the report on a large lake: `python benchmarks/console.py FOLDER [--pages 1000000]`.
 
-The lake is made up, and is kept in FOLDER for the next run. The routes are the real ones, called in this process,
-with the tests' stand-in for Airflow.
+The lake is made up, and is kept in FOLDER with its word index for the next run. The routes are the real ones, called
+in this process, with the tests' stand-in for Airflow.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from synthetic_lake import ABSENT_WORD, COMMON_WORD, CRAWL, RARE_WORD, build
 
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
+from crawlhouse.maintenance.indexing import index_words
 from crawlhouse.report import render_report
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -44,6 +45,7 @@ def screens(lake: Lake) -> list[tuple[str, str, float | None]]:
         ("Search, a common word", f"{pages}?q={COMMON_WORD}", SEARCH),
         ("Search, a rare word", f"{pages}?q={RARE_WORD}", SEARCH),
         ("Search, an absent word", f"{pages}?q={ABSENT_WORD}", SEARCH),
+        ("Search, two words", f"{pages}?q={COMMON_WORD}+{RARE_WORD}", SEARCH),
         ("One page", f"{pages}/view?{urlencode({'url': ordinary})}", None),
         ("The most linked page", f"{pages}/view?{urlencode({'url': popular})}", None),
         ("Why", f"{pages}/why?{urlencode({'url': ordinary})}", None),
@@ -85,6 +87,7 @@ def main() -> None:
     options = parser.parse_args()
     lake = build(options.folder, options.pages)
     print(f"{'Seconds':<28}{'first':>8}{'median':>8}{'CPU':>8}")
+    measure("Indexing what is missing", partial(index_words, lake.crawl(CRAWL)), None, 1)
     with tempfile.TemporaryDirectory(prefix="crawlhouse-") as definitions:
         console = Console(options.folder, definitions)
         for name, path, target in screens(lake):

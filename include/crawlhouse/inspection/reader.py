@@ -13,10 +13,10 @@ class Reader:
     """Whatever it attaches shows the crawl as it was when the reader was made."""
 
     def __init__(self, engine: Engine, crawl: Crawl) -> None:
-        self._engine, self._crawl, self._head = engine, crawl, crawl.log.read()
+        self._engine, self._crawl, self.head = engine, crawl, crawl.log.read()
 
     def attach(self, *tables: Table, batches: range = EVERY_BATCH) -> None:
-        sources = sources_of({self._crawl: self._head}, batches)
+        sources = sources_of({self._crawl: self.head}, batches)
         for table in tables:
             self._engine.db.execute(f"DROP VIEW IF EXISTS {table.name}")
             attach_table(self._engine, self._crawl.lake, table, sources[table.name], batches)

@@ -1,7 +1,7 @@
 """Finds a crawl's live pages, the newest first.
 
-There is no index. Batches are scanned until there are enough results or the time is up, and the answer says where to
-go on from.
+Batches are scanned until there are enough results or the time is up, and the answer says where to go on from. Where
+the word index covers them, only the documents that it names are read.
 """
 
 from __future__ import annotations
@@ -11,7 +11,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from duckdb import ColumnExpression, ConstantExpression, FunctionExpression
 
@@ -21,19 +22,22 @@ from crawlhouse.inspection.snippets import Piece, snippet
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.tables import BATCHES, CHANGES, DOCUMENTS
+from crawlhouse.lake.word_index import BatchSize, WordIndex
 from crawlhouse.urls import host_of, normalize
+from crawlhouse.words import pattern, word_hashes
 
 MOST_WORDS = 12
 MOST_CHARACTERS = 500
 RESULTS = 20
 SECONDS = 2.0
 _FIRST_STEP, _LONGEST_STEP = 2_000, 64_000  # documents that are scanned at once, unless one batch has more
+_MOST_CANDIDATES = 2_000  # in one file of the index. With more, a plain scan soon has enough results.
 _PLACE = re.compile(r"([0-9]{1,18})-([0-9]{1,18})-([0-9a-f]{0,32})")
 
 
 @dataclass(frozen=True)
 class Query:
-    words: tuple[str, ...] = ()  # each must occur in the title, the text or the URL, in any case
+    words: tuple[str, ...] = ()  # each must occur whole in the title, the text or the URL, in any case
     host: str | None = None  # or a site
     language: str | None = None
     format: str | None = None
@@ -92,6 +96,12 @@ class Results:
     unsearched: int = 0  # documents that there was no time for
 
 
+class _Step(NamedTuple):
+    batches: range
+    documents: int
+    candidates: list[str] | None = None  # how the ids start of the only documents that may match
+
+
 def search(
     crawl: Crawl,
     query: Query,
@@ -106,37 +116,55 @@ def search(
     with Engine() as engine:
         reader = Reader(engine, crawl)
         reader.attach(BATCHES, CHANGES)
-        sizes = engine.db.sql("SELECT batch, documents FROM batches WHERE documents > 0 ORDER BY batch DESC").fetchall()
-        stored, after = sum(size for _, size in sizes), after or Place(sizes[0][0] + 1 if sizes else 0)
-        sizes = [(batch, size) for batch, size in sizes if batch < after.batch or (batch == after.batch and after.id)]
+        index = WordIndex.of(engine, crawl, len(reader.head.purges))
+        stored = sum(size.documents for size in index.sizes.values())
+        after = after or Place(max(index.sizes, default=0) + 1)
+        newest = after.batch if after.id else after.batch - 1
+        sizes = [size for size in reversed(index.sizes.values()) if size.batch <= newest]
+        left = sum(size.documents for size in sizes)
         engine.run("inspection/search_start")
-        for batches, left in _steps(sizes):
-            reader.attach(DOCUMENTS, batches=batches)
-            hits += _scan(engine, query, after, most + 1 - len(hits))
+        for step in _steps(index, sizes, query):
+            if step.candidates != []:
+                reader.attach(DOCUMENTS, batches=step.batches)
+                hits += _scan(engine, query, step.candidates, after, most + 1 - len(hits))
             if len(hits) > most:
                 return Results(hits[:most], stored, hits[most - 1].place)
-            if left and clock() >= deadline:
-                return Results(hits, stored, Place(batches.start), left)
+            if (left := left - step.documents) and clock() >= deadline:
+                return Results(hits, stored, Place(step.batches.start), left)
     return Results(hits, stored)
 
 
-def _steps(sizes: Sequence[tuple[int, int]]) -> Iterator[tuple[range, int]]:
-    """Runs of batches that grow longer, each with the number of documents that are left after it."""
-    left, step, taken, newest = sum(size for _, size in sizes), _FIRST_STEP, 0, 0
-    for n, (batch, size) in enumerate(sizes):
-        left, taken, newest = left - size, taken + size, max(newest, batch)
-        if not left or taken + sizes[n + 1][1] > step:
-            yield range(batch, newest + 1), left
+def _steps(index: WordIndex, sizes: Sequence[BatchSize], query: Query) -> Iterator[_Step]:
+    hashes = {each for word in query.words for each in word_hashes(word)}
+    files = index.files() if hashes else {}
+    for key, group in groupby(sizes, lambda size: files.get(size.batch)):
+        run = list(group)
+        if key and (candidates := index.candidates(key, hashes, _MOST_CANDIDATES)) is not None:
+            yield _Step(range(run[-1].batch, run[0].batch + 1), sum(size.documents for size in run), candidates)
+        else:
+            yield from _growing_steps(run)
+
+
+def _growing_steps(sizes: Sequence[BatchSize]) -> Iterator[_Step]:
+    step, taken, newest = _FIRST_STEP, 0, 0
+    for n, (batch, documents, _) in enumerate(sizes, 1):
+        taken, newest = taken + documents, max(newest, batch)
+        if n == len(sizes) or taken + sizes[n].documents > step:
+            yield _Step(range(batch, newest + 1), taken)
             step, taken, newest = min(4 * step, _LONGEST_STEP), 0, 0
 
 
-def _scan(engine: Engine, query: Query, after: Place, most: int) -> list[Hit]:
+def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Place, most: int) -> list[Hit]:
     rows = engine.db.table(DOCUMENTS.name)
+    if candidates:
+        # As a pattern, this reaches the Parquet reader, which then unpacks no text of a row group with no candidate.
+        starts = ConstantExpression(f"^(?:{'|'.join(candidates)})")
+        rows = rows.filter(FunctionExpression("regexp_matches", ColumnExpression("id"), starts))
     for word in query.words:
         # A constant pattern is compiled once, and takes half as long as putting every text in lower case.
-        pattern = ConstantExpression("(?i)" + "".join(f"\\x{{{ord(character):x}}}" for character in word))
+        whole = ConstantExpression(pattern(word))
         url, title, text = (
-            FunctionExpression("regexp_matches", ColumnExpression(name), pattern) for name in ("url", "title", "text")
+            FunctionExpression("regexp_matches", ColumnExpression(name), whole) for name in ("url", "title", "text")
         )
         rows = rows.filter(url | title | text)
     rows.create_view("worded")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from crawlhouse.words import EDGES, is_letter
+
 _LENGTH = 260
 _LEAD = 70
 
@@ -17,7 +19,7 @@ class Piece(NamedTuple):
 
 def snippet(text: str, words: Sequence[str]) -> list[Piece]:
     """From a little before the first of the words, or else from the start."""
-    choices = "|".join(map(re.escape, sorted(words, key=len, reverse=True)))
+    choices = "|".join(map(_whole, sorted(words, key=len, reverse=True)))
     pattern = re.compile(f"({choices})", re.IGNORECASE) if words else None
     start, end = found.span() if pattern and (found := pattern.search(text)) else (0, 0)
     first = max(0, start - _LEAD)
@@ -28,3 +30,8 @@ def snippet(text: str, words: Sequence[str]) -> list[Piece]:
         last = space
     shown = ("… " if first else "") + " ".join(text[first:last].split()) + (" …" if last < len(text) else "")
     return [Piece(part, n % 2 == 1) for n, part in enumerate(pattern.split(shown) if pattern else [shown]) if part]
+
+
+def _whole(word: str) -> str:
+    before, after = f"(?-i:(?<![^{EDGES}]))", f"(?-i:(?![^{EDGES}]))"
+    return (before if is_letter(word[0]) else "") + re.escape(word) + (after if is_letter(word[-1]) else "")

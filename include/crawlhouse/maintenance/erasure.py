@@ -18,6 +18,7 @@ from crawlhouse.lake.state_cache import trim_cache
 from crawlhouse.lake.state_files import current_rows
 from crawlhouse.lake.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 from crawlhouse.lake.views import attach_tables
+from crawlhouse.lake.word_index import stored_keys
 from crawlhouse.maintenance.blanking import blank_records, response_urls
 from crawlhouse.maintenance.sweep import uncommitted_warcs, unused_files, unused_staging
 
@@ -87,7 +88,7 @@ def erase_leftovers(crawl: Crawl) -> None:
     staging = unused_staging(crawl)
     keys = [file.key for file in files if "/snapshots/" in file.key or _label(crawl, file.key) <= head.version]
     keys += [file.key for file in staging if _label(crawl, file.key) <= head.last_batch]
-    crawl.store.delete([*keys, *(file.key for file in uncommitted_warcs(crawl))])
+    crawl.store.delete([*keys, *(file.key for file in uncommitted_warcs(crawl)), *stored_keys(crawl)])
     trim_cache(crawl, head, grace=0)
 
 

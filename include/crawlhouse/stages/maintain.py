@@ -1,4 +1,4 @@
-"""Maintain: compact, snapshot, expire, sweep and rank. It may run beside anything else, and be killed at any point."""
+"""Maintain: compact, snapshot, expire, sweep, rank and index. It may run beside anything, and be killed anywhere."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.commit import finish_copying
 from crawlhouse.lake.lake import Lake
 from crawlhouse.maintenance.compaction import compact
+from crawlhouse.maintenance.indexing import index_words
 from crawlhouse.maintenance.retention import expire_bodies
 from crawlhouse.maintenance.snapshot import write_snapshot
 from crawlhouse.maintenance.sweep import GRACE, sweep_abandoned, sweep_replaced
@@ -46,6 +47,7 @@ def maintain(
     counts["files_deleted"] = sweep_replaced(crawl, grace) + sweep_abandoned(crawl, grace)
     counts["pages_ranked"] = update_ranks(crawl)
     publish_ranks(crawl)
+    counts["documents_indexed"] = index_words(crawl)
     return counts
 
 

@@ -1,0 +1,90 @@
+"""Says which documents may hold some words. It is derived from `documents`, and any file of it may be deleted.
+
+A file covers a run of batches. Its rows pair a word's hash with a document's number, in sorted stretches, so that a
+word is in few row groups. Its footer has the start of each document's id, in the order of the numbers.
+"""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.lake import Crawl
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+POSTINGS = pa.schema([pa.field("word", pa.uint32(), False), pa.field("document", pa.uint32(), False)])
+IDS = b"ids"
+ID_LENGTH = 8
+_RUN = re.compile(r".*/([0-9]+)-([0-9]+)-[^/]*")
+
+
+class BatchSize(NamedTuple):
+    batch: int
+    documents: int
+    committed: int  # in microseconds
+
+
+@dataclass(frozen=True)
+class WordIndex:
+    """Of a crawl as one head shows it."""
+
+    crawl: Crawl
+    sizes: dict[int, BatchSize]  # of the batches that have documents, the oldest first
+    purges: int
+
+    @classmethod
+    def of(cls, engine: Engine, crawl: Crawl, purges: int) -> WordIndex:
+        """The engine has the crawl's `batches`."""
+        rows = engine.select("word_index/batch_sizes").fetchall()
+        return cls(crawl, {row[0]: BatchSize(*row) for row in rows}, purges)
+
+    def key(self, first: int, last: int) -> str:
+        """No file from before a purge has this name, nor one of a deleted crawl that had this crawl's."""
+        return f"{_folder(self.crawl)}/{first}-{last}-{self.sizes[last].committed}-{self.purges}-{FORMAT}.parquet"
+
+    def files(self) -> dict[int, str]:
+        """For each batch that is indexed, the key of a file that covers it."""
+        keys: dict[int, str] = {}
+        for key in stored_keys(self.crawl):
+            if (run := _RUN.fullmatch(key)) and (last := int(run[2])) in self.sizes:
+                first = int(run[1])
+                keys |= dict.fromkeys(range(first, last + 1) if key == self.key(first, last) else (), key)
+        return keys
+
+    def candidates(self, key: str, hashes: Collection[int], most: int) -> list[str] | None:
+        """How the ids start of the file's documents that have every hash. None if over `most`, or if it cannot say."""
+        files, root = self.crawl.store.remote() or (None, None)
+        try:
+            with pq.ParquetFile(f"{root}/{key}" if files else self.crawl.store.address(key), filesystem=files) as file:
+                numbers = reduce(np.intersect1d, (_documents(file, word) for word in hashes))
+                ids = np.frombuffer(file.metadata.metadata[IDS], f"S{ID_LENGTH}")
+        except (OSError, pa.ArrowInvalid) as error:  # such as one that was replaced since it was listed
+            log.warning("Searching without %s: %s", self.crawl.store.address(key), error)
+            return None
+        return [start.decode() for start in ids[numbers]] if len(numbers) <= most else None
+
+
+def stored_keys(crawl: Crawl) -> list[str]:
+    return [file.key for file in crawl.store.files(_folder(crawl))]
+
+
+def _folder(crawl: Crawl) -> str:
+    return f"{crawl.folder}/words"
+
+
+def _documents(file: pq.ParquetFile, word: int) -> NDArray[np.uint32]:
+    spans = (file.metadata.row_group(n).column(0).statistics for n in range(file.num_row_groups))
+    rows = file.read_row_groups([n for n, span in enumerate(spans) if span.min <= word <= span.max], use_threads=False)
+    return np.asarray(rows["document"].to_numpy()[rows["word"].to_numpy() == word])
