@@ -5,7 +5,13 @@ import pytest
 from hypothesis import settings
 
 from loopback import Server
-from shared_airflow import airflow, airflow_deployment, airflow_sites  # noqa: F401
+from shared_airflow import (  # noqa: F401
+    airflow,
+    airflow_deployment,
+    airflow_sites,
+    pytest_collection_modifyitems,
+    pytest_runtest_teardown,
+)
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "CRAWLHOUSE_", "AIRFLOW"))]:
     del os.environ[name]

@@ -1,6 +1,7 @@
 """The one real Airflow that the tests of the xdist group `airflow` share, and the crawls that it starts with."""
 
 import time
+from contextlib import ExitStack
 
 import pytest
 import yaml
@@ -10,6 +11,22 @@ from crawlhouse.orchestration.local.launcher import local_airflow
 from loopback import NETWORK, Server, article, branching
 
 SLICE = 2
+_running = ExitStack()
+
+
+def _shares_airflow(item):
+    return item is not None and "airflow" in item.fixturenames
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not _shares_airflow(item))
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """Even an idle Airflow takes half a core, so its tests run together and it stops after the last."""
+    if _shares_airflow(item) and not _shares_airflow(nextitem):
+        _running.close()
 
 
 @pytest.fixture(scope="session")
@@ -54,5 +71,4 @@ def airflow_deployment(tmp_path_factory, airflow_sites):
 
 @pytest.fixture(scope="session")
 def airflow(airflow_deployment, tmp_path_factory):
-    with local_airflow(airflow_deployment, tmp_path_factory.mktemp("shared airflow")) as airflow:
-        yield airflow
+    return _running.enter_context(local_airflow(airflow_deployment, tmp_path_factory.mktemp("shared airflow")))
