@@ -1,6 +1,6 @@
 """How fresh each revisit policy keeps a simulated web, using the crawler's own scheduler and history.
 
-python benchmarks/freshness.py [--pages N] [--tick HOURS] [--seed N] [CASE ...]
+python benchmarks/freshness.py [--pages N] [--tick HOURS] [--seed N]... [CASE ...]
 """
 
 from __future__ import annotations
@@ -154,13 +154,14 @@ def simulate(case: Case, size: int, tick: float, seed: int) -> tuple[float, floa
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
 @click.option("--pages", default=1800, type=click.IntRange(600), help="Rounded down to a multiple of 600.")
 @click.option("--tick", default=24.0, type=click.FloatRange(0.25, 168), help="Hours between runs of the scheduler.")
-@click.option("--seed", default=1)
-def main(cases: tuple[str, ...], pages: int, tick: float, seed: int) -> None:
-    click.echo("| Case | Freshness | Visits a page a month | CPU seconds |\n|---|---|---|---|")
+@click.option("--seed", "seeds", default=[1], multiple=True, help="Repeat it for the mean and range of several runs.")
+def main(cases: tuple[str, ...], pages: int, tick: float, seeds: tuple[int, ...]) -> None:
+    click.echo("| Case | Freshness | Range | Visits a page a month | CPU seconds |\n|---|---|---|---|---|")
     for name in cases or CASES:
         began = time.process_time()
-        freshness, visits = simulate(CASES[name], pages - pages % 600, tick * HOUR, seed)
-        click.echo(f"| {name} | {freshness:.3f} | {visits:.3f} | {time.process_time() - began:.0f} |")
+        freshness, visits = np.transpose([simulate(CASES[name], pages - pages % 600, tick * HOUR, s) for s in seeds])
+        spread, seconds = f"{freshness.min():.3f} to {freshness.max():.3f}", time.process_time() - began
+        click.echo(f"| {name} | {freshness.mean():.3f} | {spread} | {visits.mean():.3f} | {seconds:.0f} |")
 
 
 if __name__ == "__main__":
