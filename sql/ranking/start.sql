@@ -1,4 +1,6 @@
 -- Takes `arcs`. Gives `linkers`, the nodes that have links out; `core`, the arcs among them; and their first `mass`.
+SET perfect_ht_threshold = 21;  -- so that up to 2 million ids are summed in an array, with no hashing
+
 CREATE OR REPLACE TABLE linkers AS
 SELECT source AS node, count(*) AS links, (row_number() OVER ())::INTEGER AS id FROM arcs GROUP BY source;
 

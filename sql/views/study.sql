@@ -80,9 +80,11 @@ FROM redirect_paths() paths LEFT JOIN ends ON ends.crawl = paths.crawl AND ends.
 -- The links that a reader can follow from one live page to another, through redirects, once for each pair of nodes.
 CREATE OR REPLACE MACRO page_links() AS TABLE
 WITH nodes AS MATERIALIZED (SELECT node FROM page_facts()),
-aliases AS (SELECT hash(crawl, url) AS linked, hash(crawl, destination) AS node FROM redirect_paths()),
-written AS (SELECT source, target AS linked FROM link_ends() WHERE kind NOT IN ('canonical', 'alternate', 'feed', 'sitemap')),
-resolved AS (SELECT source, coalesce(node, linked) AS target FROM written LEFT JOIN aliases USING (linked))
-SELECT DISTINCT source, target
-FROM resolved SEMI JOIN nodes sources ON sources.node = source SEMI JOIN nodes targets ON targets.node = target
-WHERE source <> target;
+aliases AS MATERIALIZED (SELECT hash(crawl, url) AS linked, hash(crawl, destination) AS node FROM redirect_paths()),
+landings AS (
+    SELECT node AS linked, node FROM nodes ANTI JOIN aliases ON linked = nodes.node
+    UNION ALL FROM aliases SEMI JOIN nodes USING (node)
+)
+SELECT DISTINCT source, landings.node AS target
+FROM link_ends() ends JOIN landings ON linked = ends.target SEMI JOIN nodes ON nodes.node = source
+WHERE source <> landings.node AND kind NOT IN ('canonical', 'alternate', 'feed', 'sitemap');

@@ -89,8 +89,8 @@ def test_the_graph_goes_through_redirects_and_has_no_loops(web):
     assert web.study.bow_tie == BowTie(core=3, inward=1, outward=2, tendrils=1, islands=1)
     assert web.rows("in_degrees") == [("0", 2), ("1", 5), ("2 to 3", 1)]
     assert web.rows("out_degrees") == [("0", 4), ("1", 1), ("2 to 3", 3)]
-    url, _, _, inlinks = web.rows("top_pages")[0]
-    assert (url, inlinks) == (web.home.url("/a"), 3)
+    best = [(url, inlinks) for url, _, _, inlinks in web.rows("top_pages")[:2]]
+    assert best == [(web.home.url("/c"), 1), (web.home.url("/a"), 3)]  # /c has its rank through two redirects
     arrows = [(arrow.source, arrow.target, arrow.links) for arrow in web.study.host_graph.arrows]
     assert arrows == [(web.home.host, web.outside.host, 2)]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,16 +52,16 @@ class Study:
 def study(crawl: Crawl) -> Study:
     """It only reads the lake."""
     head = crawl.log.read()
-    with open_views(crawl.lake, [crawl]) as views:
+    with open_views(crawl.lake, [crawl]) as views, ThreadPoolExecutor(1) as aside:
         for name in _SHARED:  # worked out once, and not by every query that calls it
             views.db.execute(f"CREATE TABLE kept_{name} AS FROM {name}()")
             views.db.execute(f"CREATE OR REPLACE MACRO {name}() AS TABLE FROM kept_{name}")
+        graph = views.select("report/page_graph").fetchnumpy()
+        shape = aside.submit(bow_tie, views.count("page_facts()"), graph["source"], graph["target"])  # it uses one core
         _rank_if_stale(views, crawl, head)
         results = {name: _result(views, name, shown) for name, shown in SHOWN.items()}
-        graph = views.select("report/page_graph").fetchnumpy()
         (batch,) = views.db.execute("SELECT coalesce(max(batch), 0) FROM batches").fetchall()[0]
-    shape = bow_tie(results["totals"].rows[0]["pages"], graph["source"], graph["target"])
-    return Study(crawl.name, batch, results, shape, _drawing(results["host_graph"]))
+    return Study(crawl.name, batch, results, shape.result(), _drawing(results["host_graph"]))
 
 
 def _rank_if_stale(views: Engine, crawl: Crawl, head: Head) -> None:
