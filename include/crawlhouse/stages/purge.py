@@ -71,6 +71,7 @@ def reach(crawl: Crawl, target: Target) -> Reach:
     head = crawl.log.read()
     with purge_views(crawl, head.but(purges=[target.rule(head)])) as engine:
         attach_state(engine, {crawl: head})
+        engine.run("purge/one_target", name=target.name)
         (counts,) = engine.records("purge/reach")
     return Reach(examples=counts.pop("examples") or [], counts=counts)
 
