@@ -51,11 +51,11 @@ def link(answer, label):
 
 
 def test_results_are_paged_and_keep_the_search(console, site):
-    first = console.get(PAGES, q="TREE")
+    first = console.get(PAGES, q="ABOUT")
     second = console.client.get(link(first, "Next"))
     shown = [re.findall(r'pages/view\?url=([^"]+)', answer.text) for answer in (first, second)]
-    assert (len(shown[0]), len(shown[1]), len({*shown[0], *shown[1]})) == (20, 2, 22)
-    assert "<mark>tree</mark>" in second.text
+    assert (len(shown[0]), len(shown[1]), len({*shown[0], *shown[1]})) == (20, 3, 23)
+    assert "<mark>about</mark>" in second.text
     assert ">Next<" not in second.text
 
 

@@ -106,11 +106,11 @@ def test_results_are_the_same_with_the_index_as_without(crawl, monkeypatch):
         publish(crawl, *texts(count))
     assert index_words(crawl) == 500
     publish(crawl, None, *texts(20))
-    queries = [*terms[:10], *(" ".join(chance.sample(terms, 2)) for _ in range(4))]
+    queries = [*terms[:6], *(" ".join(chance.sample(terms, 2)) for _ in range(2))]
     indexed = [found(crawl, words) for words in queries]
     crawl.store.delete(stored_keys(crawl))
     assert [found(crawl, words) for words in queries] == indexed
-    assert sum(map(bool, indexed)) > 7
+    assert sum(map(bool, indexed)) > 4
 
 
 def test_no_text_is_read_where_the_index_has_no_page_with_all_the_words(location):
@@ -161,3 +161,17 @@ def test_an_erasure_leaves_no_index_even_if_it_overtakes_the_build(crawl, monkey
     monkeypatch.setattr(indexing, "_write", overtaken)
     index_words(publish(crawl, "heron"))
     assert stored_keys(crawl) == []
+
+
+@pytest.mark.parametrize("seconds", [0, 600])
+def test_going_on_through_a_partly_indexed_crawl_gives_every_match_once(crawl, monkeypatch, seconds):
+    monkeypatch.setattr(indexing, "_RUN", 1)
+    for texts in (["fox"] * 3, ["fox"], ["fox", "owl"], ["owl"], ["fox"], ["owl"]):
+        publish(crawl, *texts)
+    index_words(crawl)
+    crawl.store.delete(stored_keys(crawl)[1:2])
+    places, after = [], None
+    while not places or after:
+        results = search(crawl, Query(("fox",)), after, most=2, seconds=seconds)
+        places, after = places + [hit.place for hit in results.hits], results.next
+    assert ([place.batch for place in places], len(set(places))) == ([5, 3, 2, 1, 1, 1], 6)

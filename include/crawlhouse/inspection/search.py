@@ -11,7 +11,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import reduce
 from itertools import groupby
+from operator import or_
 from typing import Any, NamedTuple
 
 from duckdb import ColumnExpression, ConstantExpression, FunctionExpression
@@ -31,7 +33,8 @@ MOST_CHARACTERS = 500
 RESULTS = 20
 SECONDS = 2.0
 _FIRST_STEP, _LONGEST_STEP = 2_000, 64_000  # documents that are scanned at once, unless one batch has more
-_MOST_CANDIDATES = 2_000  # in one file of the index. With more, a plain scan soon has enough results.
+_LONGEST_INDEXED_STEP = 500_000
+_MOST_CANDIDATES = 200  # in one file of the index. With more, a plain scan soon has enough results.
 _PLACE = re.compile(r"([0-9]{1,18})-([0-9]{1,18})-([0-9a-f]{0,32})")
 
 
@@ -123,7 +126,7 @@ def search(
         sizes = [size for size in reversed(index.sizes.values()) if size.batch <= newest]
         left = sum(size.documents for size in sizes)
         engine.run("inspection/search_start")
-        for step in _steps(index, sizes, query):
+        for step in _joined(_steps(index, sizes, query), most):
             if step.candidates != []:
                 reader.attach(DOCUMENTS, batches=step.batches)
                 hits += _scan(engine, query, step.candidates, after, most + 1 - len(hits))
@@ -145,6 +148,20 @@ def _steps(index: WordIndex, sizes: Sequence[BatchSize], query: Query) -> Iterat
             yield from _growing_steps(run)
 
 
+def _joined(steps: Iterator[_Step], most: int) -> Iterator[_Step]:
+    """Neighbours with a few candidates each are scanned as one, which keeps every core busy."""
+    held = next(steps, None)
+    while held:
+        is_short = held.candidates and len(held.candidates) <= most and held.documents < _LONGEST_INDEXED_STEP
+        step = next(steps, None) if is_short else None
+        if step and held.candidates and step.candidates is not None:
+            batches = range(step.batches.start, held.batches.stop)
+            held = _Step(batches, held.documents + step.documents, held.candidates + step.candidates)
+        else:
+            yield held
+            held = step or next(steps, None)
+
+
 def _growing_steps(sizes: Sequence[BatchSize]) -> Iterator[_Step]:
     step, taken, newest = _FIRST_STEP, 0, 0
     for n, (batch, documents, _) in enumerate(sizes, 1):
@@ -157,9 +174,10 @@ def _growing_steps(sizes: Sequence[BatchSize]) -> Iterator[_Step]:
 def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Place, most: int) -> list[Hit]:
     rows = engine.db.table(DOCUMENTS.name)
     if candidates:
-        # As a pattern, this reaches the Parquet reader, which then unpacks no text of a row group with no candidate.
-        starts = ConstantExpression(f"^(?:{'|'.join(candidates)})")
-        rows = rows.filter(FunctionExpression("regexp_matches", ColumnExpression("id"), starts))
+        # Only comparisons pass through a view to the Parquet reader, which then skips row groups with no candidate.
+        ids = ColumnExpression("id")
+        spans = ((ids >= ConstantExpression(start)) & (ids < ConstantExpression(f"{start}g")) for start in candidates)
+        rows = rows.filter(reduce(or_, spans))
     for word in query.words:
         # A constant pattern is compiled once, and takes half as long as putting every text in lower case.
         whole = ConstantExpression(pattern(word))
