@@ -91,7 +91,7 @@ def test_a_home_holds_one_airflow_at_a_time(tmp_path):
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(metadata, "version", lambda _: metadata.distribution("not-installed"))
-    with pytest.raises(UserError, match=r"crawlhouse\[airflow\]"):
+    with pytest.raises(UserError, match=r"`airflow` extra"):
         start(tmp_path)
 
 
