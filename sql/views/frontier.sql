@@ -17,18 +17,25 @@ FROM limited_urls;
 CREATE OR REPLACE VIEW urls AS SELECT * EXCLUDE (host_key, url_key) FROM keyed_urls;
 
 CREATE OR REPLACE VIEW hosts AS
-WITH counts AS (
+WITH alike AS (  -- first to a few rows a host, as each filtered count would cost a pass over the URLs
+    SELECT
+        crawl, host_key, state, kind = 'page' AS is_page, held IS NOT NULL AS is_held, capped_by,
+        CASE state WHEN 'blocked' THEN reason END AS blocked_by, count(*) AS urls
+    FROM limited_urls
+    GROUP BY ALL
+),
+counts AS (
     SELECT
         crawl, host_key,
-        count(*) FILTER (state = 'fetched' AND kind = 'page') AS fetched,
-        count(*) FILTER (state = 'failed' AND kind = 'page') AS failed,
-        count(*) FILTER (state = 'blocked' AND kind = 'page') AS blocked,
-        count(*) FILTER (state = 'queued' AND held IS NULL AND capped_by IS NULL) AS queued,
-        count(*) FILTER (state = 'queued' AND held IS NULL AND capped_by IS NOT NULL) AS capped,
-        count(*) FILTER (state = 'queued' AND held IS NOT NULL) AS skipped,
-        min(capped_by) FILTER (state = 'queued' AND held IS NULL) AS capped_by,
-        min(reason) FILTER (state = 'blocked' AND kind = 'page') AS blocked_by
-    FROM limited_urls
+        sum(urls * (state = 'fetched' AND is_page)::INT)::BIGINT AS fetched,
+        sum(urls * (state = 'failed' AND is_page)::INT)::BIGINT AS failed,
+        sum(urls * (state = 'blocked' AND is_page)::INT)::BIGINT AS blocked,
+        sum(urls * (state = 'queued' AND NOT is_held AND capped_by IS NULL)::INT)::BIGINT AS queued,
+        sum(urls * (state = 'queued' AND NOT is_held AND capped_by IS NOT NULL)::INT)::BIGINT AS capped,
+        sum(urls * (state = 'queued' AND is_held)::INT)::BIGINT AS skipped,
+        min(capped_by) FILTER (state = 'queued' AND NOT is_held) AS capped_by,
+        min(blocked_by) FILTER (is_page) AS blocked_by
+    FROM alike
     GROUP BY ALL
 ),
 live AS (SELECT crawl, host_key, count(*) AS pages FROM state_history WHERE live GROUP BY ALL),
