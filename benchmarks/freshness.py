@@ -51,7 +51,8 @@ class Web:
 
     def __init__(self, pages: int, chance: np.random.Generator) -> None:
         self._chance = chance
-        self.periods = chance.permutation(np.repeat(list(MIX), [share * pages // 100 for share in MIX.values()])) * DAY
+        mix = np.repeat(list(MIX), [share * HOST_PAGES // 100 for share in MIX.values()])
+        self.periods = np.tile(mix, pages // HOST_PAGES) * DAY
         self.changed_at, self._next_change = -chance.exponential(self.periods), chance.exponential(self.periods)
         self._stale_from = self._next_change.copy()
 
@@ -153,15 +154,15 @@ def simulate(case: Case, size: int, tick: float, seed: int) -> tuple[float, floa
 @click.command()
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
 @click.option("--pages", default=1800, type=click.IntRange(600), help="Rounded down to a multiple of 600.")
-@click.option("--tick", default=24.0, type=click.FloatRange(0.25, 168), help="Hours between runs of the scheduler.")
+@click.option("--tick", default=1.0, type=click.FloatRange(0.25, 168), help="Hours between runs of the scheduler.")
 @click.option("--seed", "seeds", default=[1], multiple=True, help="Repeat it for the mean and range of several runs.")
 def main(cases: tuple[str, ...], pages: int, tick: float, seeds: tuple[int, ...]) -> None:
     click.echo("| Case | Freshness | Range | Visits a page a month | CPU seconds |\n|---|---|---|---|---|")
     for name in cases or CASES:
         began = time.process_time()
         freshness, visits = np.transpose([simulate(CASES[name], pages - pages % 600, tick * HOUR, s) for s in seeds])
-        spread, seconds = f"{freshness.min():.3f} to {freshness.max():.3f}", time.process_time() - began
-        click.echo(f"| {name} | {freshness.mean():.3f} | {spread} | {visits.mean():.3f} | {seconds:.0f} |")
+        spread, seconds = f"{freshness.min():.4f} to {freshness.max():.4f}", time.process_time() - began
+        click.echo(f"| {name} | {freshness.mean():.4f} | {spread} | {visits.mean():.3f} | {seconds:.0f} |")
 
 
 if __name__ == "__main__":

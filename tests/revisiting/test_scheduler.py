@@ -97,6 +97,25 @@ def test_a_budget_holds_however_often_the_scheduler_runs():
     assert chosen([page(days=100)], budget=0) == []
 
 
+def test_a_day_of_budget_is_kept_for_visits_that_are_worth_the_price():
+    pages = table([page(days=days) for days in (20, 9, 8, 7, 6, 5)])
+
+    def spent(days_saved):
+        account = Account(NOW - days_saved * DAY, price=10)
+        return schedule([pages], pages, Revisit(budget=3, policy="uniform"), account, NOW)[0]["url_key"].tolist()
+
+    assert (spent(1), spent(2)) == ([0], [0, 1, 2])
+
+
+def test_pages_fetched_together_reach_their_greatest_interval_apart_and_never_late():
+    def duties(days):
+        pages = table([page(HOURLY, days)] * 62)
+        visits, _ = schedule([pages], pages, Revisit(budget=100), Account(NOW - DAY), NOW)
+        return np.count_nonzero(visits["lateness"])
+
+    assert [duties(days) for days in (80, 85.4, 90)] == [0, 30, 62]
+
+
 def test_the_best_are_chosen_across_chunks():
     pages = table([page(days=days) for days in (5, 9, 1, 7, 8, 2, 3, 6, 4)])
     chunks = [Pages(*(getattr(pages, field.name)[n : n + 2] for field in fields(Pages))) for n in range(0, 9, 2)]

@@ -16,6 +16,10 @@ from crawlhouse.revisiting.rates import DAY
 
 MOST_SAVED = 7 * DAY  # of budget that has gone unspent
 
+# Stale pages come to light in bursts, as listings are read. This much budget is kept for visits worth the price.
+_RESERVE = DAY
+# Pages that were first fetched together would reach `max_interval` together, and take all of the budget for days.
+_SPREAD = 0.1  # so each comes due early, by a share of up to this
 _PRICE_MEMORY = 3 * DAY
 # Duties go first, the latest ahead. The other visits have a lateness of 0.
 _VISIT = np.dtype([("host_key", "u8"), ("url_key", "u8"), ("worth", "f8"), ("lateness", "f8")])
@@ -26,7 +30,7 @@ class Account:
     """What one tick leaves for the next."""
 
     spent_until: float  # the budget that had accrued by this time is gone
-    price: float = 0  # the worth of the least visit that the budget has lately stretched to
+    price: float = 0  # the worth of the best visit that has lately been passed over
 
 
 def schedule(
@@ -40,19 +44,15 @@ def schedule(
 
     since = max(account.spent_until, now - max(MOST_SAVED, 2 * DAY / max(budget, 1)))
     allowance = max(0, int((now - since) * budget / DAY + 1e-6))
-    kept = [np.empty(0, _VISIT)]
-    for pages in chunks if allowance else ():
-        kept.append(_candidates(pages, policy, now, has_budget=True))
-        if sum(map(len, kept)) > 2 * allowance:
-            kept = [_best(np.concatenate(kept), allowance)]
-    visits = _best(np.concatenate(kept), allowance)
-    if not len(visits):
-        return visits, Account(since, account.price)
-
+    if not allowance:
+        return np.empty(0, _VISIT), Account(since, account.price)
+    offers = _best((_candidates(pages, policy, now, has_budget=True) for pages in chunks), allowance + 1)
+    urgent = int(np.count_nonzero((offers["lateness"] > 0) | (offers["worth"] >= account.price)))
+    beyond_reserve = allowance - int(budget * _RESERVE / DAY)
+    visits, passed_over = np.split(offers, [min(allowance, max(urgent, beyond_reserve))])
     seconds, price = len(visits) * DAY / budget, account.price
-    if len(optional := visits["worth"][visits["lateness"] == 0]):
-        least = float(optional.min()) if len(visits) == allowance else 0
-        price += (least - price) * min(1, seconds / _PRICE_MEMORY)
+    if not passed_over["lateness"].any():
+        price += (float(passed_over["worth"].max(initial=0)) - price) * min(1, seconds / _PRICE_MEMORY)
     return visits, Account(since + seconds, price)
 
 
@@ -68,7 +68,8 @@ def _policy(settings: Revisit, sample: Pages, account: Account) -> Policy:
 
 def _candidates(pages: Pages, policy: Policy, now: float, *, has_budget: bool) -> NDArray[Any]:
     appraisal, age = policy.appraise(pages, now), now - pages.visited_at
-    limit = np.fmin(pages.recheck_after, pages.max_interval)
+    early = has_budget * _SPREAD * (pages.url_key % 31) / 30
+    limit = np.fmin(pages.recheck_after, np.maximum(pages.max_interval * (1 - early), pages.min_interval))
     is_open = np.isnan(pages.recheck_after) & (age >= pages.min_interval)
     lateness = np.where(age >= limit, age / limit, is_open & appraisal.is_probe & has_budget)
     rows = np.flatnonzero(~pages.is_waiting & ((lateness > 0) | is_open & (has_budget | appraisal.is_due)))
@@ -78,8 +79,17 @@ def _candidates(pages: Pages, policy: Policy, now: float, *, has_budget: bool) -
     return visits
 
 
-def _best(visits: NDArray[Any], most: int) -> NDArray[Any]:
-    if len(visits) <= most:
-        return visits
-    rank = np.where(visits["lateness"] > 0, -visits["lateness"], 1 / (1 + np.maximum(visits["worth"], 0)))
-    return visits[np.argpartition(rank, most)[:most]]
+def _best(chunks: Iterable[NDArray[Any]], most: int) -> NDArray[Any]:
+    """The best first."""
+
+    def cut(visits: NDArray[Any]) -> NDArray[Any]:
+        rank = np.where(visits["lateness"] > 0, -visits["lateness"], 1 / (1 + np.maximum(visits["worth"], 0)))
+        best = np.argpartition(rank, most)[:most] if len(visits) > most else np.arange(len(visits))
+        return visits[best[np.argsort(rank[best])]]
+
+    kept = [np.empty(0, _VISIT)]
+    for visits in chunks:
+        kept.append(visits)
+        if sum(map(len, kept)) > 2 * most:
+            kept = [cut(np.concatenate(kept))]
+    return cut(np.concatenate(kept))
