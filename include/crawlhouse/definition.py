@@ -128,7 +128,12 @@ class Fetch(Section):
 
     timeout: Duration = Field(default=30.0, gt=0, description="The time for a whole request, however slowly it drips.")
     max_bytes: Size = Field(default=20_000_000, description="The largest body that is read: bytes, or such as `10MB`.")
-    connections: Count = Field(default=256, ge=1, le=10_000, description="The most requests in flight in one shard.")
+    connections: Count = Field(
+        default=1024,
+        ge=1,
+        le=10_000,
+        description="The most requests in flight in one shard. All but 256 are for those that have stalled for 2 s.",
+    )
 
 
 class Batch(Section):

@@ -31,7 +31,7 @@ def test_a_file_of_records_passes_warcio_check(tmp_path):
     path = tmp_path / "a.warc.gz"
     path.write_bytes(info_record(path.name, {"software": "a\r\nb"}) + record(b"hi", {"A": "é"}) + record(b"", {}))
     command = [sys.executable, "-m", "warcio.cli", "check", "-v", path]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.count("digest pass") == 3
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.count("digest pass") == 2
 
 
 @pytest.mark.parametrize("member", [record(b"hello", {})[:-9], info_record("a", {}), b""], ids=["cut", "info", "empty"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import signal
@@ -29,7 +30,7 @@ class ShardProcess:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
-                env={**os.environ, **deployment.environment()},
+                env={**os.environ, **deployment.environment(), "OPENBLAS_NUM_THREADS": "1"},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the parent, which passes on what it means
@@ -100,6 +101,7 @@ def _serve(line: Connection) -> None:
     from crawlhouse.stages.extract import extract
     from crawlhouse.stages.fetch import fetch
 
+    gc.freeze()
     deployment = Deployment.from_environment()
     lake = Lake(deployment.lake)
     with Sandbox(max(2, cores())) as warm:

@@ -73,7 +73,6 @@ def _record(kind: str, timestamp: float, fields: Mapping[str, str], block: bytes
         "WARC-Record-ID": f"<{uuid.uuid4().urn}>",
         "WARC-Date": datetime.fromtimestamp(timestamp, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         **fields,
-        "WARC-Block-Digest": _digest(block),
         "Content-Length": str(len(block)),
     }
     head = f"WARC/1.1\r\n{_lines(fields.items())}\r\n".encode()

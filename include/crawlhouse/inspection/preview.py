@@ -21,7 +21,7 @@ from crawlhouse.parsing.sandbox import Sandbox
 from crawlhouse.seeds import Seed, read_seeds
 from crawlhouse.shard.extracted import Extracted
 from crawlhouse.shard.hosts import Hosts
-from crawlhouse.shard.reading import Body, read_bodies
+from crawlhouse.shard.reading import Body, BodyReader
 from crawlhouse.shard.slice import Slice
 from crawlhouse.shard.visitor import Visitor
 from crawlhouse.urls import host_of
@@ -73,7 +73,7 @@ class _Notes:
     stop: Event = field(default_factory=Event)
     paused_hosts: frozenset[str] = frozenset()
 
-    def add(self, visit: Visit, record: bytes | None = None) -> None:
+    def add(self, visit: Visit, record: bytes | None = None, row: Extracted | None = None) -> None:
         self.visits.append(visit)
         self.record = record
         if not visit.lead.kind.is_house_rules and not visit.redirect_to:
@@ -102,4 +102,4 @@ def _fetch(definition: Definition, deployment: Deployment, url: str, delay: floa
 def _read(definition: Definition, visit: Visit, record: bytes) -> Extracted:
     with tempfile.TemporaryDirectory() as folder, Sandbox(1, timeout=definition.extract.timeout) as sandbox:
         (warc := Path(folder, "warc")).write_bytes(record)
-        return next(read_bodies([Body(visit.lead.url, warc.name, 0, len(record))], warc, definition, sandbox, 1))
+        return next(BodyReader(definition, sandbox, 1).read([Body(visit.lead.url, "", 0, len(record))], warc))

@@ -18,7 +18,8 @@ class Segment(Record):
     visits: str
     hosts: str | None = None
     warc: str | None
-    documents: str | None = None  # None until it has been extracted
+    described: str | None = None  # the documents that needed no extraction
+    documents: str | None = None  # the others; None until it has been extracted
 
 
 class Progress(Record):

@@ -17,17 +17,6 @@ class ReadOptions:
 
 
 @dataclass(frozen=True, slots=True)
-class Survey:
-    """The quick look at fetch time. `metas` are pairs of name and content."""
-
-    visible_text: str = ""
-    charset: str | None = None
-    links: Links = field(default_factory=Links)
-    metas: tuple[tuple[str, str], ...] = ()
-    refresh_to: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class Content:
     """The full reading. `links` are only those that the survey could not afford to find."""
 
@@ -42,3 +31,15 @@ class Content:
     markup_faults: tuple[str, ...] = ()
     link_signals: LinkSignals = field(default_factory=LinkSignals)
     links: Links = field(default_factory=Links)
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    """The quick look at fetch time. `metas` are pairs of name and content."""
+
+    visible_text: str = ""
+    charset: str | None = None
+    links: Links = field(default_factory=Links)
+    metas: tuple[tuple[str, str], ...] = ()
+    refresh_to: str | None = None
+    content: Content | None = None  # if no text is wanted, and the rest costs little more

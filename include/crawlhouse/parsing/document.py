@@ -15,7 +15,7 @@ from crawlhouse.parsing.link_signals import LinkSignals
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.readers import READERS
 
-__all__ = ["EXTRACTOR", "Document", "ReadOptions", "count_words", "hash_text", "read_document"]
+__all__ = ["EXTRACTOR", "Document", "ReadOptions", "count_words", "document_of", "hash_text", "read_document"]
 
 # The last number goes up whenever a change to this package alters the text that a page gives.
 EXTRACTOR = f"trafilatura-{version('trafilatura')}/1"
@@ -49,10 +49,14 @@ def read_document(url: str, body: bytes, content_type: str | None, options: Read
     """A body in no readable format gives an empty document."""
     found_format = detect(body, content_type)
     content = READERS[found_format].read(url, body, content_type, options) if found_format else Content()
+    return document_of(content, has_text=options.text)
+
+
+def document_of(content: Content, *, has_text: bool) -> Document:
     language, confidence = identify_language(content.text, content.declared_language)
     return Document(
         title=content.title,
-        text=content.text if options.text else None,
+        text=content.text if has_text else None,
         language=language,
         language_confidence=confidence,
         published_at=content.published_at,

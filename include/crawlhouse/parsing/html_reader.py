@@ -1,14 +1,16 @@
 """Reads HTML pages."""
 
+from dataclasses import replace
+
 from turbohtml import Document
 
 from crawlhouse.parsing.blocks import blocks_of, to_markdown
 from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.html_links import base_of, find_links, refresh_target
-from crawlhouse.parsing.html_metadata import read_metadata
+from crawlhouse.parsing.html_metadata import Metadata, read_metadata
 from crawlhouse.parsing.html_selection import Selection
-from crawlhouse.parsing.link_signals import LinkSignals, measure_links
+from crawlhouse.parsing.link_signals import measure_links
 from crawlhouse.parsing.main_text import main_text
 from crawlhouse.parsing.markup_faults import find_faults
 from crawlhouse.parsing.queries import resolve
@@ -18,7 +20,7 @@ _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], 
 _MOST_WORDS_IN_A_SHELL = 25
 
 
-def survey(url: str, body: bytes, content_type: str | None) -> Survey:
+def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
     links = find_links(tree, base)
@@ -29,36 +31,42 @@ def survey(url: str, body: bytes, content_type: str | None) -> Survey:
     refresh_to = refresh_target(tree, url, base) and refresh_target(
         parse_html(body, content_type, scripting=True), url, base
     )
-    return Survey(" ".join(tree.remove(_UNSEEN).strings), tree.encoding, links, metas, refresh_to)
+    content = None if wants_text else _describe(tree, base, read_metadata(tree, base))
+    visible = " ".join((tree if content else tree.remove(_UNSEEN)).stripped_strings)
+    return Survey(visible, tree.encoding, links, metas, refresh_to, content)
 
 
 def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
+    metadata, selection = read_metadata(tree, base), Selection(tree, options)
+    content = _describe(tree, base, metadata)
+    if not options.text:
+        return content
+    link_signals = measure_links(tree, url, base)
+    selection.drop()
+    text = selection.kept_text()
+    if text is None:
+        text = main_text(tree, metadata) or _visible_text(parse_html(body, content_type), options)
+    return replace(content, text=text, link_signals=link_signals)
+
+
+def _describe(tree: Document, base: str, metadata: Metadata) -> Content:
+    """All but the text. It leaves in `tree` only what a reader sees."""
     markup_faults = find_faults(tree)
-    metadata = read_metadata(tree, base)
     sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
     frames = tuple(dict.fromkeys(filter(None, (resolve(source, base, tree.encoding) for source in sources if source))))
     has_scripts = tree.select_one("script:not([type*=json])") is not None
-    selection = Selection(tree, options)
     tree.remove(_UNSEEN)
-    is_shell = has_scripts and not frames and _is_empty(tree)
-    link_signals = measure_links(tree, url, base) if options.text else LinkSignals()
-    selection.drop()
-    text = selection.kept_text() if options.text else ""
-    if text is None:
-        text = main_text(tree, metadata) or _visible_text(parse_html(body, content_type), options)
     return Content(
-        text=text,
         title=metadata.title,
         description=metadata.description,
         declared_language=metadata.language,
         published_at=metadata.published_at,
         canonical=metadata.canonical,
-        is_shell=is_shell,
+        is_shell=has_scripts and not frames and _is_empty(tree),
         frames=frames,
         markup_faults=markup_faults,
-        link_signals=link_signals,
     )
 
 

@@ -10,13 +10,13 @@ from crawlhouse.parsing.formats import Format
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """Both functions take a URL, a body and its Content-Type header; `read` also takes its options."""
+    """Both functions take a URL, a body and its Content-Type header, and then whether text is wanted, or options."""
 
-    survey: Callable[[str, bytes, str | None], Survey]
+    survey: Callable[[str, bytes, str | None, bool], Survey]
     read: Callable[[str, bytes, str | None, ReadOptions], Content]
 
 
-def _no_survey(url: str, body: bytes, content_type: str | None) -> Survey:
+def _no_survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
     """For the formats that are too costly to open at fetch time. Their links come with their content."""
     return Survey()
 

@@ -12,11 +12,13 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from multiprocessing.connection import Connection
+from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, Self, TypeVar
 
 from crawlhouse.errors import CrawlhouseError
+from crawlhouse.parsing.channel import Channel
 from crawlhouse.parsing.sandbox_child import Reply
 
 T = TypeVar("T")
@@ -44,7 +46,9 @@ class Sandbox:
             raise ValueError(f"a sandbox needs at least one worker, not {workers}")
         self.timeout = timeout
         self._memory = memory
-        self._turns = threading.Semaphore(workers)
+        self._turns: SimpleQueue[int] = SimpleQueue()  # a semaphore that is written in C
+        for turn in range(workers):
+            self._turns.put(turn)
         self._lock = threading.Lock()
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
@@ -58,17 +62,11 @@ class Sandbox:
 
     def call(self, function: Callable[..., T], *args: object) -> T:
         """The result of the module-level `function`, run in a child once one is free."""
-        request = pickle.dumps((pickle.dumps(function), args), pickle.HIGHEST_PROTOCOL)
-        with self._turns:
-            child = self._take()
-            try:
-                result: T = child.ask(request, self.timeout)
-            except ParseFailure:
-                if self._closed:
-                    raise SandboxError("the sandbox was closed during a call") from None
-                raise
-            finally:
-                self._give_back(child)
+        turn = self._turns.get()
+        try:
+            result: T = self._ask(pickle.dumps((_pickled(function), args), pickle.HIGHEST_PROTOCOL))
+        finally:
+            self._turns.put(turn)
         return result
 
     def close(self) -> None:
@@ -78,6 +76,17 @@ class Sandbox:
                 child.kill()  # its caller wakes up and disposes of it
             while self._idle:
                 self._idle.pop().dispose()
+
+    def _ask(self, request: bytes) -> Any:
+        child = self._take()
+        try:
+            return child.ask(request, self.timeout)
+        except ParseFailure:
+            if self._closed:
+                raise SandboxError("the sandbox was closed during a call") from None
+            raise
+        finally:
+            self._give_back(child)
 
     def _take(self) -> _Child:
         with self._lock:
@@ -114,9 +123,8 @@ class _Child:
         self._has_started = False
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the child
         ours, theirs = socket.socketpair()
-        ours.setblocking(True)
-        theirs.setblocking(True)
-        with ours, theirs:
+        self._channel = Channel(ours)
+        with theirs:
             try:
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-c", _BOOT, _PACKAGE_ROOT, str(theirs.fileno()), str(memory)],
@@ -128,9 +136,9 @@ class _Child:
                     process_group=0,  # out of the reach of Ctrl-C, even while it starts
                 )
             except OSError as error:
+                self._channel.close()
                 self._stderr.close()
                 raise SandboxError(f"a parser process could not start: {error}") from error
-            self._channel = Connection(ours.detach())
 
     def ask(self, request: bytes, timeout: float) -> Any:
         self.is_sound = False  # until it has answered in full
@@ -138,19 +146,18 @@ class _Child:
             self._await_loading()
             self._has_started = True
         try:
-            self._channel.send_bytes(request)
-            while self._channel.poll(timeout):
-                reply, value = self._channel.recv()
-                if reply == Reply.LOADING:
-                    self._await_loading()
-                    continue
-                self.is_sound = reply != Reply.EXHAUSTED
-                if reply == Reply.RETURNED:
-                    return value
-                raise ParseFailure(value)
+            self._channel.send(request)
+            while (answer := pickle.loads(self._channel.receive(timeout)))[0] == Reply.LOADING:
+                self._await_loading()
+        except TimeoutError:
+            raise ParseFailure(f"timed out after {timeout:g} s") from None
         except (EOFError, OSError):
             raise ParseFailure(self._cause_of_death()) from None
-        raise ParseFailure(f"timed out after {timeout:g} s")
+        reply, value = answer
+        self.is_sound = reply != Reply.EXHAUSTED
+        if reply != Reply.RETURNED:
+            raise ParseFailure(value)
+        return value
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
@@ -166,8 +173,9 @@ class _Child:
 
     def _await_loading(self) -> None:
         try:
-            late = (Reply.RAISED, f"not ready after {LOADING_TIMEOUT:g} s")
-            reply, reason = self._channel.recv() if self._channel.poll(LOADING_TIMEOUT) else late
+            reply, reason = pickle.loads(self._channel.receive(LOADING_TIMEOUT))
+        except TimeoutError:
+            reply, reason = Reply.RAISED, f"not ready after {LOADING_TIMEOUT:g} s"
         except (EOFError, OSError):
             reason = self._cause_of_death()
             self._stderr.seek(0)
@@ -182,6 +190,11 @@ class _Child:
             return "stopped answering"
         names = {-known.value: known.name for known in signal.Signals}
         return f"crashed ({names.get(status, f'exit status {status}')})"
+
+
+@cache
+def _pickled(function: Callable[..., object]) -> bytes:
+    return pickle.dumps(function)
 
 
 def _child_environment() -> dict[str, str]:

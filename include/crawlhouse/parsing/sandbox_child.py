@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import fcntl
+import gc
 import os
 import pickle
 import resource
 import signal
+import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum, auto
 from functools import cache
-from multiprocessing.connection import Connection
 
+from crawlhouse.parsing.channel import Channel
 from crawlhouse.parsing.strings import one_line
 
 _REASON_LENGTH = 200
-_channel: Connection | None = None
+_channel: Channel | None = None
 
 
 class Reply(IntEnum):
@@ -32,26 +34,27 @@ class Reply(IntEnum):
 def loading() -> Iterator[None]:
     """Marks a slow import or model load. In a sandbox, the page is charged neither its time nor its failure."""
     if _channel:
-        _channel.send((Reply.LOADING, None))
+        _channel.send(pickle.dumps((Reply.LOADING, None)))
     yield
     if _channel:
-        _channel.send((Reply.LOADED, None))
+        gc.freeze()  # what was loaded stays for good
+        _channel.send(pickle.dumps((Reply.LOADED, None)))
 
 
 def serve() -> None:
     global _channel
     descriptor, memory = map(int, sys.argv[2:])
-    _channel = Connection(descriptor)
+    _channel = Channel(socket.socket(fileno=descriptor))
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _die_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # a lower limit is in force already, or the system (macOS) has none
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # stderr is kept only to explain a failed start
-    _channel.send((Reply.LOADED, None))
+    _channel.send(pickle.dumps((Reply.LOADED, None)))
     with suppress(EOFError):
         while True:
-            _channel.send_bytes(_answer(_channel.recv_bytes()))
+            _channel.send(_answer(_channel.receive()))
 
 
 def _die_with_parent() -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import xxhash
 
-from crawlhouse.parsing.content import Survey
+from crawlhouse.parsing.content import Content, Survey
 from crawlhouse.parsing.directives import directives_for
 from crawlhouse.parsing.fingerprint import fingerprint
 from crawlhouse.parsing.formats import Format, detect
@@ -40,6 +40,7 @@ class Scan:
     opt_outs: tuple[str, ...] = ()
     tdm_allowed: bool = False
     relevance: float = 0
+    content: Content | None = None  # if no text is wanted, this spares the page a second reading
 
 
 def scan(
@@ -49,13 +50,14 @@ def scan(
     token: str,
     expects_listing: bool = False,
     topic: Topic | None = None,
+    wants_text: bool = True,
 ) -> Scan:
     """`headers` are the response's `HEADERS`, repeats being joined by commas, and `token` the crawler's robots name."""
     content_type = headers.get("content-type")
     if listing := read_listing(url, body, content_type, expects_listing):
         return _scan_of_listing(listing, headers, token)
     found_format = detect(body, content_type)
-    survey = READERS[found_format].survey(url, body, content_type) if found_format else Survey()
+    survey = READERS[found_format].survey(url, body, content_type, wants_text) if found_format else Survey()
     directives = directives_for(token, headers.get("x-robots-tag"), survey.metas)
     links = _as_directed(survey.links, directives)
     reservation = tdm_reservation(headers, survey.metas)
@@ -71,6 +73,7 @@ def scan(
         opt_outs=opt_outs_of(headers, directives, reservation is True),
         tdm_allowed=reservation is False,
         relevance=relevance(topic, survey.visible_text) if topic else 0,
+        content=survey.content,
     )
 
 

@@ -12,7 +12,7 @@ _URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。、]|\([^\s<>"()]*\)|\[[\w
 _LONGEST_TITLE = 200
 
 
-def survey(url: str, body: bytes, content_type: str | None) -> Survey:
+def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
     text, charset = decode_text(body, content_type)
     collector = LinkCollector(url)
     add_written_urls(text, collector)

@@ -1,4 +1,4 @@
-"""What is read out of one stored body. This is all that an extracting child process runs."""
+"""What is read out of one body. This is all that an extracting child process runs."""
 
 from __future__ import annotations
 
@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 
 from crawlhouse.fetching.warc import read_record
 from crawlhouse.lake.hashes import Hash
-from crawlhouse.parsing.document import EXTRACTOR, ReadOptions, count_words, hash_text, read_document
+from crawlhouse.parsing.document import EXTRACTOR, Document, ReadOptions, count_words, hash_text, read_document
 from crawlhouse.parsing.link_signals import LinkSignals
 from crawlhouse.parsing.sandbox_child import loading
 from crawlhouse.parsing.text_signals import TextSignals, measure_text
 from crawlhouse.parsing.topic import Topic, relevance
+from crawlhouse.urls import host_of
 
 
 @dataclass(slots=True)
 class Extracted(TextSignals, LinkSignals):
-    """The fields are columns of `documents`, but for the links."""
+    """The fields are columns of `documents`, but for the last four."""
 
     url: str
     warc_record_offset: int
@@ -39,6 +40,7 @@ class Extracted(TextSignals, LinkSignals):
     targets: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     link_kinds: list[str] = field(default_factory=list)
+    is_portable: bool = False  # the same bytes at another URL of the site would give the same row
 
 
 def extract_record(warc: str, offset: int, length: int, options: ReadOptions, topic: Topic | None) -> Extracted:
@@ -46,9 +48,18 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
         file.seek(offset)
         stored = read_record(file.read(length))
     document = read_document(stored.url, stored.body, stored.headers.get("Content-Type"), options)
+    row, host = row_of(stored.url, document, topic), host_of(stored.url)
+    resolved = filter(None, (row.canonical, *row.frames, *row.targets))
+    row.warc_record_offset = offset
+    row.is_portable = all(host_of(url) != host or url.encode() in stored.body for url in resolved)
+    return row
+
+
+def row_of(url: str, document: Document, topic: Topic | None = None) -> Extracted:
+    """Its offset is left to whoever knows where the body lies."""
     return Extracted(
-        url=stored.url,
-        warc_record_offset=offset,
+        url=url,
+        warc_record_offset=0,
         extractor=EXTRACTOR,
         title=document.title,
         text=document.text,
@@ -57,7 +68,7 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
         language_confidence=document.language_confidence if document.language else None,
         published_at=document.published_at.timestamp() if document.published_at else None,
         canonical=document.canonical,
-        word_count=document.word_count if options.text else None,
+        word_count=None if document.text is None else document.word_count,
         text_hash=document.text_hash,
         signature=_signature(document.text),
         relevance=relevance(topic, document.text) if topic and document.text is not None else None,

@@ -7,13 +7,14 @@ import uuid
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from crawlhouse.fetching import warc
 from crawlhouse.frontier.lead import Visit
 from crawlhouse.lake.batch import Batch, Progress, Segment, shard_folder
 from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import HostRecord, Kind, UrlState
+from crawlhouse.shard.extracted import Extracted
 from crawlhouse.shard.hosts import Hosts
 from crawlhouse.shard.lease import Lease
 
@@ -22,6 +23,7 @@ SEGMENT_BYTES = 256_000_000
 SEGMENT_VALUES = 400_000  # visits and links are held in memory until their segment closes
 _VALUES_IN_A_VISIT = 10
 _COUNTED = ("requests", "pages", "errors", "bytes")
+_Tables = dict[str | None, tuple[type, list[Any]]]  # by their keys in the store
 
 
 class Recorder:
@@ -43,12 +45,15 @@ class Recorder:
                 self._close_segment()
                 self._await_upload()
 
-    def add(self, visit: Visit, record: bytes | None = None) -> None:
+    def add(self, visit: Visit, record: bytes | None = None, row: Extracted | None = None) -> None:
         if record:
             if not self._warc.tell():
                 self._warc.write(warc.info_record(Path(self._warc_key).name, {"isPartOf": self._batch.crawl.name}))
             visit.warc_filename, visit.warc_record_offset = self._warc_key, self._warc.tell()
             visit.warc_record_length = self._warc.write(record)
+            if row:
+                row.warc_record_offset = visit.warc_record_offset
+                self._rows.append(row)
         self._visits.append(visit)
         self._values += _VALUES_IN_A_VISIT + len(visit.targets)
         if visit.outcome:
@@ -77,6 +82,7 @@ class Recorder:
         self._warc_key = f"{self._batch.crawl.warc_folder(self._batch.open.number)}/{self._name}.warc.gz"
         self._warc = (self._scratch / self._name).open("wb")
         self._visits: list[Visit] = []
+        self._rows: list[Extracted] = []
         self._values, self._opened = 0, time.monotonic()
 
     def _close_segment(self) -> None:
@@ -85,27 +91,29 @@ class Recorder:
             visits=f"{folder}-visits.parquet",
             hosts=f"{folder}-hosts.parquet",
             warc=self._warc_key if self._warc.tell() else None,
+            described=f"{folder}-described.parquet" if self._rows else None,
         )
         self._warc.close()
         self._await_upload()  # a slow store slows the slice, and unsaved work does not pile up
-        work = segment, self._scratch / self._name, self._visits, self._hosts.drain_changes(), self._progress(0)
-        self._upload = self._uploads.submit(self._store, *work)
+        tables: _Tables = {
+            segment.visits: (Visit, self._visits),
+            segment.hosts: (HostRecord, self._hosts.drain_changes()),
+            segment.described: (Extracted, self._rows),
+        }
+        self._upload = self._uploads.submit(self._store, segment, self._scratch / self._name, tables, self._progress(0))
 
     def _await_upload(self) -> None:
         upload, self._upload = self._upload, None
         if upload:
             upload.result()
 
-    def _store(
-        self, segment: Segment, warc_file: Path, visits: list[Visit], hosts: list[HostRecord], progress: Progress
-    ) -> None:
-        files = {
-            segment.warc: warc_file,
-            segment.visits: write_rows(warc_file.with_suffix(".visits"), Visit, visits),
-            segment.hosts: write_rows(warc_file.with_suffix(".hosts"), HostRecord, hosts),
-        }
-        for key, path in files.items():
+    def _store(self, segment: Segment, file: Path, tables: _Tables, progress: Progress) -> None:
+        """`file` holds the WARC, and then each table in turn."""
+        if segment.warc:
+            self._batch.store.put(segment.warc, file)
+        file.unlink()
+        for key, (kind, rows) in tables.items():
             if key:
-                self._batch.store.put(key, path)
-            path.unlink()
+                self._batch.store.put(key, write_rows(file, kind, rows))
+                file.unlink()
         self._lease.update("segment", lambda shard: shard.but(segments=[*shard.segments, segment], progress=progress))

@@ -17,8 +17,10 @@ from crawlhouse.frontier.lead import Visit
 from crawlhouse.frontier.retries import settle
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.shard.chains import Chains
+from crawlhouse.shard.extracted import Extracted
 from crawlhouse.shard.gate import Gate
 from crawlhouse.shard.hosts import Hosts
+from crawlhouse.shard.in_flight import InFlight
 from crawlhouse.shard.visitor import Answer, Visitor
 from crawlhouse.urls import host_of
 
@@ -26,7 +28,7 @@ _TICK = 0.25
 
 
 class Records(Protocol):
-    def add(self, visit: Visit, record: bytes | None = None) -> None: ...
+    def add(self, visit: Visit, record: bytes | None = None, row: Extracted | None = None) -> None: ...
 
     def tick(self, waiting: int) -> None: ...
 
@@ -51,18 +53,18 @@ class Slice:
         bandwidth = definition.politeness.max_bandwidth
         self._scheduler = HostScheduler(definition.politeness.connections_per_site, bandwidth and bandwidth / shards)
         self._answers: SimpleQueue[Future[Answer]] = SimpleQueue()
-        self._in_flight = 0
+        self._in_flight = InFlight(definition.fetch.connections)
 
     def run(self, visitor: Visitor, lease: Permit, seconds: float, patience: float) -> None:
         """Fetch until the time is up, or no host can be asked within `patience` seconds."""
-        deadline, connections = time.time() + seconds, self._definition.fetch.connections
+        deadline = time.time() + seconds
         self._frontier.on_work = self._wake
         for host in self._frontier.hosts():
             self._wake(host)
-        with ThreadPoolExecutor(connections, "fetch") as threads:
+        with ThreadPoolExecutor(self._in_flight.most, "fetch") as threads:
             while True:
                 may_ask = lease.holds() and not lease.stop.is_set()
-                while may_ask and self._in_flight < connections and (now := time.time()) < deadline:
+                while may_ask and (now := time.time()) < deadline and self._in_flight.has_room(now):
                     if (name := self._scheduler.take(now)) is None:
                         break
                     if name in lease.paused_hosts:
@@ -83,8 +85,8 @@ class Slice:
             self._scheduler.release(name)
             return
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, job.lead.seed))
-        self._in_flight += 1
         job = job if job.lead.kind.is_house_rules else self._chains.continued(job)
+        self._in_flight.add(job, now)
         threads.submit(visitor.visit, job).add_done_callback(self._answers.put)
 
     def _finish(self, answer: Answer) -> None:
@@ -100,8 +102,8 @@ class Slice:
             self._frontier.add(lead)
         host.rest_after(answer, self._definition.politeness.delay_factor)
         self._scheduler.pay(visit.bytes, visit.began)
-        self._recorder.add(visit, answer.record)
-        self._in_flight -= 1
+        self._recorder.add(visit, answer.record, answer.row)
+        self._in_flight.remove(answer.job)
         self._scheduler.release(name)
         self._wake(name)
 
@@ -118,6 +120,6 @@ class Slice:
 
     def _idle_time(self, may_ask: bool, deadline: float) -> float:
         now, turn = time.time(), self._scheduler.next_turn()
-        if turn is None or not may_ask or now >= deadline or self._in_flight >= self._definition.fetch.connections:
+        if turn is None or not may_ask or now >= deadline or not self._in_flight.has_room(now):
             return _TICK
         return min(max(turn - now, 0), _TICK)

@@ -19,10 +19,12 @@ from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.steering import steer
 from crawlhouse.lake.state import Kind
 from crawlhouse.parsing import tdmrep
+from crawlhouse.parsing.document import document_of
 from crawlhouse.parsing.formats import Format, might_be_wanted
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
 from crawlhouse.parsing.scan import HEADERS, Scan, scan
 from crawlhouse.parsing.topic import Topic, link_match
+from crawlhouse.shard.extracted import Extracted, row_of
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
@@ -36,6 +38,7 @@ class Job:
     opt_outs: tuple[str, ...] = ()  # from AI training, as its site's own files declare for it
     chain: tuple[str, ...] = ()  # the URLs whose redirects led here
     cookies: RequestsCookieJar = field(default_factory=RequestsCookieJar)  # set along that chain
+    is_answered: bool = False  # the network has done its part
 
 
 @dataclass(slots=True)
@@ -45,6 +48,7 @@ class Answer:
     ended: float
     retry_after: float | None
     record: bytes | None = None  # for the WARC
+    row: Extracted | None = None  # if the first look has left nothing to extract
     rules: str | None = None  # what applies to us of a robots.txt or a tdmrep.json
 
 
@@ -59,6 +63,7 @@ class Visitor:
 
     def visit(self, job: Job) -> Answer:
         response = self._client.get(self._request(job))
+        job.is_answered = True
         answer = Answer(job, _visit_of(job.lead, response), time.time(), response.retry_after)
         if response.outcome is not Outcome.ok or job.lead.kind is Kind.LINK:
             return answer
@@ -68,7 +73,7 @@ class Visitor:
             answer.rules = tdmrep.parse_tdmrep(response.body)
             keep = bool(answer.rules)
         else:
-            keep = self._look(job, answer.visit, response)
+            keep = self._look(answer, response)
         answer.record = warc.response_record(response) if keep else None
         return answer
 
@@ -90,16 +95,17 @@ class Visitor:
         settings = self._definition.extract
         return xxhash.xxh32_hexdigest(repr((job.opt_outs, settings.types, settings.skip_opted_out)).encode())
 
-    def _look(self, job: Job, visit: Visit, response: Response) -> bool:
-        """Add to the visit what its body shows, and say whether to keep the body."""
+    def _look(self, answer: Answer, response: Response) -> bool:
+        """Add to the answer what its body shows, and say whether to keep the body."""
+        job, visit = answer.job, answer.visit
         headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
         digest = xxhash.xxh3_64(response.body)
         digest.update(repr(headers).encode())
         if (body_hash := self._terms(job) + digest.hexdigest()) == job.lead.body_hash:
             return False
         try:
-            is_listing = job.lead.kind is not Kind.PAGE
-            found = self._sandbox.call(scan, response.url, response.body, headers, self._token, is_listing, self._topic)
+            wishes = job.lead.kind is not Kind.PAGE, self._topic, self._definition.extract.text
+            found = self._sandbox.call(scan, response.url, response.body, headers, self._token, *wishes)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
             return True
@@ -117,6 +123,8 @@ class Visitor:
             self._steer(visit, found)
         if kind is Kind.PAGE:
             self._describe_page(job, visit, found)
+            if found.content and visit.left_out is None:
+                answer.row = row_of(response.url, document_of(found.content, has_text=False))
         return visit.left_out is None
 
     def _steer(self, visit: Visit, found: Scan) -> None:

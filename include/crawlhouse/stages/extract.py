@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import tempfile
 import uuid
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from crawlhouse.errors import CrawlhouseError
@@ -17,10 +18,11 @@ from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import Kind
+from crawlhouse.lake.store import Store
 from crawlhouse.lake.usage import Meter
 from crawlhouse.parsing.sandbox import Sandbox, sandbox_for
 from crawlhouse.shard.extracted import Extracted
-from crawlhouse.shard.reading import Body, read_bodies
+from crawlhouse.shard.reading import Body, BodyReader
 
 
 def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = None) -> dict[str, int]:
@@ -31,12 +33,12 @@ def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = No
     left = [segment for segment in log.read().segments if segment.warc and not segment.documents]
     workers, documents = _workers(batch, shard), 0
     with sandbox_for(warm, workers, settings.timeout) as sandbox:
+        reader = BodyReader(batch.definition, sandbox, workers, batch.open.topic)
         for segment in left:
             with tempfile.TemporaryDirectory(prefix="crawlhouse-") as folder:
                 scratch = Path(folder)
-                bodies = _bodies(batch.store.local(segment.visits, scratch))
-                warc = batch.store.local(str(segment.warc), scratch)
-                rows = read_bodies(bodies, warc, batch.definition, sandbox, workers, batch.open.topic)
+                bodies = _unread_bodies(batch.store, segment, scratch)
+                rows = reader.read(bodies, batch.store.local(str(segment.warc), scratch)) if bodies else ()
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")
                 batch.store.put(key, write_rows(scratch / "documents", Extracted, rows))
             batch.crawl.log.read().held_by(ticket)
@@ -53,12 +55,20 @@ def _workers(batch: Batch, shard: int) -> int:
     return max(1, round(cores() * pages[shard] / max(1, sum(pages))))
 
 
-def _bodies(visits_file: Path) -> list[Body]:
-    columns = ["lead.url", "lead.kind", "body_hash", "warc_filename", "warc_record_offset", "warc_record_length"]
-    visits = pq.ParquetFile(visits_file).read(columns).flatten()
-    is_document = (pc.field("lead.kind") == Kind.PAGE.value) & pc.field("body_hash").is_valid()
-    rows = visits.filter(is_document & pc.field("warc_filename").is_valid()).drop(["lead.kind", "body_hash"])
-    return [Body(row.pop("lead.url"), **row) for row in rows.to_pylist()]
+def _unread_bodies(store: Store, segment: Segment, scratch: Path) -> list[Body]:
+    def values(key: str | None, *columns: str) -> Iterable[tuple[Any, ...]]:
+        if key is None:
+            return ()
+        rows = pq.ParquetFile(store.local(key, scratch)).read(columns).flatten()
+        return zip(*(rows[name].to_pylist() for name in columns), strict=True)
+
+    described = {offset for (offset,) in values(segment.described, "warc_record_offset")}
+    visits = values(segment.visits, "lead.kind", "lead.url", "body_hash", "warc_record_offset", "warc_record_length")
+    return [
+        Body(url, body_hash, offset, length)
+        for kind, url, body_hash, offset, length in visits
+        if kind == Kind.PAGE and body_hash is not None and offset is not None and offset not in described
+    ]
 
 
 def _with_documents(segment: Segment, key: str, state: Shard) -> Shard:

@@ -81,7 +81,8 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
 
 def _attach_segments(engine: Engine, batch: Batch, segments: list[Segment]) -> None:
     visits = [batch.store.local(segment.visits, engine.scratch) for segment in segments]
-    documents = [batch.store.local(segment.documents, engine.scratch) for segment in segments if segment.documents]
+    keys = (key for segment in segments for key in (segment.described, segment.documents) if key)
+    documents = [batch.store.local(key, engine.scratch) for key in keys]
     engine.view("staged_visits", visits, schema_of(Visit))
     engine.view("extracted", documents, schema_of(Extracted))
     reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments if segment.hosts)

@@ -1,0 +1,21 @@
+from crawlhouse.frontier.lead import Lead
+from crawlhouse.shard.in_flight import MOST_BRISK, STALLED_AFTER, InFlight
+from crawlhouse.shard.visitor import Job
+
+
+def filled(connections, count, **state):
+    flight = InFlight(connections)
+    for n in range(count):
+        flight.add(Job(Lead(f"http://host{n}.test/", "seed"), **state), now=0)
+    return flight
+
+
+def test_stalled_requests_make_room_up_to_the_limit():
+    assert not filled(300, MOST_BRISK).has_room(STALLED_AFTER - 1)
+    assert filled(300, 299).has_room(STALLED_AFTER + 1)
+    assert not filled(300, 300).has_room(STALLED_AFTER + 1)
+    assert not filled(2, 2).has_room(STALLED_AFTER + 1)
+
+
+def test_bodies_that_wait_for_a_parser_make_no_room():
+    assert not filled(300, MOST_BRISK, is_answered=True).has_room(STALLED_AFTER + 1)
