@@ -109,11 +109,11 @@ def test_a_day_of_budget_is_kept_for_visits_that_are_worth_the_price():
 
 def test_pages_fetched_together_reach_their_greatest_interval_apart_and_never_late():
     def duties(days):
-        pages = table([page(HOURLY, days)] * 62)
+        pages = table([page(UNKNOWN[0], days)] * 62)
         visits, _ = schedule([pages], pages, Revisit(budget=100), Account(NOW - DAY), NOW)
         return np.count_nonzero(visits["lateness"])
 
-    assert [duties(days) for days in (80, 85.4, 90)] == [0, 30, 62]
+    assert [duties(days) for days in (62, 76, 90)] == [0, 30, 62]
 
 
 def test_the_best_are_chosen_across_chunks():

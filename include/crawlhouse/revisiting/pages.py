@@ -38,6 +38,10 @@ class Pages:
     quiet: Floats
 
     @cached_property
+    def is_revisited(self) -> Flags:
+        return self.evidence @ np.ones_like(rates.RATES) < 0
+
+    @cached_property
     def is_vouched_for(self) -> Flags:
         return is_honest(self.host_hits, self.host_errors) & ~np.isnan(self.modified_at + self.listed_at)
 
@@ -60,7 +64,7 @@ class Pages:
 
     def crawl_priors(self) -> Floats:
         """A row for ordinary pages and one for hubs, taking these pages as a sample of the crawl."""
-        informed = self.is_vouched_for | self.evidence.any(axis=1)
+        informed = self.is_vouched_for | self.is_revisited
         roles = ((~self.is_hub, rates.PAGE_GUESS), (self.is_hub, rates.HUB_GUESS))
         return np.array([rates.crawl_prior(self.likelihood[informed & role], guess) for role, guess in roles])
 

@@ -19,7 +19,7 @@ MOST_SAVED = 7 * DAY  # of budget that has gone unspent
 # Stale pages come to light in bursts, as listings are read. This much budget is kept for visits worth the price.
 _RESERVE = DAY
 # Pages that were first fetched together would reach `max_interval` together, and take all of the budget for days.
-_SPREAD = 0.1  # so each comes due early, by a share of up to this
+_SPREAD = 0.3  # so a first revisit comes due early, by a share of up to this
 _PRICE_MEMORY = 3 * DAY
 # Duties go first, the latest ahead. The other visits have a lateness of 0.
 _VISIT = np.dtype([("host_key", "u8"), ("url_key", "u8"), ("worth", "f8"), ("lateness", "f8")])
@@ -68,7 +68,7 @@ def _policy(settings: Revisit, sample: Pages, account: Account) -> Policy:
 
 def _candidates(pages: Pages, policy: Policy, now: float, *, has_budget: bool) -> NDArray[Any]:
     appraisal, age = policy.appraise(pages, now), now - pages.visited_at
-    early = has_budget * _SPREAD * (pages.url_key % 31) / 30
+    early = (has_budget & ~pages.is_revisited) * _SPREAD * (pages.url_key % 31) / 30
     limit = np.fmin(pages.recheck_after, np.maximum(pages.max_interval * (1 - early), pages.min_interval))
     is_open = np.isnan(pages.recheck_after) & (age >= pages.min_interval)
     lateness = np.where(age >= limit, age / limit, is_open & appraisal.is_probe & has_budget)
