@@ -118,6 +118,19 @@ def test_an_evident_article_leaves_out_the_boxes_set_into_it():
     assert page.text == "\n\n".join([*[PROSE[3:-4]] * 5, "## Costs", *[PROSE[3:-4]] * 5])
 
 
+def test_one_story_is_an_article_without_saying_so_and_several_are_a_listing():
+    story, teaser = f"<div class=entry-content>{PROSE * 8}</div>", "<div><p>Also read our other story</p></div>"
+    assert "Also read" not in read(story + teaser).text
+    assert "Also read" in read(story * 2 + teaser).text
+
+
+@pytest.mark.parametrize("generator", ["Discourse 3.1", "mkdocs-1.6", "MediaWiki 1.42"])
+def test_a_forum_or_a_manual_that_calls_itself_an_article_is_kept_whole(generator):
+    page = f"{ARTICLE}<div>{PROSE * 10}<div>Mind the tide</div></div>"
+    assert "Mind the tide" not in read(page).text
+    assert "Mind the tide" in read(f'<meta name=generator content="{generator}">{page}').text
+
+
 def test_a_thread_keeps_every_post_and_its_author():
     posts = "".join(f"<div class=comment><a href=/u/{n}>user{n}</a>{PROSE * n}</div>" for n in (9, 1, 0))
     text = read(f'{ARTICLE}<body itemscope itemtype="https://schema.org/DiscussionForumPosting">{posts}').text

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import logging
 import os
 import signal
@@ -101,7 +100,6 @@ def _serve(line: Connection) -> None:
     from crawlhouse.stages.extract import extract
     from crawlhouse.stages.fetch import fetch
 
-    gc.freeze()
     deployment = Deployment.from_environment()
     lake = Lake(deployment.lake)
     with Sandbox(max(2, cores())) as warm:

@@ -44,7 +44,7 @@ def response_record(response: Response) -> bytes:
     }
     if response.address:
         fields["WARC-IP-Address"] = response.address
-    return _record("response", response.started_at, fields, head.encode() + response.body)
+    return _record("response", response.started_at, fields, head.encode(), response.body)
 
 
 def info_record(filename: str, fields: Mapping[str, str]) -> bytes:
@@ -67,16 +67,16 @@ def read_record(member: bytes) -> StoredResponse:
     return StoredResponse(fields["WARC-Target-URI"], headers, record[position : -len(_BLANK_LINE)])
 
 
-def _record(kind: str, timestamp: float, fields: Mapping[str, str], block: bytes) -> bytes:
+def _record(kind: str, timestamp: float, fields: Mapping[str, str], *block: bytes) -> bytes:
     fields = {
         "WARC-Type": kind,
         "WARC-Record-ID": f"<{uuid.uuid4().urn}>",
         "WARC-Date": datetime.fromtimestamp(timestamp, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
         **fields,
-        "Content-Length": str(len(block)),
+        "Content-Length": str(sum(map(len, block))),
     }
     head = f"WARC/1.1\r\n{_lines(fields.items())}\r\n".encode()
-    return isal_zlib.compress(b"".join((head, block, _BLANK_LINE)), 1, _GZIP)
+    return isal_zlib.compress(b"".join((head, *block, _BLANK_LINE)), 1, _GZIP)
 
 
 def _lines(fields: Iterable[tuple[str, str]]) -> str:

@@ -37,7 +37,7 @@ class Allowance(BaseModel):
         if self.detours is not None and lead.detours > self.detours:
             return False
         left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
-        return all(pages is None or pages > 0 for pages in left)
+        return left == (None, None, None) or all(pages is None or pages > 0 for pages in left)
 
     def spend(self, lead: Lead) -> None:
         if not lead.spends_budget:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from crawlhouse.frontier.budget import Allowance
 from crawlhouse.frontier.lead import ORDINARY_STEP, REDIRECT, STEPS, Lead, Visit, found_at
-from crawlhouse.frontier.queue import HostQueue, Rank
+from crawlhouse.frontier.queue import HostQueue, Rank, RankedLeads
 from crawlhouse.frontier.scope import Anchor, Scope
 from crawlhouse.lake.state import Kind, UrlState
 from crawlhouse.urls import host_of, key_of, site_of
@@ -25,9 +25,9 @@ class Frontier:
         self.on_work: Callable[[str], None] = lambda host: None
         self._scope, self._allowance, self._rank, self._known = scope, allowance, rank, known
         self._queues: dict[str, HostQueue] = {}
-        self._waiting: dict[str, Lead] = {}
+        self._waiting: dict[str, tuple[Lead, RankedLeads]] = {}
         self._taken: set[int] = set()
-        self._not_ours: set[str] = set()  # spares a second look at the links that every page of a site repeats
+        self._settled: set[str] = set()  # spares a second look at the links that every page of a site repeats
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -45,12 +45,8 @@ class Frontier:
         return url in self._waiting
 
     def add(self, lead: Lead) -> None:
-        host = host_of(lead.url)
         if lead.url not in self._waiting:
-            if host not in self._queues:
-                self._queues[host] = HostQueue(self._rank)
-            self._waiting[lead.url] = lead
-            self._queues[host].put(lead)
+            self._enqueue(lead, host := host_of(lead.url))
             self.on_work(host)
 
     def first(self, host: str) -> Lead | None:
@@ -63,7 +59,7 @@ class Frontier:
 
     def take(self, lead: Lead, *, asked: bool) -> None:
         if waiting := self._waiting.pop(lead.url, None):
-            self._queues[host_of(lead.url)].remove(waiting)
+            self._queues[host_of(lead.url)].remove(*waiting)
         self._taken.add(key_of(lead.url))
         if asked:
             self._allowance.spend(lead)
@@ -76,25 +72,42 @@ class Frontier:
             self.add(replace(source, tries=visit.tries, fresh=False))
         if visit.link_kinds == [REDIRECT] and source.depth == 0 and source.kind is Kind.PAGE:
             self._scope.add(Anchor(visit.targets[0], source.seed))
-        followed = visit.nofollow.count(False)
-        cash, added = source.cash / (followed or 1), 0
-        steering = list(zip(visit.promises, visit.detours, strict=True))
+        return self._follow_links(visit) if visit.targets else 0
+
+    def _follow_links(self, visit: Visit) -> int:
+        """This runs for every link of every page, so it makes few calls."""
+        source, waiting, settled = visit.lead, self._waiting, self._settled
+        cash, added = source.cash / (visit.nofollow.count(False) or 1), []
+        promise, detours = source.promise, source.detours
         for position, target in enumerate(visit.targets):
-            if visit.nofollow[position] or target in self._not_ours:
+            if target in settled or visit.nofollow[position]:
                 continue
             step = STEPS.get(visit.link_kinds[position], ORDINARY_STEP)
             depth = source.depth + step.depth
-            promise, detours = steering[position] if steering else (source.promise, source.detours)
-            if lead := self._waiting.get(target):
-                lead.inlinks, lead.cash, lead.depth = lead.inlinks + 1, lead.cash + cash, min(lead.depth, depth)
-                lead.promise, lead.detours = max(lead.promise, promise), min(lead.detours, detours)
-                self._queues[host_of(target)].put(lead)
-            elif self._is_new_and_ours(target):
+            if visit.promises:
+                promise, detours = visit.promises[position], visit.detours[position]
+            if place := waiting.get(target):
+                lead, lane = place
+                lead.inlinks += 1
+                lead.cash += cash
+                if depth < lead.depth or promise > lead.promise or detours < lead.detours:
+                    lead.depth, lead.promise = min(lead.depth, depth), max(lead.promise, promise)
+                    lead.detours = min(lead.detours, detours)
+                lane.put(lead)
+            elif self.owns(host := host_of(target)) and self.is_new(target):
                 lead = Lead(target, source.seed, step.kind or source.kind, depth, inlinks=1, cash=cash)
                 lead.hops, lead.found = 0 if step.depth else source.hops + 1, found_at(visit.began, position)
                 lead.promise, lead.detours, lead.source = promise, detours, source.url
-                added += self._admit(lead)
-        return added
+                if self._admits(lead, host):
+                    self._enqueue(lead, host)
+                    added.append(host)
+            else:
+                settled.add(target)
+        if len(settled) > _MAX_REMEMBERED:
+            settled.clear()
+        for host in dict.fromkeys(added):
+            self.on_work(host)
+        return len(added)
 
     def may_fetch(self, lead: Lead) -> bool:
         held = self._scope.held_by(lead.url, lead.kind, lead.depth, lead.hops, lead.seed)
@@ -106,18 +119,13 @@ class Frontier:
         place = bisect_left(self._known, key)
         return key not in self._taken and (place == len(self._known) or self._known[place] != key)
 
-    def _is_new_and_ours(self, url: str) -> bool:
-        if self.owns(host_of(url)) and self.is_new(url):
-            return True
-        if len(self._not_ours) >= _MAX_REMEMBERED:
-            self._not_ours.clear()
-        self._not_ours.add(url)
-        return False
-
-    def _admit(self, lead: Lead) -> bool:
-        host = host_of(lead.url)
+    def _admits(self, lead: Lead, host: str) -> bool:
         has_room = len(self._waiting) < MAX_WAITING and len(self._queues.get(host, ())) < MAX_WAITING_FOR_A_HOST
-        admitted = has_room and self._allowance.allows(lead, host) and self.may_fetch(lead)
-        if admitted:
-            self.add(lead)
-        return admitted
+        if not has_room or not self._allowance.allows(lead, host):
+            return False
+        return self._scope.held_by(lead.url, lead.kind, lead.depth, lead.hops, lead.seed) is None
+
+    def _enqueue(self, lead: Lead, host: str) -> None:
+        if host not in self._queues:
+            self._queues[host] = HostQueue(self._rank)
+        self._waiting[lead.url] = lead, self._queues[host].add(lead)

@@ -53,12 +53,16 @@ class HostQueue:
         self._hops, self._new, self._retries, self._listings = (RankedLeads(rank) for _ in range(4))
         self._revisits = RankedLeads(lambda lead: (-lead.worth, lead.depth, lead.found))
         self._turns = deque([self._new, self._revisits, self._retries, self._listings])
+        self._length = 0
 
     def __len__(self) -> int:
-        return len(self._hops) + sum(map(len, self._turns))
+        return self._length
 
-    def put(self, lead: Lead) -> None:
-        self._lane(lead).put(lead)
+    def add(self, lead: Lead) -> RankedLeads:
+        """Gives the lead's lane, in which to put it again when its rank changes."""
+        (lane := self._lane(lead)).put(lead)
+        self._length += 1
+        return lane
 
     def first(self) -> Lead | None:
         for lane in (self._hops, *self._turns):
@@ -66,8 +70,8 @@ class HostQueue:
                 return lane.first()
         return None
 
-    def remove(self, lead: Lead) -> None:
-        lane = self._lane(lead)
+    def remove(self, lead: Lead, lane: RankedLeads) -> None:
+        self._length -= 1
         lane.discard(lead.url)
         if lane is not self._hops:
             self._turns.remove(lane)

@@ -134,6 +134,8 @@ def might_be_wanted(media_type: str, types: Collection[str]) -> bool:
 def has_unwanted_extension(url: str, types: Collection[str]) -> bool:
     """Whether the URL's path names a format not in `types`, or media, a font, a style sheet, a script or an archive."""
     ending = path[1][-8:].lower() if (path := _PATH.match(url)) else ""
+    if "." not in ending:
+        return False
     if _UNWANTED_EXTENSION.search(ending):
         return True
     return any(name not in types and ending.endswith(extensions) for name, extensions in _EXTENSIONS.items())

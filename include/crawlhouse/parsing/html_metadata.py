@@ -26,6 +26,12 @@ _DATE_ELEMENTS = ("[itemprop~=datePublished], time[pubdate], time.published", "a
 _LANGUAGE = re.compile(r"\s*([a-z]{2})(?![a-z])")
 _ARTICLE_TYPE = re.compile(r"(?<!Tech)Article|BlogPosting")
 _THREAD_TYPE = re.compile(r"DiscussionForumPosting|QAPage")
+# Programs that make forums, wikis and manuals, and often call each of their pages an article.
+_NO_NEWS_GENERATOR = re.compile(
+    r"discourse|phpbb|vbulletin|xenforo|flarum|nodebb|wiki|sphinx|docutils|mkdocs|docusaurus|docbook|doxygen|gitbook"
+    r"|antora|asciidoctor|vitepress|starlight",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +42,7 @@ class Metadata:
     published_at: datetime | None
     canonical: str | None
     is_article: bool
-    is_thread: bool
+    is_kept_whole: bool  # a thread, a wiki's page or a manual's
 
 
 def read_metadata(tree: Document, base: str) -> Metadata:
@@ -45,6 +51,7 @@ def read_metadata(tree: Document, base: str) -> Metadata:
     types = [str(thing.get("@type")) for thing in things]
     types += [item.attr("itemtype") or "" for item in tree.select("[itemtype]")]
     articles = sum(1 for name in types if _ARTICLE_TYPE.search(name))
+    is_thread = any(map(_THREAD_TYPE.search, types))
     language = _LANGUAGE.match(((tree.root and tree.root.attr("lang")) or metas.get("content-language", "")).lower())
     canonical = tree.select_one("link[rel~=canonical i][href]")
     description = metas.get("description") or metas.get("og:description", "")
@@ -55,7 +62,7 @@ def read_metadata(tree: Document, base: str) -> Metadata:
         published_at=next(filter(None, map(parse_date, _dates_of(tree, metas, things))), None),
         canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
         is_article=metas.get("og:type", "").lower() == "article" or 0 < articles < _FEWEST_IN_A_LISTING,
-        is_thread=any(map(_THREAD_TYPE.search, types)),
+        is_kept_whole=is_thread or _NO_NEWS_GENERATOR.search(metas.get("generator", "")) is not None,
     )
 
 

@@ -20,6 +20,13 @@ from crawlhouse.parsing.sandbox_child import loading
 # Trafilatura's time grows faster than the page, and a page beyond these is no article anyway.
 _MOST_ELEMENTS = 8000
 _MOST_CHARACTERS = 300_000
+# What publishing systems usually call the body of a story.
+_STORY = ", ".join(
+    f".{whole}{joint}{part}"
+    for whole in ("entry", "article", "story")
+    for joint in ("-", "_", "__")
+    for part in ("content", "body", "text")
+)
 
 
 def main_text(tree: Document, metadata: Metadata) -> str:
@@ -28,10 +35,17 @@ def main_text(tree: Document, metadata: Metadata) -> str:
     if body is None:
         return ""
     strip_chrome(body)
-    is_dated_story = metadata.published_at is not None and len(body.select("article")) == 1
-    is_article = (metadata.is_article or is_dated_story) and not metadata.is_thread and not _is_oversize(body)
+    is_article = not metadata.is_kept_whole and (metadata.is_article or _has_one_story(body, metadata))
+    is_article = is_article and not _is_oversize(body)
     blocks = _article_in(body, metadata.title or "") if is_article else []
     return to_markdown(blocks or blocks_of(main_region(body)))
+
+
+def _has_one_story(body: Element, metadata: Metadata) -> bool:
+    """A listing or a thread has several."""
+    if len(body.select(_STORY)) == 1:
+        return True
+    return metadata.published_at is not None and len(body.select("article")) == 1
 
 
 def _is_oversize(body: Element) -> bool:

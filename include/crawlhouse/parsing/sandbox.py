@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 LOADING_TIMEOUT = 120.0
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# Or else glibc gives each page's memory back to the system, and the next page pays for it in page faults.
+_KEEP_HEAP = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(32 * 1024**2))
 # The package may be on the parent's path without being installed, as in an Airflow project's include/.
 _PACKAGE_ROOT = str(Path(__file__).parents[2])
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from crawlhouse.parsing.sandbox_child import serve; serve()"
@@ -200,4 +202,6 @@ def _pickled(function: Callable[..., object]) -> bytes:
 def _child_environment() -> dict[str, str]:
     """A parser reads hostile input, and has no use for the deployment's keys."""
     private = ("CRAWLHOUSE_", "AWS_", "AIRFLOW")
-    return {name: value for name, value in os.environ.items() if not name.startswith(private)} | _ONE_THREAD
+    return (
+        {name: value for name, value in os.environ.items() if not name.startswith(private)} | _ONE_THREAD | _KEEP_HEAP
+    )

@@ -32,6 +32,7 @@ from crawlhouse.shard.hosts import Hosts
 from crawlhouse.shard.lease import Lease
 from crawlhouse.shard.recorder import Recorder
 from crawlhouse.shard.slice import Slice
+from crawlhouse.shard.tuning import tuned_for_fetching
 from crawlhouse.shard.visitor import Visitor
 
 log = logging.getLogger(__name__)
@@ -87,7 +88,7 @@ def _run_slice(batch: Batch, shard: int, lease: Lease, scope: Scope, visitor: Vi
         hosts.assume_just_asked(time.time(), scope.delay)
 
     seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
-    with Recorder(batch, shard, lease, hosts, scratch) as recorder:
+    with Recorder(batch, shard, lease, hosts, scratch) as recorder, tuned_for_fetching():
         work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
         work.run(visitor, lease, seconds, assignment.patience)
 
