@@ -14,12 +14,14 @@ MAX_REFRESH_DELAY = 10  # seconds; a longer wait means that the page is there to
 _LINKING = "a, area, link, frame, iframe, script, [onclick]"
 _FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
 _ALTERNATE_RELS = {"next", "prev", "previous"}
-# A literal that has more added to it is only part of a URL. Each pattern opens with fixed text, which is quick to find.
+# A literal that has more added to it is only part of a URL.
 _LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
-_NAVIGATIONS = (
-    re.compile(r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL),
-    re.compile(r"window\.open\s*\(" + _LITERAL),
-)
+_NAVIGATIONS = {
+    "location": re.compile(
+        r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL
+    ),
+    "window.open": re.compile(r"window\.open\s*\(" + _LITERAL),
+}
 _REFRESH = re.compile(r"\s*(?=[\d.])(\d*+)[\d.]*+[\s;,]+(?:url\s*=\s*)?(.*)", re.IGNORECASE | re.DOTALL | re.ASCII)
 
 
@@ -99,9 +101,12 @@ def _kind_of_link(link: Element) -> str | None:
 
 
 def _add_navigations(collector: LinkCollector, script: str, nofollow: bool = False) -> None:
-    if "location" not in script and "window.open" not in script:  # far quicker than the patterns
-        return
-    matches = [match for pattern in _NAVIGATIONS for match in pattern.finditer(script)]
+    matches = []
+    for opening, pattern in _NAVIGATIONS.items():
+        place = -1
+        while (place := script.find(opening, place + 1)) >= 0:  # far quicker than a search with the pattern
+            if match := pattern.match(script, place):
+                matches.append(match)
     for match in sorted(matches, key=re.Match.start):
         href = match[2].replace("\\/", "/")
         if "\\" not in href and not href.startswith("#"):

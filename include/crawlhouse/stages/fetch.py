@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
@@ -32,7 +35,6 @@ from crawlhouse.shard.hosts import Hosts
 from crawlhouse.shard.lease import Lease
 from crawlhouse.shard.recorder import Recorder
 from crawlhouse.shard.slice import Slice
-from crawlhouse.shard.tuning import tuned_for_fetching
 from crawlhouse.shard.visitor import Visitor
 
 log = logging.getLogger(__name__)
@@ -88,9 +90,20 @@ def _run_slice(batch: Batch, shard: int, lease: Lease, scope: Scope, visitor: Vi
         hosts.assume_just_asked(time.time(), scope.delay)
 
     seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
-    with Recorder(batch, shard, lease, hosts, scratch) as recorder, tuned_for_fetching():
+    with Recorder(batch, shard, lease, hosts, scratch) as recorder, _fewer_collections():
         work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
         work.run(visitor, lease, seconds, assignment.patience)
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A slice makes a great many leads that live on, and little garbage that only the collector can free."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _planned_frontier(batch: Batch, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
