@@ -22,6 +22,10 @@ _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
 _PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
 
+# What DuckDB has worked out holds for every engine of the process, and is much of what a small batch costs.
+_STATEMENTS: dict[str, list[duckdb.Statement]] = {}
+_TYPES: dict[pa.DataType, str] = {}
+
 
 @cache
 def query(name: str) -> str:
@@ -68,7 +72,9 @@ class Engine:
 
     def run(self, name: str, /, **values: Any) -> None:
         """Run each statement of a file in sql/, with those of the values that it names."""
-        for statement in self.db.extract_statements(query(name)):
+        if name not in _STATEMENTS:
+            _STATEMENTS[name] = self.db.extract_statements(query(name))
+        for statement in _STATEMENTS[name]:
             self.db.execute(statement, {key: values[key] for key in statement.named_parameters})
 
     def select(self, name: str, /, **values: Any) -> duckdb.DuckDBPyRelation:
@@ -124,5 +130,6 @@ class Engine:
         return Files(keys=keys, rows=sum(rows for _, rows, *_ in written))
 
     def _types(self, schema: pa.Schema) -> list[tuple[str, str]]:
-        relation = self.db.from_arrow(schema.empty_table())
-        return [(f'"{name}"', str(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]
+        if not all(kind in _TYPES for kind in schema.types):
+            _TYPES.update(zip(schema.types, map(str, self.db.from_arrow(schema.empty_table()).types), strict=True))
+        return [(f'"{field.name}"', _TYPES[field.type]) for field in schema]

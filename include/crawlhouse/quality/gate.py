@@ -10,7 +10,7 @@ from crawlhouse.lake.head import Finding, Staged
 from crawlhouse.lake.tables import BATCHES, COUNTS, PUBLISHED
 from crawlhouse.quality.extensions import judge_extension
 from crawlhouse.quality.measures import COLUMNS, Measure, measure_files, measure_references, measure_rows
-from crawlhouse.quality.suites import distinct_values, judge
+from crawlhouse.quality.suites import judge, value_sets
 from crawlhouse.quality.trends import RECENT_BATCHES, Counts, measure_trends
 
 _MEMORY = "400MB"  # DuckDB spills the rest
@@ -28,29 +28,21 @@ def examine(batch: Batch, staged: Staged) -> list[Finding]:
         for table in tables:
             measures += measure_files(table, paths[table.name], staged.tables[table.name].rows)
         if any(measure.check == COLUMNS and measure.most for measure in measures):  # no query can be trusted to run
-            return [finding for table in tables for finding in judge(table, _of(table.name, measures), {})]
+            return judge(measures)
 
         for table in tables:
             engine.view(table.name, paths[table.name], table.schema)
             measures += measure_rows(engine, table)
         _attach_warcs(engine, batch, staged)
         measures += measure_references(engine, has_fetches=batch.open.kind == "crawl")
-        findings = [
-            finding
-            for table in tables
-            for finding in judge(table, _of(table.name, measures), distinct_values(engine, table))
-        ]
-        findings += [judge_extension(engine, expectation) for expectation in quality.expectations]
         if (
             batch.open.kind == "crawl"
             and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows
         ):
-            findings += judge(BATCHES, measure_trends(staged.counts, _history(engine, batch), quality), {})
-    return findings
-
-
-def _of(table: str, measures: list[Measure]) -> list[Measure]:
-    return [measure for measure in measures if measure.table == table]
+            measures += measure_trends(staged.counts, _history(engine, batch), quality)
+        findings = judge(measures, [each for table in tables for each in value_sets(engine, table)])
+        findings.sort(key=lambda finding: list(PUBLISHED).index(finding.table))
+        return findings + [judge_extension(engine, expectation) for expectation in quality.expectations]
 
 
 def _attach_warcs(engine: Engine, batch: Batch, staged: Staged) -> None:

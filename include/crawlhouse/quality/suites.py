@@ -1,8 +1,12 @@
-"""Each table's built-in suite. It runs on a small frame: a row for each measure, and a column for each set."""
+"""The built-in suite. It runs on a small frame, with a row for each measure and for each value of a column with a set.
+
+The library's cost is for each expectation and hardly for each row, so all the tables share three.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -16,49 +20,67 @@ from crawlhouse.quality.library import validate
 from crawlhouse.quality.measures import Measure
 
 _AT_LEAST = "expect_column_pair_values_a_to_be_greater_than_b"
-_BOUNDS = [
+_BOUNDS: list[tuple[str, Mapping[str, Any]]] = [
     (_AT_LEAST, {"column_A": greater, "column_B": lesser, "or_equal": True})
     for greater, lesser in (("least", "floor"), ("ceiling", "most"))
 ]
 
 
-def distinct_values(engine: Engine, table: Table) -> dict[str, list[str]]:
-    """Of the columns that have a set. Any set is far smaller than the limit, so a stranger is never cut off."""
-    relation = engine.db.view(table.name)
-    return {name: [row[0] for row in relation.select(name).distinct().limit(1000).fetchall()] for name in _sets(table)}
+@dataclass(frozen=True)
+class ValueSet:
+    """The values that a column may have, and those that it has."""
+
+    table: str
+    column: str
+    allowed: list[str]
+    found: list[str]
+
+    def label(self, value: str) -> str:
+        return f"{self.table}.{self.column}={value}"
 
 
-def judge(table: Table, measures: Sequence[Measure], distinct: Mapping[str, list[str]]) -> list[Finding]:
+def value_sets(engine: Engine, table: Table) -> list[ValueSet]:
+    """Any set is far smaller than the limit, so a stranger is never cut off."""
+    sets = {column.name: list(column.values) for column in table.columns if column.values}
+    sets |= {"outcome": [outcome.value for outcome in Outcome]} if table is FETCHES else {}
+    distinct = 'SELECT DISTINCT "{0}" FROM {1} WHERE "{0}" IS NOT NULL LIMIT 1000'.format
+    return [
+        ValueSet(
+            table.name, name, allowed, [row[0] for row in engine.db.execute(distinct(name, table.name)).fetchall()]
+        )
+        for name, allowed in sets.items()
+    ]
+
+
+def judge(measures: Sequence[Measure], sets: Sequence[ValueSet] = ()) -> list[Finding]:
     figures = {
         name: pd.Series([getattr(measure, name) for measure in measures], dtype=float)
         for name in ("least", "most", "floor", "ceiling")
     }
+    labels = [each.label(value) for each in sets for value in each.found]
+    allowed = [each.label(value) for each in sets for value in each.allowed]
     # Shorter columns are padded with nulls, which these expectations skip.
-    frame = pd.DataFrame(figures | {name: pd.Series(values, dtype=object) for name, values in distinct.items()})
-    sets: list[tuple[str, Mapping[str, Any]]] = [
-        ("expect_column_values_to_be_in_set", {"column": name, "value_set": _sets(table)[name]}) for name in distinct
-    ]
-    low, high, *known = validate(table.name, frame, [*_BOUNDS, *sets], list_rows=True)
-    raised, failing = low.raised or high.raised, {*low.unexpected_rows, *high.unexpected_rows}
+    frame = pd.DataFrame(figures | {"label": pd.Series(labels, dtype=object)})
+    in_set = ("expect_column_values_to_be_in_set", {"column": "label", "value_set": allowed})
+    low, high, known = verdicts = validate("built-in", frame, [*_BOUNDS, in_set], list_rows=True)
+    raised = next((f"could not be checked: {each.raised}" for each in verdicts if each.raised is not None), None)
+    failing, unknown = {*low.unexpected_rows, *high.unexpected_rows}, {labels[row] for row in known.unexpected_rows}
     findings = [
         Finding(
-            table=table.name,
+            table=measure.table,
             check=measure.check,
             severity=measure.severity,
             passed=not raised and row not in failing,
-            detail=f"could not be checked: {raised}" if raised else measure.detail,
+            detail=raised or measure.detail,
         )
         for row, measure in enumerate(measures)
     ]
-    for (name, values), verdict in zip(distinct.items(), known, strict=True):
-        strangers = ", ".join(repr(values[row][:50]) for row in verdict.unexpected_rows[:5])
-        detail = f"could not be checked: {verdict.raised}" if verdict.raised else strangers and f"found {strangers}"
+    for each in sets:
+        strangers = [repr(value[:50]) for value in each.found if each.label(value) in unknown]
+        detail = raised or (f"found {', '.join(strangers[:5])}" if strangers else "")
         findings.append(
-            Finding(table=table.name, check=f"{name} is known", severity="error", passed=verdict.passed, detail=detail)
+            Finding(
+                table=each.table, check=f"{each.column} is known", severity="error", passed=not detail, detail=detail
+            )
         )
     return findings
-
-
-def _sets(table: Table) -> dict[str, list[str]]:
-    declared = {column.name: list(column.values) for column in table.columns if column.values}
-    return declared | ({"outcome": [outcome.value for outcome in Outcome]} if table is FETCHES else {})
