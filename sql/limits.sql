@@ -1,10 +1,11 @@
 -- Takes state_urls, state_seeds and page_limits.
 -- Gives `spent`, the pages that count against the budgets, and `limited_urls`: state_urls with `capped_by`, the budget
--- that keeps a URL from being fetched. With no budget set, neither costs a pass over the URLs.
+-- that keeps a URL from being fetched. With no budget set, both fold away before a URL is read.
 SET VARIABLE has_limits = (
     EXISTS (FROM page_limits WHERE max_pages IS NOT NULL OR max_pages_per_host IS NOT NULL)
     OR EXISTS (FROM state_seeds WHERE max_pages IS NOT NULL)
 );
+SET VARIABLE has_caps = getvariable('has_limits') OR EXISTS (FROM page_limits WHERE max_detours IS NOT NULL);
 
 CREATE OR REPLACE VIEW spent AS
 SELECT crawl, host_key, seed, count(*) AS pages
@@ -33,7 +34,7 @@ full_seeds AS (
 SELECT
     urls.*,
     CASE
-        WHEN asked OR kind = 'link' THEN NULL
+        WHEN NOT getvariable('has_caps') OR asked OR kind = 'link' THEN NULL
         WHEN detours > max_detours THEN 'selection.max_detours'
         ELSE coalesce(full_crawls.setting, full_hosts.setting, full_seeds.setting)
     END AS capped_by

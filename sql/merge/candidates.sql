@@ -1,5 +1,6 @@
--- Takes `contenders` and `originals`. Gives the contenders, earliest first, each with the stored original that has its
--- very text, and with the earliest stored original in each of its LSH buckets. A band's 64 bits are its bucket.
+-- Takes `contenders` and `originals`. Gives the contenders that share their text or an LSH bucket with another page,
+-- earliest first. Each comes with the stored original that has its very text, and with the earliest stored original in
+-- each of its buckets. A band's 64 bits are its bucket.
 WITH twins AS (
     SELECT text_hash, arg_min(url_key, stored_at) AS original
     FROM originals SEMI JOIN contenders USING (text_hash)
@@ -23,7 +24,14 @@ found AS (
         list({url: url, signature: signature} ORDER BY stored_at) FILTER (NOT is_twin) AS stored_neighbours
     FROM pairs JOIN originals ON originals.url_key = pairs.original
     GROUP BY pairs.url_key
+),
+accompanied AS (
+    SELECT url_key FROM pairs
+    UNION ALL
+    SELECT url_key FROM bands WHERE band IN (SELECT band FROM bands GROUP BY ALL HAVING count(*) > 1)
+    UNION ALL
+    SELECT url_key FROM contenders QUALIFY count(*) OVER (PARTITION BY text_hash) > 1
 )
 SELECT url, text_hash, signature, stored_twin, coalesce(stored_neighbours, []) AS stored_neighbours
-FROM contenders LEFT JOIN found USING (url_key)
+FROM contenders SEMI JOIN accompanied USING (url_key) LEFT JOIN found USING (url_key)
 ORDER BY stored_at, url;

@@ -4,8 +4,8 @@ CREATE TABLE contenders AS
 WITH touched AS (FROM verdicts WHERE change IS NOT NULL)
 SELECT host_key, url_key, url, stored_at, text_hash, signature, false AS is_orphan
 FROM touched WHERE change <> 'removed' AND text_hash IS NOT NULL
-UNION ALL
-SELECT host_key, url_key, url, stored_at, text_hash, signature, true
+UNION ALL BY NAME
+SELECT host_key, url_key, url, stored_at, text_hash, signature, true AS is_orphan, partition, duplicate_of, duplicate_kind
 FROM state_history ANTI JOIN touched USING (host_key, url_key)
 WHERE live AND duplicate_of IN (SELECT url FROM touched WHERE was_live);
 

@@ -4,10 +4,8 @@ CREATE TABLE remarked AS
 SELECT
     host_key, url_key, url, partition, copies.duplicate_of, copies.duplicate_kind,
     CASE WHEN copies.duplicate_of IS NULL THEN 'promoted' ELSE 'other_original' END AS reason
-FROM state_history old
-SEMI JOIN (FROM contenders WHERE is_orphan) USING (host_key, url_key)
-LEFT JOIN copies USING (url)
-WHERE (copies.duplicate_of, copies.duplicate_kind) IS DISTINCT FROM (old.duplicate_of, old.duplicate_kind);
+FROM contenders old LEFT JOIN copies USING (url)
+WHERE is_orphan AND (copies.duplicate_of, copies.duplicate_kind) IS DISTINCT FROM (old.duplicate_of, old.duplicate_kind);
 
 CREATE TABLE new_history AS
 WITH marked AS (
@@ -53,13 +51,5 @@ SELECT
     CASE WHEN is_new THEN now.stored_at ELSE old.stored_at END AS stored_at,
     CASE WHEN is_new THEN copies.duplicate_of ELSE old.duplicate_of END AS duplicate_of,
     CASE WHEN is_new THEN copies.duplicate_kind ELSE old.duplicate_kind END AS duplicate_kind
-FROM marked now LEFT JOIN previous old USING (host_key, url_key, url) LEFT JOIN copies USING (url)
+FROM marked now LEFT JOIN previous old USING (host_key, url_key) LEFT JOIN copies USING (url)
 WHERE accepted OR old.live IS NOT NULL;
-
-INSERT INTO new_history BY NAME
-SELECT * EXCLUDE (crawl, version)
-FROM state_history SEMI JOIN (FROM remarked ANTI JOIN new_history USING (url_key)) USING (host_key, url_key);
-
-UPDATE new_history
-SET partition = $partition, duplicate_of = remarked.duplicate_of, duplicate_kind = remarked.duplicate_kind
-FROM remarked WHERE new_history.url_key = remarked.url_key;

@@ -10,4 +10,4 @@ WITH last_visits AS (
 SELECT last_visits.*, extractor IS NOT NULL AS extracted, extract_error, text_hash, word_count, frames, signature
 FROM last_visits LEFT JOIN staged_documents USING (url, warc_record_offset);
 
-CREATE TABLE previous AS FROM state_history SEMI JOIN latest USING (host_key, url_key);
+CREATE TABLE previous AS SELECT * EXCLUDE (crawl, version, url) FROM state_history SEMI JOIN latest USING (url_key);

@@ -1,24 +1,31 @@
--- Takes staged_visits, staged_documents and `verdicts`. Gives the view `edges` of every link and redirect that the
--- batch found, with what its source passes on.
+-- Takes staged_visits, staged_documents and `visits`. Gives the view link_lists, with a row for each visit that found
+-- links or a redirect, and the view `edges`, with a row for each of those and what its source passes on.
+CREATE VIEW link_lists AS
+SELECT
+    lead.url AS source, began, lead.kind, lead.seed, lead.depth, lead.hops, lead.cash, lead.promise, lead.detours,
+    targets, anchors, link_kinds, nofollow, promises, staged_visits.detours AS link_detours
+FROM staged_visits
+WHERE len(targets) > 0
+UNION ALL
+SELECT
+    url, began, kind, seed, depth, hops, cash, promise, detours,
+    targets, anchors, link_kinds, list_resize([]::BOOLEAN[], len(targets), false), [], []
+FROM staged_documents JOIN visits USING (url, warc_record_offset)
+WHERE len(targets) > 0;
+
+CREATE TABLE peers AS SELECT seed, peer_of(seed) AS peer FROM (SELECT DISTINCT seed FROM visits);
+
 CREATE VIEW edges AS
-WITH lists AS (
-    SELECT lead.url, began, targets, anchors, link_kinds, nofollow, promises, detours FROM staged_visits WHERE len(targets) > 0
-    UNION ALL
-    SELECT url, began, targets, anchors, link_kinds, list_resize([]::BOOLEAN[], len(targets), false), [], []
-    FROM staged_documents JOIN visits USING (url, warc_record_offset)
-    WHERE len(targets) > 0
-),
-sourced AS (
-    SELECT
-        lists.*, visits.rowid AS visit, visits.promise AS source_promise, visits.detours AS source_detours,
-        cash / greatest(1, len(list_filter(nofollow, lambda no: NOT no))) AS cash
-    FROM lists JOIN visits USING (url, began)
+WITH shared_out AS (
+    SELECT * REPLACE (cash / greatest(1, len(list_filter(nofollow, lambda no: NOT no))) AS cash)
+    FROM link_lists JOIN peers USING (seed)
 ),
 found AS (
     SELECT
-        visit, cash, unnest(targets) AS target, unnest(anchors) AS anchor, unnest(link_kinds) AS link_kind,
-        unnest(nofollow) AS nofollow, unnest(range(len(targets))) AS place,
-    coalesce(unnest(promises), source_promise) AS promise, coalesce(unnest(detours), source_detours) AS detours
-    FROM sourced
+        source, began, kind, seed, peer, depth, hops, cash,
+        unnest(targets) AS target, unnest(link_kinds) AS link_kind, unnest(nofollow) AS nofollow,
+        unnest(range(len(targets))) AS place,
+        coalesce(unnest(promises), promise) AS promise, coalesce(unnest(link_detours), detours) AS detours
+    FROM shared_out
 )
 FROM found WHERE NOT is_purged(target);

@@ -3,7 +3,7 @@
 CREATE OR REPLACE TABLE nearer AS
 WITH onward AS (
     SELECT target, link_kind, shortened.depth
-    FROM edges JOIN visits ON visits.rowid = edges.visit JOIN shortened USING (host_key, url_key)
+    FROM edges JOIN shortened ON source = url
     WHERE NOT nofollow
     UNION ALL
     SELECT target, kind, depth FROM earlier_links JOIN shortened ON source = url WHERE NOT nofollow

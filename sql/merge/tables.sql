@@ -11,35 +11,41 @@ FROM events;
 CREATE TABLE sites AS
 SELECT host_key, host, site_of(host) AS site FROM (SELECT DISTINCT host_key, host_of(url) AS host FROM visits);
 
--- Each visited page's seed and depth, now that every shard's links are in.
-CREATE TABLE placed AS
-SELECT verdicts.url, coalesce(new_urls.seed, verdicts.seed) AS seed, coalesce(new_urls.depth, verdicts.depth) AS depth
-FROM verdicts LEFT JOIN new_urls USING (host_key, url_key);
-
-CREATE VIEW out_documents AS
+-- All that a new version has beside what was extracted, so that the texts go through one join only.
+-- Its seed and depth are as they stand now that every shard's links are in.
+CREATE TABLE versions AS
+WITH placed AS (
+    SELECT verdicts.* REPLACE (coalesce(new_urls.seed, verdicts.seed) AS seed, coalesce(new_urls.depth, verdicts.depth) AS depth)
+    FROM verdicts LEFT JOIN new_urls USING (host_key, url_key)
+    WHERE change IN ('added', 'changed')
+)
 SELECT
-    document_id AS id, page_id, host, site, placed.seed, coalesce(tags, []) AS tags, placed.depth,
+    document_id AS id, page_id, url, host, site, seed, coalesce(tags, []) AS tags, depth,
     to_timestamp(began) AS fetched_at, content_type, format, charset, opt_outs, duplicate_of, duplicate_kind,
-    warc_filename, warc_record_length,
-    documents.* REPLACE (to_timestamp(published_at) AS published_at, CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical)
-FROM staged_documents documents
-JOIN (FROM verdicts WHERE change IN ('added', 'changed')) verdicts USING (url, warc_record_offset)
+    warc_filename, warc_record_offset, warc_record_length
+FROM placed
 JOIN out_changes USING (url)
 JOIN sites USING (host_key)
-JOIN placed USING (url)
 LEFT JOIN copies USING (url)
-LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) seeds ON seeds.seed = placed.seed
+LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) USING (seed);
+
+CREATE VIEW out_documents AS
+SELECT * REPLACE (to_timestamp(published_at) AS published_at, CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical)
+FROM staged_documents JOIN versions USING (url, warc_record_offset)
 UNION ALL BY NAME
 SELECT stored.* REPLACE (document_id AS id, remarked.duplicate_of AS duplicate_of, remarked.duplicate_kind AS duplicate_kind)
 FROM remarked_documents stored JOIN remarked USING (url) JOIN out_changes USING (url);
 
-CREATE TABLE relinked AS
-SELECT visits.rowid AS visit, url, began
-FROM visits SEMI JOIN (FROM verdicts WHERE accepted AND links_hash IS NOT NULL) USING (url, began);
+CREATE TABLE relinked AS SELECT url AS source, began FROM verdicts WHERE accepted AND links_hash IS NOT NULL;
 
 CREATE VIEW out_links AS
-SELECT url AS source, target, anchor, link_kind AS kind, nofollow, to_timestamp(began) AS fetched_at
-FROM edges JOIN relinked USING (visit);
+WITH links AS (
+    SELECT
+        source, unnest(targets) AS target, unnest(anchors) AS anchor, unnest(link_kinds) AS kind,
+        unnest(nofollow) AS nofollow, to_timestamp(began) AS fetched_at
+    FROM link_lists SEMI JOIN relinked USING (source, began)
+)
+FROM links WHERE NOT is_purged(target);
 
 CREATE VIEW out_fetches AS
 SELECT
@@ -48,9 +54,9 @@ SELECT
         CASE WHEN NOT is_purged(visits.redirect_to) THEN visits.redirect_to END AS redirect_to
     ),
     host, site, to_timestamp(visits.began) AS fetched_at, 1000 * visits.elapsed AS elapsed_ms,
-    relinked.visit IS NOT NULL AS links_changed
+    relinked.source IS NOT NULL AS links_changed
 FROM visits
 JOIN sites USING (host_key)
 LEFT JOIN verdicts ON verdicts.url = visits.url AND verdicts.began = visits.began
-LEFT JOIN relinked ON relinked.visit = visits.rowid
+LEFT JOIN relinked ON relinked.source = visits.url AND relinked.began = visits.began
 WHERE visits.outcome IS NOT NULL;

@@ -2,33 +2,35 @@
 -- Gives new_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
 CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
 
+-- The scope answers in Python, so it is asked once for all the links that come from a seed and its peers.
 CREATE TABLE sightings AS
 WITH grouped AS (
     SELECT
-        target AS url, seed, nofollow,
-        CASE WHEN steps.link_kind IS NULL THEN 'page' ELSE coalesce(steps.kind, visits.kind) END AS kind,
-        min(visits.depth + coalesce(steps.depth, 1)) AS depth,
+        target AS url, nofollow,
+        CASE WHEN steps.link_kind IS NULL THEN 'page' ELSE coalesce(steps.kind, edges.kind) END AS kind,
+        arg_min(seed, found_at(began, place)) AS seed,
+        min(edges.depth + coalesce(steps.depth, 1)) AS depth,
         min(CASE WHEN steps.depth = 0 THEN hops + 1 ELSE 0 END) AS hops,
         min(found_at(began, place)) AS found,
         count(*) FILTER (NOT nofollow) AS inlinks,
-        coalesce(sum(edges.cash) FILTER (NOT nofollow), 0) AS cash,
-        max(edges.promise) AS promise,
-        min(edges.detours) AS detours
-    FROM edges JOIN visits ON visits.rowid = edges.visit LEFT JOIN steps USING (link_kind)
+        coalesce(sum(cash) FILTER (NOT nofollow), 0) AS cash,
+        max(promise) AS promise,
+        min(detours) AS detours
+    FROM edges LEFT JOIN steps USING (link_kind)
     WHERE $is_crawl
-    GROUP BY 1, 2, 3, 4
+    GROUP BY 1, 2, 3, CASE WHEN steps.link_kind IS NULL THEN peer ELSE edges.seed END
 )
 SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, * FROM grouped;
 
+-- A join on one key alone becomes a Bloom filter in the scan, which then decodes only the rows that pass it.
 CREATE TABLE known AS
 SELECT * EXCLUDE (crawl, version, url)
-FROM state_urls
-SEMI JOIN (SELECT host_key, url_key FROM sightings UNION ALL SELECT host_key, url_key FROM slice_visits) USING (host_key, url_key);
+FROM state_urls SEMI JOIN (SELECT url_key FROM sightings UNION ALL SELECT url_key FROM slice_visits) USING (url_key);
 
 -- Of several sightings of a URL that nothing has let in so far, the first one that does counts.
 CREATE TABLE candidates AS
 WITH unsettled AS MATERIALIZED (
-    SELECT * REPLACE (kind_for(url, kind, seed) AS kind)
+    SELECT * REPLACE (CASE WHEN $check_links OR kind = 'link' THEN kind_for(url, kind, seed) ELSE kind END AS kind)
     FROM sightings
     ANTI JOIN (FROM known WHERE kind <> 'link' AND (held IS NULL OR state <> 'queued')) USING (host_key, url_key)
     ANTI JOIN slice_visits USING (host_key, url_key)
@@ -45,7 +47,7 @@ QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY held IS NOT N
 CREATE TABLE new_urls AS
 WITH gains AS (
     SELECT
-        host_key, url_key, any_value(url) AS url, min(depth) AS depth, sum(inlinks) AS inlinks, sum(cash) AS cash,
+        host_key, url_key, min(rowid) AS sighting, min(depth) AS depth, sum(inlinks) AS inlinks, sum(cash) AS cash,
         max(promise) AS promise, min(detours) AS detours
     FROM sightings WHERE NOT nofollow
     GROUP BY host_key, url_key
@@ -77,9 +79,13 @@ credited AS (
             least(known.depth, gains.depth) AS depth, known.inlinks + gains.inlinks AS inlinks, known.cash + gains.cash AS cash,
             greatest(known.promise, gains.promise) AS promise, least(known.detours, gains.detours) AS detours
         ),
-        gains.url
+        url
     FROM known JOIN gains USING (host_key, url_key) ANTI JOIN slice_visits USING (host_key, url_key)
     ANTI JOIN admitted USING (host_key, url_key)
+    JOIN (SELECT rowid AS sighting, url FROM sightings) USING (sighting)
     WHERE CASE WHEN state = 'queued' THEN held IS NULL ELSE gains.depth < known.depth END
 )
 FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;
+
+DROP TABLE sightings;
+DROP TABLE candidates;

@@ -16,6 +16,8 @@ from crawlhouse.parsing.formats import has_unwanted_extension
 from crawlhouse.seeds.seed import Seed
 from crawlhouse.urls import host_of, path_of, site_of
 
+_PAGES = (Kind.PAGE, Kind.LINK)
+
 
 @dataclass(frozen=True, slots=True)
 class Anchor:
@@ -43,6 +45,7 @@ class Scope:
         self._sites: dict[str, str] = {}
         self._anchored_sites: set[str] = set()
         self._delays: dict[str, float] = {}
+        self._peers: dict[bool, str] = {}
         for anchor in (*(Anchor(url, url) for url in self.seeds), *redirected):
             self.add(anchor)
 
@@ -59,8 +62,8 @@ class Scope:
 
     def held_by(self, url: str, kind: str, depth: int, hops: int, seed_url: str) -> str | None:
         """Why the URL may not be fetched, or None if it may."""
-        seed, is_page = self.seeds.get(seed_url), kind in (Kind.PAGE, Kind.LINK)
-        if url in self.purged:
+        seed, is_page = self.seeds.get(seed_url), kind in _PAGES
+        if self.purged.rules and url in self.purged:
             return PURGED
         if seed is None:
             return "seeds"
@@ -70,11 +73,12 @@ class Scope:
         elif self._is_outside(url, seed):  # noqa: SIM102
             if is_page or site_of(host_of(url)) not in self._anchored_sites:  # sitemaps lie anywhere on their site
                 return "scope.stay_on"
-        if any(pattern.search(url) for pattern in self._exclude):
-            return "scope.exclude"
+        for pattern in self._exclude:
+            if pattern.search(url):
+                return "scope.exclude"
         if is_page and depth and self._include and not any(pattern.search(url) for pattern in self._include):
             return "scope.include"
-        if is_page and depth and has_unwanted_extension(url, self._types):
+        if is_page and depth and "." in path_of(url) and has_unwanted_extension(url, self._types):
             return "extract.types"
         if kind == Kind.FEED and not self._settings.sitemaps and url != seed_url:
             return "scope.sitemaps"
@@ -85,7 +89,7 @@ class Scope:
 
     def kind_for(self, url: str, kind: str, seed_url: str) -> str:
         """With `check_links`, a page outside the scope is a link to check. Inside it, a link is a page."""
-        if kind not in (Kind.PAGE, Kind.LINK):
+        if kind not in _PAGES:
             return kind
         seed = self.seeds.get(seed_url) if self._settings.check_links else None
         return Kind.LINK if seed and self._is_outside(url, seed) else Kind.PAGE
@@ -102,15 +106,25 @@ class Scope:
         """The URL's seed, unless that has left the table and another's scope has the URL."""
         return seed_url if seed_url in self.seeds else self._covering_seed(url) or seed_url
 
+    def peer_of(self, seed_url: str) -> str:
+        """One seed for all those that get the same verdict on any link to a page, whatever its depth."""
+        seed = self.seeds.get(seed_url)
+        if seed is None or seed.max_depth is not None or self._settings.max_depth is not None:
+            return seed_url
+        return self._peers.setdefault(self._roams(seed), seed_url)
+
     def delay(self, host: str, seed_url: str | None = None) -> float:
         """The longest of the delays given by the seeds on a host, and by the seed that has reached it."""
         on_host, reached_by = self._delays.get(_without_www(host)), self.seeds[seed_url].delay if seed_url else None
         given = [delay for delay in (on_host, reached_by) if delay is not None]
         return max(given, default=self._delay)
 
+    def _roams(self, seed: Seed) -> bool:
+        return (seed.stay_on or self._settings.stay_on) == "any"
+
     def _is_outside(self, url: str, seed: Seed) -> bool:
         # `any` reaches only as far as its own seed's links do, or one such seed would unleash all the others.
-        return (seed.stay_on or self._settings.stay_on) != "any" and self._covering_seed(url) is None
+        return not self._roams(seed) and self._covering_seed(url) is None
 
     def _covering_seed(self, url: str) -> str | None:
         host = host_of(url)

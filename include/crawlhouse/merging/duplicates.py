@@ -43,7 +43,7 @@ class Copy:
 def mark_copies(engine: Engine) -> None:
     """Gives the tables `contenders` and `copies`."""
     engine.run("merge/contenders")
-    contenders = from_arrow(Contender, engine.batches("merge/candidates"))
+    contenders = from_arrow(Contender, engine.batches("merge/candidates") if engine.count("contenders") else ())
     engine.load("copies", to_arrow(Copy, list(find_copies(contenders))))
 
 

@@ -59,7 +59,10 @@ def _stage(engine: Engine, batch: Batch) -> Staged:
     least = NOTICE_PAGES if is_crawl and batch.definition.quality.hold_sick_hosts else None
     engine.run("merge/sick_hosts", least=least, retry_after=NOTICE_RETRY_AFTER)
     mark_copies(engine)
-    engine.run("merge/history", partition=f"date={batch.open.date}/batch={number}")
+    partition = f"date={batch.open.date}/batch={number}"
+    engine.run("merge/history", partition=partition)
+    if engine.count("remarked"):
+        engine.run("merge/remark", partition=partition)
     load_rows(engine, batch.crawl, DOCUMENTS, "remarked", "remarked_documents")
     _find_urls(engine, batch)
     record_visits(engine, is_crawl=is_crawl)
@@ -98,7 +101,7 @@ def _find_urls(engine: Engine, batch: Batch) -> None:
     lend_scope(engine, scope)
     engine.load("steps", pa.Table.from_pylist([{"link_kind": kind, **step._asdict()} for kind, step in STEPS.items()]))
     engine.run("merge/links")
-    engine.run("merge/urls", is_crawl=batch.open.kind == "crawl")
+    engine.run("merge/urls", is_crawl=batch.open.kind == "crawl", check_links=batch.definition.scope.check_links)
     if scope.limits_depth():
         shorten_paths(engine, batch.crawl)
     engine.run("new_hosts")
