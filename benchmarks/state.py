@@ -1,4 +1,4 @@
-"""Times plan and merge for a batch of 100,000 pages against a large, made-up state.
+"""Times plan, merge and check for a batch of 100,000 pages against a large, made-up state.
 
 python benchmarks/state.py 100 [--folder DIR]      # millions of known URLs; a tenth of them have signatures
 """
@@ -23,9 +23,11 @@ from crawlhouse.lake.head import Files, Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
+from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.planning.admission import admit
 from crawlhouse.shard.assignment import LEADS
 from crawlhouse.shard.extracted import Extracted
+from crawlhouse.stages.check import check
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
 
@@ -79,10 +81,21 @@ def build(lake: Lake, hosts: int) -> None:
     crawl.log.update("made up", lambda head: head.but(state=bases))
 
 
+def add_deltas(lake: Lake) -> None:
+    """As a crawl has between two compactions."""
+    crawl = lake.crawl(DEFINITION.name)
+    with Engine() as engine:
+        attach_state(engine, {crawl: (head := crawl.log.read())})
+        run_file(engine, "state_deltas.sql")
+        deltas = write_deltas(engine, crawl, head, (URLS, HISTORY))
+    crawl.log.update("made up", lambda now: now.with_deltas(deltas))
+
+
 def pretend_to_fetch(lake: Lake, ticket: Ticket, hosts: int) -> None:
     batch = Batch(lake, ticket)
     for shard in range(ticket.shards):
-        folder, warc = shard_folder(batch.open.folder, shard), f"warc/{shard}"
+        folder, warc = shard_folder(batch.open.folder, shard), f"{batch.crawl.warc_folder(ticket.batch)}/{shard}"
+        lake.store.put(warc, bytes(PAGES + 1))  # the gate looks for it
         segment = Segment(visits=f"{folder}/visits.parquet", documents=f"{folder}/documents.parquet", warc=warc)
         with Engine() as engine:
             engine.db.execute(MACROS)
@@ -103,14 +116,20 @@ def step(name: str, lake: Lake, hosts: int) -> None:
             deltas = batch.staged.state.values() if batch.staged else ()
             for folder in (batch.folder, *(files.keys[0].rpartition("/")[0] for files in deltas)):
                 remove_folder(lake.store, folder)
-        return None if crawl.log.read().state else build(lake, hosts)
+        if not crawl.log.read().state:
+            build(lake, hosts)
+        return add_deltas(lake) if len(crawl.log.read().state[URLS.name]) == 1 else None
     before, began, cpu = _bytes(lake), time.monotonic(), time.process_time()
     ticket = plan(lake, DEFINITION, owner, Deployment())
     assert isinstance(ticket, Ticket)
     if name == "fetch":
         return pretend_to_fetch(lake, ticket, hosts)
     if name == "merge":
-        assert merge(lake, ticket)["added"] == PAGES
+        counts = merge(lake, ticket)
+        assert counts["added"] + counts["changed"] == PAGES
+        print(", ".join(f"{counts[key]:,} {key}" for key in ("added", "changed", "duplicates", "links", "discovered")))
+    if name == "check":
+        check(lake, ticket)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     print(
         f"{name}: {time.monotonic() - began:.1f} s, {time.process_time() - cpu:.1f} CPU s, {peak:.2f} GB, "
@@ -133,6 +152,6 @@ if __name__ == "__main__":
         step(arguments.step, Lake(arguments.folder), arguments.millions * 1000)
     else:
         with tempfile.TemporaryDirectory() as scratch:
-            for each in ("build", "plan", "fetch", "merge"):
+            for each in ("build", "plan", "fetch", "merge", "check"):
                 words = [str(arguments.millions), "--folder", arguments.folder or scratch, "--step", each]
                 subprocess.run([sys.executable, __file__, *words], check=True)
