@@ -45,6 +45,18 @@ def test_each_seed_has_its_own_tags_and_limits(serve, tmp_path):
     assert not off.log
 
 
+def test_a_url_belongs_to_the_first_seed_that_may_have_it(serve, tmp_path):
+    outside = serve(branching("outside", 1))
+    confined, shallow, first, second = (
+        serve({"/": article(n, [outside.url()])}, latency=latency).url() for n, latency in enumerate((0, 0, 0.05, 0.3))
+    )
+    table = tmp_path / "seeds.csv"
+    table.write_text(f"url,stay_on,max_depth\n{confined},host,\n{shallow},any,0\n{second},any,\n{first},any,\n")
+    rig = Rig(tmp_path / "lake", str(table))
+    rig.batch()
+    assert rig.sql("SELECT state, seed FROM urls WHERE url = $1", outside.url()) == [("queued", first)]
+
+
 def test_a_seeds_redirect_brings_its_target_in_and_a_link_does_not(serve, tmp_path):
     other = serve(branching("other", 1))
     new = serve({"/": article("new", ["/inner", other.url()]), "/inner": article("inner")})
