@@ -1,5 +1,6 @@
--- Takes staged_visits, staged_documents and `visits`. Gives the view link_lists, with a row for each visit that found
--- links or a redirect, and the view `edges`, with a row for each of those and what its source passes on.
+-- Takes staged_visits, staged_documents, `visits`, and the scope's function peer_of.
+-- Gives the view link_lists, with a row for each visit that found links or a redirect, and the view `edges`, with a row
+-- for each of those and what its source passes on.
 CREATE VIEW link_lists AS
 SELECT
     lead.url AS source, began, lead.kind, lead.seed, lead.depth, lead.hops, lead.cash, lead.promise, lead.detours,

@@ -1,8 +1,8 @@
--- Takes `edges`, `steps`, `verdicts`, state_urls and the scope's functions held_by and kind_for.
+-- Takes `edges`, `steps`, `verdicts`, state_urls, and the scope's functions held_by and kind_for.
 -- Gives new_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
 CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
 
--- The scope answers in Python, so it is asked once for all the links that come from a seed and its peers.
+-- The scope answers in Python, so a URL's ordinary links from a seed and from all its peers make one sighting.
 CREATE TABLE sightings AS
 WITH grouped AS (
     SELECT
