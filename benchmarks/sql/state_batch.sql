@@ -22,12 +22,12 @@ SELECT
     [false FOR n IN range(40)] AS nofollow
 FROM chosen;
 
--- One page in twenty is a near copy of a stored one, and half of those are exact.
+-- One new page in twenty is a near copy of a stored one, and half of those are exact.
 CREATE OR REPLACE TABLE made_documents AS
 WITH paired AS (SELECT *, made_url(host_of(lead.url), fingerprint // 40 % 100) AS stored FROM made_visits)
 SELECT
     lead.url, warc_record_offset, 'benchmark' AS extractor, 'A title' AS title, repeat(md5(lead.url) || ' ', 150) AS text,
     'en' AS language, 800 AS word_count, []::VARCHAR[] AS frames,
-    md5(CASE WHEN hash(fingerprint) % 40 = 0 THEN stored ELSE 'new ' || lead.url END) AS text_hash,
-    made_signature(CASE WHEN hash(fingerprint) % 20 = 0 THEN key_of(stored) ELSE hash(fingerprint) END) AS signature
+    md5(CASE WHEN lead.fresh AND hash(fingerprint) % 40 = 0 THEN stored ELSE 'new ' || lead.url END) AS text_hash,
+    made_signature(CASE WHEN lead.fresh AND hash(fingerprint) % 20 = 0 THEN key_of(stored) ELSE hash(fingerprint) END) AS signature
 FROM paired;

@@ -30,12 +30,13 @@ from crawlhouse.shard.extracted import Extracted
 
 NOTICE_PAGES = 3
 NOTICE_RETRY_AFTER = 6 * 3600
+_MEMORY = "3GB"  # holds a batch of 100,000 pages; DuckDB spills the rest of a larger one
 
 
 def merge(lake: Lake, ticket: Ticket) -> dict[str, int]:
     batch = Batch(lake, ticket)
     if batch.open.staged is None:
-        with Engine() as engine:
+        with Engine(_MEMORY) as engine:
             staged = _stage(engine, batch)
         batch.update("merged", lambda now: now if now.staged else now.but(staged=staged))
     assert batch.open.staged is not None
