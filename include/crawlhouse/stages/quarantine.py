@@ -107,7 +107,7 @@ def _decide(crawl: Crawl, batch: OpenBatch, event: str, author: str, change: Cal
 
 
 def _unextracted(shard: Shard) -> Shard:
-    return shard.but(segments=[segment.but(documents=None) for segment in shard.segments])
+    return shard.but(segments=[segment.but(described=None, documents=None) for segment in shard.segments])
 
 
 def _politeness(crawl: Crawl, head: Head, staged: Staged) -> dict[str, Files]:
