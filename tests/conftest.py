@@ -11,6 +11,7 @@ from shared_airflow import (  # noqa: F401
     airflow_sites,
     pytest_collection_modifyitems,
     pytest_runtest_teardown,
+    statsd,
 )
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "CRAWLHOUSE_", "AIRFLOW"))]:

@@ -9,6 +9,7 @@ import yaml
 from crawlhouse.deployment import Deployment
 from crawlhouse.orchestration.local.launcher import local_airflow
 from loopback import NETWORK, Server, article, branching
+from statsd_listener import StatsdListener
 
 SLICE = 2
 _running = ExitStack()
@@ -70,5 +71,13 @@ def airflow_deployment(tmp_path_factory, airflow_sites):
 
 
 @pytest.fixture(scope="session")
-def airflow(airflow_deployment, tmp_path_factory):
-    return _running.enter_context(local_airflow(airflow_deployment, tmp_path_factory.mktemp("shared airflow")))
+def statsd():
+    return _running.enter_context(StatsdListener())
+
+
+@pytest.fixture(scope="session")
+def airflow(airflow_deployment, statsd, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in statsd.settings.items():
+            patch.setenv(f"AIRFLOW__METRICS__{name}", value)
+        return _running.enter_context(local_airflow(airflow_deployment, tmp_path_factory.mktemp("shared airflow")))

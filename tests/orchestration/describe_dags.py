@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib import import_module
 from pathlib import Path
 
 from airflow.dag_processing.dagbag import DagBag
@@ -32,4 +33,10 @@ def describe(dag):
 folder, output = sys.argv[1:]
 bag = DagBag(folder)
 dags = {dag_id: describe(dag) for dag_id, dag in bag.dags.items()}
-Path(output).write_text(json.dumps({"errors": bag.import_errors, "dags": dags, "modules": list(sys.modules)}))
+found = {"errors": bag.import_errors, "dags": dags, "modules": list(sys.modules)}
+try:
+    import_module("airflow.providers.celery.executors.celery_executor")
+    found["celery_error"] = None
+except ImportError as error:
+    found["celery_error"] = str(error)
+Path(output).write_text(json.dumps(found))

@@ -51,7 +51,7 @@ def test_the_stages_follow_one_another_with_a_pair_for_each_shard(bag):
         "shard.extract": ["plan", "shard.fetch"],
         "merge": ["plan", "shard.extract"],
         "check": ["merge", "plan"],
-        "publish": ["check", "plan"],
+        "publish": ["check", "merge", "plan"],
         "chain": ["publish"],
     }
     assert {name for name, task in tasks.items() if task["mapped"]} == {"shard.fetch", "shard.extract"}
@@ -107,3 +107,7 @@ def test_an_example_is_sound_and_has_no_clock_to_start_it(bag, example):
 
 def test_parsing_imports_no_stage_and_no_heavy_library(bag):
     assert not {"crawlhouse.stages", "duckdb", "great_expectations", "trafilatura", "boto3"} & set(bag["modules"])
+
+
+def test_the_pinned_celery_suits_airflows_executor(bag):
+    assert bag["celery_error"] is None

@@ -69,6 +69,18 @@ def test_each_batch_has_one_unkeyed_event_with_its_paths(airflow, chained_runs, 
     ).fetchone() == (7, 7)
 
 
+def test_counters_and_timings_reach_statsd(chained_runs, statsd, sites):
+    sent = statsd.under("airflow.crawlhouse.chained.")
+    asked = len(sites["slow"].log) + len(sites["quick"].log)
+    expected = {"fetch.requests": asked, "fetch.pages": 7, "fetch.errors": 0, "extract.documents": 7}
+    expected |= {"publish.batches": 2, "publish.added": 7, "publish.changed": 0, "publish.removed": 0}
+    assert {name: sum(sent[name]) for name in expected} == expected
+    assert sum(sent["fetch.bytes"]) == sum(sent["publish.bytes"]) > 7000
+    timings = {name.removesuffix(".duration"): len(values) for name, values in sent.items() if "duration" in name}
+    assert timings == {"plan": 2, "fetch": 3, "extract": 3, "merge": 2, "check": 2, "publish": 2}
+    assert max(sent["fetch.duration"]) > SLICE * 1000
+
+
 def test_an_idle_run_writes_and_emits_nothing(airflow, chained_runs, deployment):
     def traces():
         return files(deployment), [len(events(airflow, "crawl_chained", task)) for task in ("publish", "chain")]

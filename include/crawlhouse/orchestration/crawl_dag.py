@@ -49,7 +49,7 @@ def crawl_dag(definition: Definition, deployment: Deployment, doc: str | None) -
 
         # This rule runs a batch that has no shards, and still skips a run whose plan was skipped.
         merged = _task(stages.merge, trigger_rule=TriggerRule.NONE_FAILED_MIN_ONE_SUCCESS)(ticket)
-        published = _task(stages.publish, outlets=[batches_asset(definition.name)])(ticket)
+        published = _task(stages.publish, outlets=[batches_asset(definition.name)])(ticket, merged)
         pair.expand(shard=shards) >> merged >> _task(stages.check)(ticket) >> published
         if not definition.batch.one_per_tick:
             published >> _task(stages.chain, task_id=CHAIN_TASK, outlets=[pending_asset(definition.name)])()

@@ -5,10 +5,10 @@ from datetime import UTC, datetime, timedelta
 from airflow.sdk import DAG, task
 
 from crawlhouse.deployment import Deployment
+from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.crawl_dag import timetable
+from crawlhouse.orchestration.names import MAINTENANCE_DAG
 from crawlhouse.orchestration.tasks import terminal_errors
-
-MAINTENANCE_DAG = "crawlhouse_maintenance"
 
 
 def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:
@@ -25,7 +25,10 @@ def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:
         from crawlhouse.lake.lake import Lake
         from crawlhouse.stages import maintain as stage
 
-        return stage.maintain(Lake(deployment.lake), crawl, retention=stage.defined_retention(deployment, crawl))
+        with metrics.timed(crawl, "maintain"):
+            counts = stage.maintain(Lake(deployment.lake), crawl, retention=stage.defined_retention(deployment, crawl))
+        metrics.count(crawl, "maintain", counts)
+        return counts
 
     with DAG(
         MAINTENANCE_DAG,

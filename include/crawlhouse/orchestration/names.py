@@ -1,6 +1,7 @@
 """What a crawl's DAG, tasks and assets are called. Needs no Airflow, so that its clients can use it too."""
 
 CHAIN_TASK = "chain"
+MAINTENANCE_DAG = "crawlhouse_maintenance"
 
 
 def crawl_dag_id(crawl: str) -> str:

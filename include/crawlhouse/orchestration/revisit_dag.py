@@ -7,6 +7,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
+from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import pending_asset
 from crawlhouse.orchestration.crawl_dag import timetable
 from crawlhouse.orchestration.names import revisit_dag_id
@@ -36,7 +37,9 @@ def revisit_dag(definition: Definition, deployment: Deployment) -> DAG:
         lake = Lake(deployment.lake)
         if not lake.exists() or not lake.crawl(definition.name).log.read().last_batch:
             raise AirflowSkipException("The crawl has never run.")
-        if not (waiting := stage.revisit(lake, definition, everything=context["params"]["all"])):
+        with metrics.timed(definition.name, "revisit"):
+            waiting = stage.revisit(lake, definition, everything=context["params"]["all"])
+        if not waiting:
             raise AirflowSkipException("No page is due.")
         return waiting
 

@@ -17,6 +17,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, Ai
 from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
 from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
+from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.connections import with_connections
 from crawlhouse.orchestration.params import with_params
@@ -40,6 +41,7 @@ def terminal_errors() -> Iterator[None]:
 
 class CrawlTasks:
     def __init__(self, definition: Definition, deployment: Deployment) -> None:
+        self._crawl = definition.name
         self._definition = definition
         self._deployment = deployment
 
@@ -56,14 +58,15 @@ class CrawlTasks:
 
         definition = with_params(self._definition, params)
         try:
-            planned = plan(
-                self._lake(),
-                definition,
-                Owner.airflow(run.dag_id, run.run_id),
-                with_connections(self._deployment, definition),
-                is_gone=lambda owner: params["adopt"] or _run_is_over(owner),
-                patience=_patience(definition),
-            )
+            with metrics.timed(self._crawl, "plan"):
+                planned = plan(
+                    self._lake(),
+                    definition,
+                    Owner.airflow(run.dag_id, run.run_id),
+                    with_connections(self._deployment, definition),
+                    is_gone=lambda owner: params["adopt"] or _run_is_over(owner),
+                    patience=_patience(definition),
+                )
         except Busy as error:
             raise AirflowSkipException(f"{error} To take it over, trigger this DAG with `adopt`.") from None
         if not isinstance(planned, Ticket):
@@ -78,36 +81,50 @@ class CrawlTasks:
         from crawlhouse.stages.fetch import fetch
 
         lake, loaded = self._lake(), _load(ticket)
-        return fetch(lake, loaded, shard, with_connections(self._deployment, Batch(lake, loaded).definition))
+        with metrics.timed(self._crawl, "fetch"):
+            counts = fetch(lake, loaded, shard, with_connections(self._deployment, Batch(lake, loaded).definition))
+        metrics.count(self._crawl, "fetch", counts)
+        return counts
 
     @terminal_errors()
     def extract(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:
         """Turns one shard's WARC files into documents."""
         from crawlhouse.stages.extract import extract
 
-        return extract(self._lake(), _load(ticket), shard)
+        with metrics.timed(self._crawl, "extract"):
+            counts = extract(self._lake(), _load(ticket), shard)
+        metrics.count(self._crawl, "extract", counts)
+        return counts
 
     @terminal_errors()
     def merge(self, ticket: DumpedTicket) -> dict[str, int]:
         """Joins the shards' work: finds the unseen URLs and the duplicates."""
         from crawlhouse.stages.merge import merge
 
-        return merge(self._lake(), _load(ticket))
+        with metrics.timed(self._crawl, "merge"):
+            return merge(self._lake(), _load(ticket))
 
     @terminal_errors()
     def check(self, ticket: DumpedTicket) -> None:
         """The quality gate. A batch that fails it is quarantined, and nothing of it is published."""
         from crawlhouse.stages.check import check
 
-        check(self._lake(), _load(ticket))
+        try:
+            with metrics.timed(self._crawl, "check"):
+                check(self._lake(), _load(ticket))
+        except Quarantined:
+            metrics.count(self._crawl, "check", {"quarantines": 1})
+            raise
 
     @terminal_errors()
-    def publish(self, ticket: DumpedTicket) -> dict[str, int]:
-        """Commits the batch, copies it into the tables, and announces its paths."""
+    def publish(self, ticket: DumpedTicket, merged: dict[str, int]) -> dict[str, int]:
+        """Commits the batch, copies it into the tables, and announces its paths and its counts."""
         from crawlhouse.stages.publish import publish
 
-        published = publish(self._lake(), _load(ticket))
-        event = get_current_context()["outlet_events"][batches_asset(self._definition.name)]
+        with metrics.timed(self._crawl, "publish"):
+            published = publish(self._lake(), _load(ticket))
+        metrics.count(self._crawl, "publish", {"batches": 1, **merged})
+        event = get_current_context()["outlet_events"][batches_asset(self._crawl)]
         event.extra = published.model_dump(mode="json")
         return published.rows
 
