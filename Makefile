@@ -9,12 +9,14 @@ INSTALLED := .venv/.installed
 unexport URL
 demo: export DEMO_URL := $(if $(filter command line,$(origin URL)),$(value URL))
 up: export UP_PORT := $(if $(filter command line,$(origin PORT)),$(value PORT),8080)
+cluster: export CLUSTER_S3 := $(if $(filter command line,$(origin S3)),$(value S3),seaweedfs)
 
-.PHONY: help demo up test lint docs lock install
+.PHONY: help demo up cluster test lint docs lock install
 
 help:
 	@echo "make demo [URL=...]  Airflow crawls a built-in web, or a few pages of URL, and shows the result"
 	@echo "make up [PORT=...]   Airflow's UI on loopback, until Ctrl-C"
+	@echo "make cluster [S3=..] docker-compose.yaml as processes, on seaweedfs or minio: a crawl that loses a worker"
 	@echo "make test            the tests"
 	@echo "make lint            ruff and mypy"
 	@echo "make docs            write the reference pages in docs/"
@@ -26,6 +28,9 @@ demo: $(INSTALLED)
 
 up: $(INSTALLED)
 	@exec $(BIN)/crawlhouse up --port "$$UP_PORT"
+
+cluster: $(INSTALLED)
+	@exec $(BIN)/python -m benchmarks.cluster --s3 "$$CLUSTER_S3"
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup

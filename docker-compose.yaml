@@ -1,5 +1,6 @@
 # Airflow with Celery workers and an S3 lake. No secret has a default: `make .env` generates them.
 #   make .env && docker compose up --build --scale worker=3
+# `make cluster` runs these same commands, settings and health checks as processes, so each names its address.
 name: crawlhouse
 
 x-airflow: &airflow
@@ -11,6 +12,7 @@ x-airflow: &airflow
     AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
     AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make .env}
+    AIRFLOW__CORE__HOSTNAME_CALLABLE: socket.gethostname
     AIRFLOW__CORE__LOAD_EXAMPLES: "False"
     AIRFLOW__API__SECRET_KEY: ${SESSION_KEY:?run make .env}
     AIRFLOW__API__ENABLE_SWAGGER_UI: "False"
@@ -19,6 +21,11 @@ x-airflow: &airflow
     AIRFLOW__CELERY__RESULT_BACKEND: db+postgresql+psycopg://airflow:${POSTGRES_PASSWORD}@postgres/airflow
     AIRFLOW__CELERY__BROKER_URL: redis://:${REDIS_PASSWORD:?run make .env}@redis:6379/0
     AIRFLOW__CELERY__WORKER_CONCURRENCY: ${TASKS_PER_WORKER:-2}
+    # A dead worker's tasks are tried again after this many seconds. Airflow's default is 300.
+    AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "60"
+    AIRFLOW__METRICS__STATSD_ON: ${STATSD_ON:-False}
+    AIRFLOW__METRICS__STATSD_HOST: ${STATSD_HOST:-localhost}
+    AIRFLOW__METRICS__STATSD_PORT: ${STATSD_PORT:-8125}
     AWS_ENDPOINT_URL: http://s3:8333
     AWS_ACCESS_KEY_ID: crawlhouse
     AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY:?run make .env}
@@ -56,10 +63,10 @@ services:
     restart: unless-stopped
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD}
-    command: [redis-server, --requirepass, "${REDIS_PASSWORD}"]
+    command: [redis-server, --bind, 0.0.0.0, --requirepass, "${REDIS_PASSWORD}"]
     healthcheck:
       <<: *health
-      test: [CMD-SHELL, redis-cli ping | grep -q PONG]
+      test: [CMD-SHELL, redis-cli -h 127.0.0.1 ping | grep -q PONG]
 
   s3:
     image: chrislusf/seaweedfs:4.18
@@ -69,7 +76,8 @@ services:
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET_KEY}
     # The filer asks for no credentials, so only the S3 gateway listens beyond the container's own loopback.
     command: >-
-      server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -volume.max=0
+      server -dir=/data -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false
+      -volume.max=0 -master.volumeSizeLimitMB=1024 -master.volumePreallocate=false
       -s3 -s3.ip.bind=0.0.0.0 -s3.port.iceberg=0
     ports:
       - 127.0.0.1:8333:8333
@@ -100,7 +108,7 @@ services:
 
   api-server:
     <<: *airflow
-    command: [airflow, api-server]
+    command: [airflow, api-server, --host, 0.0.0.0]
     ports:
       - 127.0.0.1:8080:8080
     healthcheck:

@@ -1,14 +1,14 @@
-"""Airflow's processes, each writing to its own log, and each stopped with everything that it started."""
+"""Servers as child processes, each writing to its own log, and each stopped with everything that it started."""
 
 import contextlib
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -27,22 +27,29 @@ class Component:
     def failure(self) -> CrawlhouseError:
         tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-_LOG_LINES_SHOWN:])
         return CrawlhouseError(
-            f"Airflow's {self.name} stopped with status {self.process.returncode}. The end of {self.log}:\n{tail}"
+            f"The process {self.name} stopped with status {self.process.returncode}. The end of {self.log}:\n{tail}"
         )
+
+    def kill(self) -> None:
+        """Ends it and all that it started, with no chance to tidy up."""
+        _kill(_family(self.process))
 
 
 @contextlib.contextmanager
-def running(name: str, module: Sequence[str], environment: Mapping[str, str], log: Path) -> Iterator[Component]:
-    """Runs `python -m module...` in a session of its own, so that Ctrl-C leaves the order of stopping to us."""
+def running(
+    name: str, command: Sequence[str], environment: Mapping[str, str], log: Path, **popen_options: Any
+) -> Iterator[Component]:
+    """Runs a command in a session of its own, so that Ctrl-C leaves the order of stopping to us."""
     log.parent.mkdir(exist_ok=True)
     with log.open("wb") as output:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", *module],
+            command,
             env=environment,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            **popen_options,
         )
     try:
         yield Component(name, log, process)
@@ -59,12 +66,16 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
                 member.terminate()
         _wait_for(family)
     finally:
-        for member in [*family, *_family(process)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                member.kill()
+        _kill([*family, *_family(process)])
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)  # the workers of a component that died by itself
         process.wait()
+
+
+def _kill(family: Sequence[psutil.Process]) -> None:
+    for member in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            member.kill()
 
 
 def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:

@@ -4,6 +4,7 @@ import errno
 import hashlib
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,7 @@ _PACKAGES = ("apache-airflow-core", "apache-airflow-providers-fab")
 # They stop in the reverse order, so that tasks can still tell the API server how they ended.
 _COMPONENTS = (("api-server",), ("dag-processor",), ("scheduler", "--skip-serve-logs"))
 _POLL_SECONDS = 0.5
+_PYTHON_MODULE = (sys.executable, "-P", "-m")
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def local_airflow(deployment: Deployment, home: Path, port: int = 0) -> Iterator
         environment = folder.environment(deployment, port)
         _prepare(folder, environment, versions)
         components = [
-            stack.enter_context(running(name, ["airflow", name, *flags], environment, folder.log(name)))
+            stack.enter_context(
+                running(name, [*_PYTHON_MODULE, "airflow", name, *flags], environment, folder.log(name))
+            )
             for name, *flags in _COMPONENTS
         ]
         address = f"http://{HOST}:{port}"
@@ -101,7 +105,7 @@ def _prepare(home: Home, environment: Mapping[str, str], versions: Sequence[str]
         return
     stamp.unlink(missing_ok=True)
     database.touch(mode=0o600)
-    with running("set-up", [f"{__package__}.prepare"], environment, home.log("set-up")) as set_up:
+    with running("set-up", [*_PYTHON_MODULE, f"{__package__}.prepare"], environment, home.log("set-up")) as set_up:
         if set_up.process.wait():
             raise set_up.failure()
     stamp.touch(mode=0o600)
