@@ -1,14 +1,17 @@
 """The rate, the manners and the memory of one shard, on made-up news sites.
 
-python benchmarks/fetching.py rate [--seconds N] [CASE ...]
+python benchmarks/fetching.py rate [--seconds N] [--shards N] [CASE ...]
 python benchmarks/fetching.py memory PAGES
 """
 
 from __future__ import annotations
 
+import multiprocessing
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -51,17 +54,24 @@ def main() -> None:
 @main.command()
 @click.argument("cases", nargs=-1, type=click.Choice(list(CASES)))
 @click.option("--seconds", default=60, help="The length of the slice.")
-def rate(cases: tuple[str, ...], seconds: int) -> None:
-    """By the servers' logs, over the whole slice. Each host's first three requests are for its rules and sitemap."""
-    click.echo("| Case | Pages a second | Share of the allowed requests | Least pause, s |\n|---|---|---|---|")
+@click.option("--shards", default=1)
+def rate(cases: tuple[str, ...], seconds: int, shards: int) -> None:
+    """By the logs of the healthy hosts, over the slice's second half: each is first asked for its rules and sitemap."""
+    click.echo("| Case | Pages a second | Share of the allowed rate | Least pause, s |\n|---|---|---|---|")
     for name in cases or CASES:
-        settings = {"batch": {"shards": 1, "duration": seconds}, "politeness": {"delay": DELAY}}
-        with serving(CASES[name], 173) as hosts, open_batch(hosts, **settings) as (lake, ticket, deployment):
-            fetch(lake, ticket, 0, deployment)
+        settings = {"batch": {"shards": shards, "duration": seconds}, "politeness": {"delay": DELAY}}
+        pool = ProcessPoolExecutor(shards, multiprocessing.get_context("spawn"))
+        with serving(CASES[name], 173) as hosts, open_batch(hosts, **settings) as (_, ticket, deployment), pool:
+            list(pool.map(partial(_fetch, ticket, deployment), range(shards)))
         healthy = [host for host in hosts if host.latency == LATENCY]
-        pages = sum(host.pages for host in healthy) / seconds
-        share = sum(len(host.requests) for host in healthy) / (len(healthy) * seconds / (DELAY + LATENCY))
+        start = min(host.requests[0] for host in healthy) + seconds / 2
+        pages = sum(start <= at < start + seconds / 2 for host in healthy for at in host.pages) / (seconds / 2)
+        share = pages / (len(healthy) / (DELAY + LATENCY))
         click.echo(f"| {name} | {pages:.0f} | {share:.1%} | {min(host.least_pause for host in hosts):.3f} |")
+
+
+def _fetch(ticket: Ticket, deployment: Deployment, shard: int) -> None:
+    fetch(Lake(deployment.lake), ticket, shard, deployment)
 
 
 @main.command()

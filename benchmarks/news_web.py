@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 NETWORK = "127.43.0.0/16"
 DEAD, SILENT = -1.0, math.inf  # as latencies: a host that refuses connections, and one that never answers
 
-_MENU_LINKS, _STORY_LINKS, _OUTSIDE_LINKS = 100, 30, 12
+_MENU_LINKS, _STORY_LINKS, _OUTSIDE_LINKS = 110, 10, 22  # only the stories are new on each page
 
 
 @dataclass
@@ -25,13 +25,13 @@ class Host:
     latency: float
     url: str = ""
     requests: list[float] = field(default_factory=list)  # when each began
-    pages: int = 0
+    pages: list[float] = field(default_factory=list)  # likewise
     least_pause: float = math.inf  # from the end of a response to the next request; 0 if two overlapped
     answered_at: float = -math.inf
 
 
 def template(kilobytes: int) -> bytes:
-    """The mean real news page has 173 kB, 142 links and 9 kB of visible text, and most of the rest is script."""
+    """The mean real news page has 173 kB (38 kB gzipped), 142 links and 9 kB of visible text, and much script."""
     chance = random.Random(1)
     vocabulary = ["".join(chance.choices("etaoinshrdlucmw", k=chance.randint(2, 9))) for _ in range(3000)]
 
@@ -47,8 +47,9 @@ def template(kilobytes: int) -> bytes:
     story = "".join(f"<p>{words(50)} in {1990 + n}, story @ID@.</p>" for n in range(min(20, kilobytes // 4)))
     page = f"<nav><ul>{menu}</ul></nav><article><h1>Story @ID@</h1>{story}</article><aside><ul>{more}{outside}</ul>"
     while len(page) < 1000 * kilobytes:
-        boxes = "".join(f'<div class="{words(3)}" data-slot="{words(1)}"><span></span></div>' for _ in range(20))
-        page += f'{boxes}<script>window.slots.push("{words(400)}")</script>'
+        box, slots = words(3), (f'{{"slot":"{words(4)}","size":[300,250],"lazy":true}}' for _ in range(65))
+        page += "".join(f'<div class="{box}" data-slot="{words(1)}"><span></span></div>' for _ in range(10))
+        page += f"<script>window.slots.push({','.join(slots)})</script>"
     head = '<title>Story @ID@</title><meta property="og:type" content="article">'
     return f'<!doctype html><html lang="en"><head>{head}</head><body>{page}</aside></body></html>'.encode()
 
@@ -99,7 +100,8 @@ async def _answer(host: Host, pieces: list[bytes], reader: asyncio.StreamReader,
             await asyncio.sleep(host.latency)
             is_page = not path.endswith((b".txt", b".xml", b".json"))
             body = (b"%d.%d" % (id(host), len(host.requests))).join(pieces) if is_page else b""
-            host.pages, host.answered_at = host.pages + is_page, time.time()
+            host.pages += host.requests[-1:] * is_page
+            host.answered_at = time.time()
             head = b"HTTP/1.1 %d \r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: %d\r\n\r\n"
             writer.write(head % (200 if is_page else 404, len(body)) + body)
     writer.close()

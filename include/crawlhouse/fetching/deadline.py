@@ -7,6 +7,8 @@ import socket
 import time
 from typing import Any
 
+_SLACK = 0.05  # by which a read may outlast its deadline
+
 
 class Deadline:
     def __init__(self, seconds: float) -> None:
@@ -30,13 +32,17 @@ class DeadlineReader(io.RawIOBase):
         self._file = sock.makefile("rb", buffering=0)  # holds the socket open until the body is read
         self._socket = sock
         self._deadline = deadline
+        self._timeout = 0.0
         self.count = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        self._socket.settimeout(self._deadline.left())
+        # Setting a timeout is a system call, and so a switch of threads.
+        if not (left := self._deadline.left()) <= self._timeout <= left + _SLACK:
+            self._socket.settimeout(left)
+            self._timeout = left
         size = self._socket.recv_into(buffer)
         self.count += size
         return size

@@ -94,6 +94,8 @@ class Frontier:
                     lead.depth, lead.promise = min(lead.depth, depth), max(lead.promise, promise)
                     lead.detours = min(lead.detours, detours)
                 lane.put(lead)
+            elif len(waiting) >= MAX_WAITING:
+                continue
             elif self.owns(host := host_of(target)) and self.is_new(target):
                 lead = Lead(target, source.seed, step.kind or source.kind, depth, inlinks=1, cash=cash)
                 lead.hops, lead.found = 0 if step.depth else source.hops + 1, found_at(visit.began, position)
@@ -120,8 +122,7 @@ class Frontier:
         return key not in self._taken and (place == len(self._known) or self._known[place] != key)
 
     def _admits(self, lead: Lead, host: str) -> bool:
-        has_room = len(self._waiting) < MAX_WAITING and len(self._queues.get(host, ())) < MAX_WAITING_FOR_A_HOST
-        if not has_room or not self._allowance.allows(lead, host):
+        if len(self._queues.get(host, ())) >= MAX_WAITING_FOR_A_HOST or not self._allowance.allows(lead, host):
             return False
         return self._scope.held_by(lead.url, lead.kind, lead.depth, lead.hops, lead.seed) is None
 

@@ -19,22 +19,26 @@ class InFlight:
 
     def __init__(self, connections: int) -> None:
         self.most = min(connections, max(16, _open_files(connections + _OTHER_FILES) - _OTHER_FILES))
-        self._started: dict[int, tuple[float, Job]] = {}  # oldest first
+        self._brisk: dict[int, tuple[float, Job]] = {}  # oldest first
+        self._count = 0
 
     def __len__(self) -> int:
-        return len(self._started)
+        return self._count
 
     def add(self, job: Job, now: float) -> None:
-        self._started[id(job)] = now, job
+        self._brisk[id(job)] = now, job
+        self._count += 1
 
     def remove(self, job: Job) -> None:
-        del self._started[id(job)]
+        self._brisk.pop(id(job), None)
+        self._count -= 1
 
     def has_room(self, now: float) -> bool:
-        if len(self) >= self.most or len(self) < MOST_BRISK:
-            return len(self) < self.most
-        old = takewhile(lambda each: each[0] < now - STALLED_AFTER, self._started.values())
-        return len(self) - sum(not job.is_answered for _, job in old) < MOST_BRISK
+        if len(self._brisk) >= MOST_BRISK:
+            old = takewhile(lambda each: each[0] < now - STALLED_AFTER, self._brisk.values())
+            for stalled in [id(job) for _, job in old if not job.is_answered]:
+                del self._brisk[stalled]
+        return self._count < self.most and len(self._brisk) < MOST_BRISK
 
 
 def _open_files(wanted: int) -> int:
