@@ -22,7 +22,7 @@ from crawlhouse.fetching.lenient import LenientResponse
 from crawlhouse.fetching.proxying import ProxyDialer, ProxySocket
 from crawlhouse.urls import host_of, origin_of, path_of
 
-MAX_IDLE_CONNECTIONS = 256  # 1,024 open files is a common limit
+MAX_IDLE_CONNECTIONS = 512  # half of the usual limit on open files
 
 
 @dataclass

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha1
 from http.client import responses
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from isal import isal_zlib
 from requests.structures import CaseInsensitiveDict
@@ -33,18 +33,31 @@ class StoredResponse:
     body: bytes
 
 
+class Draft(NamedTuple):
+    """A response's record without the costly part, which another process can then do."""
+
+    timestamp: float
+    fields: dict[str, str]
+    head: bytes
+
+    def record(self, body: bytes) -> bytes:
+        return _record(
+            "response", self.timestamp, {**self.fields, "WARC-Payload-Digest": _digest(body)}, self.head, body
+        )
+
+
 def response_record(response: Response) -> bytes:
+    return draft_of(response).record(response.body)
+
+
+def draft_of(response: Response) -> Draft:
     headers = [(name, value) for name, value in response.headers.items() if name.lower() not in _LEFT_OUT]
     headers.append(("Content-Length", str(len(response.body))))
     head = f"HTTP/1.1 {response.status} {responses.get(response.status or 0, '')}\r\n{_lines(headers)}\r\n"
-    fields = {
-        "WARC-Target-URI": response.url,
-        "WARC-Payload-Digest": _digest(response.body),
-        "Content-Type": "application/http; msgtype=response",
-    }
+    fields = {"WARC-Target-URI": response.url, "Content-Type": "application/http; msgtype=response"}
     if response.address:
         fields["WARC-IP-Address"] = response.address
-    return _record("response", response.started_at, fields, head.encode(), response.body)
+    return Draft(response.started_at, fields, head.encode())
 
 
 def info_record(filename: str, fields: Mapping[str, str]) -> bytes:

@@ -22,9 +22,10 @@ from crawlhouse.parsing import tdmrep
 from crawlhouse.parsing.document import document_of
 from crawlhouse.parsing.formats import Format, might_be_wanted
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
-from crawlhouse.parsing.scan import HEADERS, Scan, scan
+from crawlhouse.parsing.scan import HEADERS, Scan
 from crawlhouse.parsing.topic import Topic, link_match
 from crawlhouse.shard.extracted import Extracted, row_of
+from crawlhouse.shard.first_look import first_look
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
@@ -73,7 +74,8 @@ class Visitor:
             answer.rules = tdmrep.parse_tdmrep(response.body)
             keep = bool(answer.rules)
         else:
-            keep = self._look(answer, response)
+            answer.record = self._look(answer, response)
+            return answer
         answer.record = warc.response_record(response) if keep else None
         return answer
 
@@ -95,26 +97,27 @@ class Visitor:
         settings = self._definition.extract
         return xxhash.xxh32_hexdigest(repr((job.opt_outs, settings.types, settings.skip_opted_out)).encode())
 
-    def _look(self, answer: Answer, response: Response) -> bool:
-        """Add to the answer what its body shows, and say whether to keep the body."""
+    def _look(self, answer: Answer, response: Response) -> bytes | None:
+        """Add to the answer what its body shows, and give its WARC record if it is to be kept."""
         job, visit = answer.job, answer.visit
         headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
         digest = xxhash.xxh3_64(response.body)
         digest.update(repr(headers).encode())
         if (body_hash := self._terms(job) + digest.hexdigest()) == job.lead.body_hash:
-            return False
+            return None
         try:
             wishes = job.lead.kind is not Kind.PAGE, self._topic, self._definition.extract.text
-            found = self._sandbox.call(scan, response.url, response.body, headers, self._token, *wishes)
+            page = warc.draft_of(response), response.url, response.body, headers
+            found, record = self._sandbox.call(first_look, *page, self._token, *wishes)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
-            return True
+            return warc.response_record(response)
         if found.refresh_to:
             visit.outcome, visit.redirect_to = Outcome.redirect, found.refresh_to
-            return False
+            return None
         if (kind := self._kind_of(job.lead, found)) is None:
             visit.outcome = Outcome.unwanted_type
-            return False
+            return None
         visit.lead = job.lead if kind is job.lead.kind else replace(job.lead, kind=kind)
         visit.body_hash, visit.error = body_hash, found.warning
         if found.links_hash != job.lead.links_hash:
@@ -125,7 +128,7 @@ class Visitor:
             self._describe_page(job, visit, found)
             if found.content and visit.left_out is None:
                 answer.row = row_of(response.url, document_of(found.content, has_text=False))
-        return visit.left_out is None
+        return None if visit.left_out else record
 
     def _steer(self, visit: Visit, found: Scan) -> None:
         if self._topic is not None:
