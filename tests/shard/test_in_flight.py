@@ -17,5 +17,11 @@ def test_stalled_requests_make_room_up_to_the_limit():
     assert not filled(2, 2).has_room(STALLED_AFTER + 1)
 
 
+def test_a_host_that_is_known_to_be_slow_takes_no_brisk_place():
+    flight = filled(300, MOST_BRISK - 1)
+    flight.add(Job(Lead("http://slow.test/", "seed")), now=0, will_stall=True)
+    assert (flight.has_room(0), len(flight)) == (True, MOST_BRISK)
+
+
 def test_bodies_that_wait_for_a_parser_make_no_room():
     assert not filled(300, MOST_BRISK, is_answered=True).has_room(STALLED_AFTER + 1)

@@ -41,9 +41,8 @@ class Draft(NamedTuple):
     head: bytes
 
     def record(self, body: bytes) -> bytes:
-        return _record(
-            "response", self.timestamp, {**self.fields, "WARC-Payload-Digest": _digest(body)}, self.head, body
-        )
+        fields = {**self.fields, "WARC-Payload-Digest": _digest(body)}
+        return _record("response", self.timestamp, fields, self.head, body)
 
 
 def response_record(response: Response) -> bytes:

@@ -23,6 +23,7 @@ class Host:
         self.errands: deque[Job] = deque()  # go before its leads: the hops of any host's house rules
         self.awaits_rules = False
         self.seed_delay = 0.0
+        self.last_took = 0.0
         self._token = product_token(definition.politeness.user_agent)
         self._rules: dict[str, Robots] = {}
 
@@ -47,7 +48,7 @@ class Host:
 
     def rest_after(self, answer: Answer, delay_factor: float) -> None:
         record, visit = self.record, answer.visit
-        outcome = Outcome(str(visit.outcome))
+        outcome, self.last_took = Outcome(str(visit.outcome)), visit.elapsed
         record.failures = politeness.failures_after(
             record.failures, outcome, visit.status, is_retry=visit.lead.tries > 0
         )

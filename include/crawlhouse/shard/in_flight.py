@@ -25,8 +25,9 @@ class InFlight:
     def __len__(self) -> int:
         return self._count
 
-    def add(self, job: Job, now: float) -> None:
-        self._brisk[id(job)] = now, job
+    def add(self, job: Job, now: float, *, will_stall: bool = False) -> None:
+        if not will_stall:
+            self._brisk[id(job)] = now, job
         self._count += 1
 
     def remove(self, job: Job) -> None:

@@ -20,7 +20,7 @@ from crawlhouse.shard.chains import Chains
 from crawlhouse.shard.extracted import Extracted
 from crawlhouse.shard.gate import Gate
 from crawlhouse.shard.hosts import Hosts
-from crawlhouse.shard.in_flight import InFlight
+from crawlhouse.shard.in_flight import STALLED_AFTER, InFlight
 from crawlhouse.shard.visitor import Answer, Visitor
 from crawlhouse.urls import host_of
 
@@ -86,7 +86,7 @@ class Slice:
             return
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, job.lead.seed))
         job = job if job.lead.kind.is_house_rules else self._chains.continued(job)
-        self._in_flight.add(job, now)
+        self._in_flight.add(job, now, will_stall=host.last_took > STALLED_AFTER)
         threads.submit(visitor.visit, job).add_done_callback(self._answers.put)
 
     def _finish(self, answer: Answer) -> None:
