@@ -13,11 +13,11 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from crawlhouse.revisit_settings import Revisit, RevisitPolicy
 from crawlhouse.revisiting.history import Dates, Record, after_new_lastmod, after_visit
 from crawlhouse.revisiting.pages import Pages
 from crawlhouse.revisiting.rates import DAY, HOUR, RATES, bounded
 from crawlhouse.revisiting.scheduler import Account, schedule
+from crawlhouse.settings.revisit import Revisit, RevisitPolicy
 
 MIX = {1: 23, 7: 15, 30: 16, 120: 16, 365: 30}  # Cho and Garcia-Molina's: days between changes, and percent of pages
 HOST_PAGES = 100

@@ -8,12 +8,12 @@ All that it keeps is the number of the last batch that it has read, in the asset
 it, so it misses nothing while it is paused. If it fails within a batch, it reads that batch again.
 """
 
+import os
 from typing import Any
 
 from airflow.sdk import dag, task
 
 import crawlhouse
-from crawlhouse.deployment import Deployment
 from crawlhouse.orchestration.assets import batches_asset
 
 CRAWL = "python-tutorial"
@@ -25,7 +25,7 @@ batches = batches_asset(CRAWL)
 def example_consumer() -> None:
     @task(inlets=[batches])
     def read_new_batches(asset_state_store: Any = None) -> None:
-        lake, kept = Deployment.from_environment().lake, asset_state_store[batches]
+        lake, kept = os.environ["CRAWLHOUSE_LAKE"], asset_state_store[batches]
         for batch in crawlhouse.read_changes(lake, CRAWL, after=kept.get(LAST_BATCH, 0)):
             for event in batch.changes():
                 print(batch.number, event.change, event.url, event.document and repr(event.document.title))

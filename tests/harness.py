@@ -24,7 +24,7 @@ from crawlhouse.stages.fetch import fetch
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
 from crawlhouse.stages.publish import publish
-from crawlhouse.stages.reextract import reextractions
+from crawlhouse.stages.reextract import request
 from crawlhouse.stages.revisit import revisit
 from loopback import NETWORK
 
@@ -89,9 +89,9 @@ class Rig:
         return self.run()
 
     def reextract(self, place=None):
-        with local_owner() as owner:
-            for ticket in reextractions(self.lake, self.definition, owner, place):
-                self.finish(ticket)
+        request(self.crawl, place, "tester")
+        while self.crawl.log.read().reextractions:
+            self.batch()
         return self
 
     def last_changes(self):

@@ -16,8 +16,8 @@ from crawlhouse.definitions import (
 )
 from crawlhouse.errors import UserError
 from crawlhouse.locations import is_s3, read_bytes, s3_client, split_s3
-from crawlhouse.quantities import parse_duration, parse_size
 from crawlhouse.seeds import read_seeds
+from crawlhouse.settings.quantities import parse_duration, parse_size
 
 LEAST = "name: docs\nseeds: [example.org]\n"
 

@@ -14,9 +14,9 @@ import yaml
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from crawlhouse.errors import UserError
-from crawlhouse.header_fields import CookieName, CookieValue, HeaderName, HeaderValue, Text
 from crawlhouse.saved_text import decode_saved
-from crawlhouse.section import Section
+from crawlhouse.settings.header_fields import CookieName, CookieValue, HeaderName, HeaderValue, Text
+from crawlhouse.settings.section import Section
 from crawlhouse.urls import normalize, origin_of, path_of
 
 MAX_SECRETS_BYTES = 1_000_000

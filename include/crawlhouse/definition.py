@@ -7,12 +7,12 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from crawlhouse.quality_settings import Quality
-from crawlhouse.quantities import Count, Duration, Factor, Size
-from crawlhouse.revisit_settings import Revisit
-from crawlhouse.schedules import Schedule
-from crawlhouse.section import OneOrMany, Section
-from crawlhouse.site_settings import SiteName, SiteSettings
+from crawlhouse.settings.quality import Quality
+from crawlhouse.settings.quantities import Count, Duration, Factor, Size
+from crawlhouse.settings.revisit import Revisit
+from crawlhouse.settings.schedules import Schedule
+from crawlhouse.settings.section import OneOrMany, Section
+from crawlhouse.settings.sites import SiteName, SiteSettings
 from crawlhouse.urls import normalize
 
 StayOn = Literal["prefix", "host", "site", "any"]

@@ -1,10 +1,3 @@
--- Gives the live pages by how many other live pages link to them, in classes that double in width.
-WITH degrees AS (SELECT target AS node, count(*) AS degree FROM page_links() GROUP BY target),
-classes AS (
-    SELECT coalesce(1::BIGINT << floor(log2(degree))::INT, 0) AS least, count(*) AS pages
-    FROM page_facts() LEFT JOIN degrees USING (node)
-    GROUP BY ALL
-)
-SELECT CASE WHEN least < 2 THEN least::VARCHAR ELSE format('{:,} to {:,}', least, 2 * least - 1) END AS label, pages
-FROM classes
-ORDER BY least;
+-- Gives the live pages by how many other live pages link to them.
+WITH degrees AS (SELECT target AS node, count(*) AS degree FROM page_links() GROUP BY target)
+FROM degree_classes(degrees);

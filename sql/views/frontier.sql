@@ -9,12 +9,12 @@ SELECT
         ELSE 'queued'
     END AS state,
     CASE WHEN limited_urls.state = 'queued' THEN coalesce(held, capped_by, reason) ELSE reason END AS reason,
-    seed, depth, tries,
+    held, seed, depth, tries,
     to_timestamp(visited_at) AS visited_at,
     to_timestamp(nullif(not_before, 0)) AS not_before
 FROM limited_urls;
 
-CREATE OR REPLACE VIEW urls AS SELECT * EXCLUDE (host_key, url_key) FROM keyed_urls;
+CREATE OR REPLACE VIEW urls AS SELECT * EXCLUDE (host_key, url_key, held) FROM keyed_urls;
 
 CREATE OR REPLACE VIEW hosts AS
 WITH alike AS (  -- first to a few rows a host, as each filtered count would cost a pass over the URLs

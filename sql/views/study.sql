@@ -88,3 +88,14 @@ landings AS (
 SELECT DISTINCT source, landings.node AS target
 FROM link_ends() ends JOIN landings ON linked = ends.target SEMI JOIN nodes ON nodes.node = source
 WHERE source <> landings.node AND kind NOT IN ('canonical', 'alternate', 'feed', 'sitemap');
+
+-- The live pages by their `degree` in a relation that has one for each `node`, in classes that double in width.
+CREATE OR REPLACE MACRO degree_classes(relation) AS TABLE
+WITH classes AS (
+    SELECT coalesce(1::BIGINT << floor(log2(degree))::INT, 0) AS least, count(*) AS pages
+    FROM page_facts() LEFT JOIN query_table(relation) USING (node)
+    GROUP BY ALL
+)
+SELECT CASE WHEN least < 2 THEN least::VARCHAR ELSE format('{:,} to {:,}', least, 2 * least - 1) END AS label, pages
+FROM classes
+ORDER BY least;

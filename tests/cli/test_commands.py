@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import Rig
-from loopback import article, branching, moved
+from loopback import article, branching, moved, text_file
 
 
 @pytest.fixture
@@ -23,6 +23,18 @@ def test_run_crawls_a_url_and_ends_with_a_summary(serve, location):
     assert site.host in done.stdout
     assert "crawl = 'mine'" in done.stdout
     assert site.least_pause() >= 1
+
+
+def test_flags_stand_in_for_a_definition(serve, tmp_path):
+    other = serve({"/": article("other", ["/too-deep"])})
+    site = serve({"/": article("home", [other.url(), "/notes"]), "/notes": text_file("Notes")})
+    rig = Rig(tmp_path, [site.url()])
+    rig.command(
+        "run", site.url(), "--name", "test", "--depth", 1, "--span-hosts", "--wait", "200ms", "--types", "html,pdf"
+    )
+    assert rig.texts().keys() == {site.url(), other.url()}
+    assert other.pages_asked() == ["/"]
+    assert rig.column("SELECT DISTINCT settings->>'$.politeness.delay' FROM batches") == ["0.2"]
 
 
 def test_ctrl_c_publishes_what_was_fetched(serve, tmp_path):
@@ -62,6 +74,8 @@ def test_why_and_status(crawled):
         (["run", "missing.yaml"], "missing.yaml"),
         (["run", "http://127.42.0.1/", "--allow-networks", "nonsense"], "nonsense"),
         (["run", "http://127.42.0.1/", "--name", "1st"], "letter"),
+        (["run", "http://127.42.0.1/", "--types", "html,pfd"], "pfd"),
+        (["run", "http://127.42.0.1/", "--span-hosts", "--stay-on", "site"], "contradict"),
     ],
 )
 def test_a_mistake_is_named_with_status_2(tmp_path, words, named):

@@ -74,6 +74,18 @@ def test_a_batch_is_followed_through_quarantine_into_every_tab(console, serve, t
     assert (site.host in report.text, report.headers["content-disposition"][:10]) == (True, "attachment")
 
 
+def test_a_reextraction_waits_for_the_open_batch_and_goes_before_the_next(console, serve, tmp_path):
+    site = serve({"/": article("home", footer="The end")})
+    rig = Rig(tmp_path / "lake", [site.url()])
+    rig.save(console.folder)
+    ticket = rig.plan(RUN)
+    assert "extracted again in a moment" in words(console.post("/crawls/test/hosts/reextract", host=site.host))
+    rig.finish(ticket)
+    rig.set(sites={site.host: {"keep": "footer"}}).run()
+    assert (rig.texts(), site.pages_asked()) == ({site.url(): "The end"}, ["/"])
+    assert console.airflow.runs == [("test", ADMIN.name)]
+
+
 def test_the_verbs_reach_the_crawls_log_and_only_going_on_reaches_airflow(console, tmp_path):
     rig = Rig(tmp_path / "lake", ["http://a.test/"])
     rig.save(console.folder)

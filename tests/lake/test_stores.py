@@ -22,7 +22,7 @@ def test_files_are_written_listed_read_and_deleted(store, tmp_path):
     store.put("ab/other", b"")
     assert [(file.key, file.size) for file in store.files("a")] == [("a/b/one", 6), ("a/c=1/two", 11)]
     assert store.folders("a") == ["b", "c=1"]
-    assert (store.get("a/b/one"), store.get_range("a/c=1/two", 5, 3)) == (b"second", b"a f")
+    assert store.get("a/b/one") == b"second"
     assert store.local("a/c=1/two", tmp_path / "cache").read_bytes() == b"from a file"
     store.delete(["a/b/one", "never/there"])
     assert (store.get("a/b/one"), store.folders("a"), store.files("never")) == (None, ["c=1"], [])

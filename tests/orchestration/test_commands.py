@@ -5,6 +5,7 @@ import socket
 import stat
 import subprocess
 import sys
+import time
 from importlib import metadata
 from pathlib import Path
 
@@ -48,6 +49,22 @@ def test_up_prints_a_login_listens_on_one_loopback_port_and_leaves_nothing_runni
     assert [f"http://{ip}:{port}" for ip, port in listening] == [address]
     assert not any(map(alive, family))
     assert stat.S_IMODE((airflow_home / "admin-password").stat().st_mode) == 0o600
+
+
+def test_a_component_does_not_outlive_a_launcher_that_is_killed(tmp_path):
+    script = (
+        "import os, pathlib; from crawlhouse.orchestration.local.components import running\n"
+        "with running('nap', ['sleep', '600'], os.environ, pathlib.Path('log')) as nap:\n"
+        "    print(nap.process.pid, flush=True); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as launcher:
+        component = psutil.Process(int(launcher.stdout.readline()))
+        launcher.kill()
+    deadline = time.monotonic() + 60
+    while alive(component):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
 
 
 def test_the_demo_crawls_its_web_afresh_and_prints_the_pages(tmp_path):

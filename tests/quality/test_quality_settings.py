@@ -4,7 +4,7 @@ from crawlhouse.definition import Definition
 from crawlhouse.definitions import override
 from crawlhouse.errors import UserError
 from crawlhouse.quality.trends import measure_trends
-from crawlhouse.quality_settings import Quality
+from crawlhouse.settings.quality import Quality
 
 
 @pytest.mark.parametrize(

@@ -5,12 +5,12 @@ from dataclasses import fields
 import numpy as np
 import pytest
 
-from crawlhouse.revisit_settings import Revisit
 from crawlhouse.revisiting.history import Dates, Record, after_new_lastmod, after_visit, is_honest
 from crawlhouse.revisiting.pages import Pages
 from crawlhouse.revisiting.rates import DAY, HOUR, RATES, typical_rate, with_visit
 from crawlhouse.revisiting.scheduler import Account, schedule
 from crawlhouse.seeds.table import parse_seeds
+from crawlhouse.settings.revisit import Revisit
 
 NOW = 1000 * DAY
 UNKNOWN = np.zeros((1, len(RATES)), np.float32)

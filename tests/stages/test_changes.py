@@ -90,6 +90,14 @@ def test_a_sick_host_keeps_its_good_versions_and_the_others_publish(serve, tmp_p
     assert rig.column("SELECT host FROM hosts WHERE sick IS NOT NULL") == sorted([unlisted.host, emptied.host])
 
 
+def test_a_large_reextraction_takes_several_batches(serve, tmp_path, monkeypatch):
+    monkeypatch.setattr("crawlhouse.stages.reextract.PAGES_IN_A_BATCH", 2)
+    site = serve(branching("a", 4))
+    rig = Rig(tmp_path, [site.url()]).run().set(sites={site.host: {"drop": "p:first-child"}}).reextract()
+    assert rig.sql("SELECT changed FROM batches WHERE kind = 'reextract'") == [(2,), (2,)]
+    assert rig.column("SELECT url FROM changes WHERE reason = 'reextracted'") == sorted(rig.texts())
+
+
 def test_a_redesigned_site_is_mended_by_a_selector_and_a_reextraction(serve, location):
     site, other = serve(branching("a", 4)), serve(branching("b", 1))
     rig = Rig(location, [site.url(), other.url()]).run()

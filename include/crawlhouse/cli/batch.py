@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import getpass
-import os
-
 import click
 
-from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.output import print_table
 from crawlhouse.cli.runner import Runner
 from crawlhouse.definition import Definition
@@ -50,7 +47,7 @@ def retry(deployment: Deployment, crawl: str) -> None:
     """Extract, merge and check the quarantined batch again, with the definition as it is now. No site is asked."""
     definition = find_definition(crawl, deployment.crawls)
     found = existing_crawl(deployment, definition.name)
-    _finish(deployment, found, quarantine.retry(found, definition, author=_author()))
+    _finish(deployment, found, quarantine.retry(found, definition, author=author()))
 
 
 @batch.command()
@@ -59,7 +56,7 @@ def retry(deployment: Deployment, crawl: str) -> None:
 def accept(deployment: Deployment, crawl: str) -> None:
     """Publish the quarantined batch as it is. Its failed checks are stored with it."""
     found = existing_crawl(deployment, crawl)
-    _finish(deployment, found, quarantine.accept(found, author=_author()))
+    _finish(deployment, found, quarantine.accept(found, author=author()))
 
 
 @batch.command()
@@ -67,7 +64,7 @@ def accept(deployment: Deployment, crawl: str) -> None:
 @with_deployment
 def discard(deployment: Deployment, crawl: str) -> None:
     """Throw the quarantined batch away, with its raw bodies. Its URLs will be fetched again."""
-    number = quarantine.discard(existing_crawl(deployment, crawl), author=_author())
+    number = quarantine.discard(existing_crawl(deployment, crawl), author=author())
     click.echo(f"Batch {number} is discarded. What was queued before it is still queued.")
 
 
@@ -75,10 +72,3 @@ def _finish(deployment: Deployment, crawl: Crawl, number: int) -> None:
     runner = Runner(crawl.lake, Definition.model_validate(crawl.log.read().definition), deployment)
     if not runner.finish_each(lambda owner: quarantine.take_released(crawl, owner)):
         click.echo(f"Another run has taken batch {number} up, and will finish it.")
-
-
-def _author() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"user {os.getuid()}"

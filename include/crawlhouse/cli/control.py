@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import getpass
-
 import click
 
-from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.runner import Runner
 from crawlhouse.definitions import find_definition
 from crawlhouse.deployment import Deployment
@@ -22,7 +20,7 @@ _host = click.option("--host", help="Only this host.")
 def start(deployment: Deployment, crawl: str) -> None:
     """Resume a crawl, and run it here and now, as `run` does."""
     definition, lake = find_definition(crawl, deployment.crawls), Lake(deployment.lake)
-    control.resume(lake.crawl(definition.name), getpass.getuser())
+    control.resume(lake.crawl(definition.name), author())
     Runner(lake, definition, deployment).run(None, adopt=False)
 
 
@@ -34,9 +32,9 @@ def pause(deployment: Deployment, crawl: str, host: str | None) -> None:
     """Open no more batches and queue no more revisits, or leave one host alone. An open batch runs to its end."""
     found = existing_crawl(deployment, crawl)
     if host:
-        control.pause_host(found, host, getpass.getuser())
+        control.pause_host(found, host, author())
     else:
-        control.pause(found, getpass.getuser())
+        control.pause(found, author())
     click.echo(f"{host or found.name} is paused.")
 
 
@@ -48,9 +46,9 @@ def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
     """Let a paused crawl, or one host, go on at its next run."""
     found = existing_crawl(deployment, crawl)
     if host:
-        control.pause_host(found, host, getpass.getuser(), paused=False)
+        control.pause_host(found, host, author(), paused=False)
     else:
-        control.resume(found, getpass.getuser())
+        control.resume(found, author())
     click.echo(f"{host or found.name} will go on at the next run.")
 
 
@@ -60,5 +58,5 @@ def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
 def stop(deployment: Deployment, crawl: str) -> None:
     """Pause a crawl, and end its running slice within seconds. What was fetched is published."""
     found = existing_crawl(deployment, crawl)
-    control.stop(found, getpass.getuser())
+    control.stop(found, author())
     click.echo(f"{found.name} is stopped.")

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import getpass
-import os
-
 import click
 
-from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
+from crawlhouse.cli.options import author, existing_crawl, existing_lake, with_deployment
 from crawlhouse.cli.output import printable
 from crawlhouse.deployment import Deployment
 from crawlhouse.errors import UserError
@@ -48,7 +45,7 @@ def purge(
     if everything:
         click.echo(f"The crawl {stored.name} has {_listed(purging.crawl_size(stored))}.")
         if yes:
-            purging.delete_crawl(stored, author=_user())
+            purging.delete_crawl(stored, author=author())
         click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
         return
     reach = purging.reach(stored, target := targets[0])
@@ -56,16 +53,9 @@ def purge(
     for example in reach.examples:
         click.echo(f"  {printable(example)}")
     if yes:
-        purging.purge(stored, target, author=_user())
+        purging.purge(stored, target, author=author())
     click.echo("Purged. It will not be fetched again." if yes else _DRY_RUN)
 
 
 def _listed(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return f"user {os.getuid()}"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import getpass
+import os
 from collections.abc import Callable
 from difflib import get_close_matches
 from typing import Any
@@ -27,6 +29,14 @@ def with_deployment(command: Callable[..., None]) -> Callable[..., None]:
         text = f"{setting.description}  [{variable(name)}{default}]"
         click.option(f"--{name.replace('_', '-')}", help=text)(wrapped)
     return wrapped
+
+
+def author() -> str:
+    """Whom the crawl's log names for a decision."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return f"user {os.getuid()}"
 
 
 def existing_lake(deployment: Deployment) -> Lake:

@@ -9,7 +9,8 @@ from crawlhouse.cli.output import print_table, printable
 from crawlhouse.definitions import find_definition
 from crawlhouse.deployment import Deployment
 from crawlhouse.inspection import preview as previews
-from crawlhouse.inspection.why import in_words, typed_url
+from crawlhouse.inspection.why import in_words
+from crawlhouse.typed import typed_url
 
 
 @click.command()

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import click
 
-from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.runner import Runner
 from crawlhouse.definitions import find_definition
 from crawlhouse.deployment import Deployment
-from crawlhouse.errors import UserError
+from crawlhouse.errors import Busy, UserError
 from crawlhouse.stages import revisit as stage
-from crawlhouse.stages.control import typed_host
-from crawlhouse.stages.reextract import reextractions
+from crawlhouse.stages.reextract import open_each, request
+from crawlhouse.typed import typed_host
 
 
 @click.command()
@@ -35,9 +35,12 @@ def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
     No site is asked for anything. A page whose text comes out differently gets a change with the reason `reextracted`.
     """
     definition = find_definition(crawl, deployment.crawls)
-    lake = existing_crawl(deployment, definition.name).lake
-    place = host and typed_host(host)
-    if not Runner(lake, definition, deployment).finish_each(
-        lambda owner: reextractions(lake, definition, owner, place)
-    ):
+    found = existing_crawl(deployment, definition.name)
+    request(found, typed_host(host) if host else None, author())
+    try:
+        done = Runner(found.lake, definition, deployment).finish_each(lambda owner: open_each(found, definition, owner))
+    except Busy as error:
+        click.echo(f"{error} The pages will be extracted again before the crawl fetches any more.")
+        return
+    if not done:
         raise UserError(f"{definition.name} has no live pages{f' on {host}' if host else ''}.")

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import shlex
 from pathlib import Path
+from typing import Any, get_args
 
 import click
 
 from crawlhouse.cli.inspect import print_hosts
 from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.runner import Runner
-from crawlhouse.definition import Definition
+from crawlhouse.definition import Definition, StayOn
 from crawlhouse.definitions import definition_for_urls, find_definition, override
 from crawlhouse.deployment import Deployment
-from crawlhouse.errors import Busy
+from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
 
@@ -22,16 +23,23 @@ from crawlhouse.lake.views import open_views
 @click.argument("targets", nargs=-1, required=True, metavar="(CRAWL | URL...)")
 @click.option("--batches", type=click.IntRange(1), help="Stop after this many batches.")
 @click.option("--name", help="The crawl's name in the lake. For URLs it is the first one's host by default.")
+@click.option("--depth", type=click.IntRange(0), metavar="N", help="The most links from a seed: `scope.max_depth`.")
+@click.option("--stay-on", type=click.Choice(get_args(StayOn)), help="How far links may lead: `scope.stay_on`.")
+@click.option("--span-hosts", is_flag=True, help="Follow links to any host, as `--stay-on any` does.")
+@click.option("--max-pages", type=click.IntRange(0), metavar="N", help="The most URLs to fetch: `scope.max_pages`.")
+@click.option("--wait", metavar="TIME", help="Between requests to a host, such as 0.5 or 10s: `politeness.delay`.")
+@click.option("--types", metavar="LIST", help="The documents to keep, such as html,pdf: `extract.types`.")
 @click.option("--adopt", is_flag=True, help="Take over an open batch even if its owner may still be running.")
 @with_deployment
-def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, name: str | None, adopt: bool) -> None:
+def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, adopt: bool, **flags: Any) -> None:
     """Crawl until nothing can be fetched within the next minute.
 
     CRAWL is a definition's path or name. Running it again goes on from where it stopped. Ctrl-C ends the slice and
     publishes what was fetched; a second one stops at once, and the next run finishes the batch.
+
+    A flag that names a setting replaces it for this run.
     """
-    definition = _definition(targets, deployment)
-    definition = override(definition, {"name": name} if name else {})
+    definition = override(_definition(targets, deployment), _settings(**flags))
     lake = Lake(deployment.lake)
     try:
         Runner(lake, definition, deployment).run(batches, adopt=adopt)
@@ -42,6 +50,20 @@ def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, n
     place = "" if deployment.lake == Deployment.from_environment().lake else f" --lake {shlex.quote(deployment.lake)}"
     query = f"SELECT url, title, word_count FROM pages WHERE crawl = '{definition.name}' LIMIT 10"
     click.echo(f'\nTry: crawlhouse sql{place} "{query}"')
+
+
+def _settings(span_hosts: bool, stay_on: str | None, types: str | None, **others: Any) -> dict[str, object]:
+    if span_hosts and stay_on not in (None, "any"):
+        raise UserError(f"--span-hosts and --stay-on {stay_on} contradict each other.")
+    settings = {
+        "name": others["name"],
+        "scope.max_depth": others["depth"],
+        "scope.stay_on": "any" if span_hosts else stay_on,
+        "scope.max_pages": others["max_pages"],
+        "politeness.delay": others["wait"],
+        "extract.types": None if types is None else types.replace(",", " ").lower().split(),
+    }
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def _definition(targets: tuple[str, ...], deployment: Deployment) -> Definition:

@@ -17,7 +17,7 @@ from crawlhouse.inspection.progress import describe, live_progress
 from crawlhouse.lake.head import Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.machine import local_owner
-from crawlhouse.quality.library import preload
+from crawlhouse.quality.validation import preload
 from crawlhouse.stages.plan import Idle, plan
 
 PATIENCE = 60

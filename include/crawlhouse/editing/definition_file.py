@@ -15,7 +15,6 @@ from typing import Any
 import yaml
 
 from crawlhouse.definition import Definition
-from crawlhouse.definition_yaml import Outline, Unreadable
 from crawlhouse.definitions import (
     MAX_DEFINITION_BYTES,
     BrokenDefinition,
@@ -27,7 +26,8 @@ from crawlhouse.deployment import Deployment
 from crawlhouse.errors import UserError
 from crawlhouse.locations import Changed, is_writable, list_files, read_bytes, resolve, write_bytes
 from crawlhouse.saved_text import decode_saved
-from crawlhouse.site_settings import site_name
+from crawlhouse.settings.outline import Outline, Unreadable
+from crawlhouse.settings.sites import site_name
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from crawlhouse.errors import UserError
 from crawlhouse.fetching.client import Client, Request, Response
 from crawlhouse.fetching.dialer import Resolver, system_resolver
 from crawlhouse.fetching.redaction import redacted, spellings
-from crawlhouse.site_settings import secret_names, settings_for
+from crawlhouse.settings.sites import secret_names, settings_for
 from crawlhouse.urls import host_of, origin_of
 
 

@@ -6,8 +6,8 @@ import codecs
 import re
 from collections.abc import Iterable, Iterator
 
+from crawlhouse.content_signal import allows_training
 from crawlhouse.path_rules import PathRule, PathRules
-from crawlhouse.signals import allows_training
 from crawlhouse.urls import path_of
 
 MAX_BYTES = 500 * 1024  # how much of a robots.txt to fetch

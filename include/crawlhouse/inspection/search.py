@@ -25,7 +25,7 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.tables import BATCHES, CHANGES, DOCUMENTS
 from crawlhouse.lake.word_index import BatchSize, WordIndex
-from crawlhouse.urls import host_of, normalize
+from crawlhouse.typed import typed_host
 from crawlhouse.words import pattern, word_hashes
 
 MOST_WORDS = 12
@@ -57,7 +57,8 @@ class Query:
         first, last = _day(since), _day(until)
         if first and last and first > last:
             raise UserError(f"The first day, {first}, is after the last, {last}.")
-        return cls(distinct, _host(host), language.strip().lower() or None, format.strip().lower() or None, first, last)
+        place = typed_host(host.strip()) if host.strip() else None
+        return cls(distinct, place, language.strip().lower() or None, format.strip().lower() or None, first, last)
 
 
 @dataclass(frozen=True)
@@ -193,14 +194,6 @@ def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Pla
 def _hit(row: dict[str, Any], query: Query) -> Hit:
     place, text = Place(row.pop("batch"), row.pop("time"), row.pop("id")), row.pop("text")
     return Hit(snippet=snippet(text or "", query.words), place=place, **row)
-
-
-def _host(given: str) -> str | None:
-    if not (given := given.strip()):
-        return None
-    if (url := normalize(given if "://" in given else f"http://{given}")) is None:
-        raise UserError(f"{given!r} is not a host name.")
-    return host_of(url)
 
 
 def _day(given: str) -> date | None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from crawlhouse.errors import UserError
 from crawlhouse.frontier.retries import FORBIDDEN_ADDRESS
 from crawlhouse.frontier.stored_scope import stored_scope
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.state import Kind
 from crawlhouse.lake.views import open_views
-from crawlhouse.urls import host_of, key_of, normalize
+from crawlhouse.typed import typed_url
+from crawlhouse.urls import host_of, key_of
 
 _REASONS = {
     "scope.stay_on": "it is outside every seed's scope (scope.stay_on)",
@@ -57,12 +57,6 @@ def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[E
         rows = views.records("inspection/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
     known = {row["crawl"]: _explain(row) for row in rows}
     return [known.get(crawl.name) or Explanation(crawl.name, url, _unseen(crawl, url), []) for crawl in crawls]
-
-
-def typed_url(given: str) -> str:
-    if (url := normalize(given if "://" in given else f"https://{given}")) is None:
-        raise UserError(f"{given!r} is not an http or https URL.")
-    return url
 
 
 def in_words(reason: str | None) -> str:
@@ -110,6 +104,8 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
     if row["fetched_at"]:
         answer = " ".join(str(part) for part in (row["outcome"], row["status"], row["error"]) if part)
         yield f"Last asked for at {_time(row['fetched_at'])}: {answer}"
+    if row["held"] and row["state"] != "skipped":
+        yield f"It is no longer asked for: {in_words(row['held'])}."
     if row["reason"] == "held back":
         yield "Its last version was held back, as a notice or a collapsed text (quality.hold_sick_hosts)."
     if row["change"] == "removed":

@@ -154,6 +154,13 @@ class Purge(Record):
     step: Literal["recorded", "announced", "forgotten", "done"] = "recorded"
 
 
+class Reextraction(Record):
+    """A request to read stored bodies again. It is met a batch at a time."""
+
+    place: str | None  # a host or a site; None for the whole crawl
+    after: int = 0  # the key of the last URL that a batch has taken
+
+
 class Head(Record):
     last_batch: int = 0
     open: OpenBatch | None = None
@@ -168,6 +175,7 @@ class Head(Record):
     definition: dict[str, Any] | None = None  # as last used
     seeds: Files | None = None
     revisits: Revisits | None = None
+    reextractions: list[Reextraction] = []
     paused: bool = False
     paused_hosts: list[str] = []
     stopped_batch: int | None = None  # the last one whose slice was told to end early

@@ -37,11 +37,6 @@ class S3Store:
             except self._client.exceptions.NoSuchKey:
                 return None
 
-    def get_range(self, key: str, offset: int, length: int) -> bytes:
-        with self._failing("read", key):
-            answer = self._client.get_object(**self._at(key), Range=f"bytes={offset}-{offset + length - 1}")
-            return bytes(answer["Body"].read())
-
     def create(self, key: str, content: bytes | Path) -> bool:
         pauses = iter(_CONFLICT_PAUSES)
         with self._failing("write", key):

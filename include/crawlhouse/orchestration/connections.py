@@ -13,7 +13,7 @@ from crawlhouse.credentials import Secret, secret_from
 from crawlhouse.definition import Definition
 from crawlhouse.deployment import Deployment
 from crawlhouse.errors import UserError
-from crawlhouse.site_settings import secret_names
+from crawlhouse.settings.sites import secret_names
 
 SECRET_PREFIX = "crawlhouse_secret_"
 PROXY_ID = "crawlhouse_proxy"

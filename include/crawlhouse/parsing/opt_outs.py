@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from crawlhouse.signals import allows_training
+from crawlhouse.content_signal import allows_training
 
 
 def tdm_reservation(headers: Mapping[str, str], metas: Iterable[tuple[str, str]]) -> bool | None:

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from crawlhouse.lake.engine import Engine, quote
 from crawlhouse.lake.head import Finding
-from crawlhouse.quality.library import Verdict, validate
-from crawlhouse.quality_settings import FORMS, Expectation
+from crawlhouse.quality.validation import Verdict, validate
+from crawlhouse.settings.quality import FORMS, Expectation
 
 CHUNK_BYTES = 16_000_000
 CHUNK_ROWS = 500_000

@@ -16,8 +16,8 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Finding
 from crawlhouse.lake.schema import Table
 from crawlhouse.lake.tables import FETCHES
-from crawlhouse.quality.library import validate
 from crawlhouse.quality.measures import Measure
+from crawlhouse.quality.validation import validate
 
 _AT_LEAST = "expect_column_pair_values_a_to_be_greater_than_b"
 _BOUNDS: list[tuple[str, Mapping[str, Any]]] = [

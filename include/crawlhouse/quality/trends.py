@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from crawlhouse.quality.measures import Measure
-from crawlhouse.quality_settings import Quality, Trend
+from crawlhouse.settings.quality import Quality, Trend
 
 RECENT_BATCHES = 20
 LEAST_HISTORY = 5

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from crawlhouse.revisit_settings import Revisit
 from crawlhouse.revisiting.pages import Pages
 from crawlhouse.revisiting.policies import Optimal, Policy, Proportional, Uniform
 from crawlhouse.revisiting.rates import DAY
+from crawlhouse.settings.revisit import Revisit
 
 MOST_SAVED = 7 * DAY  # of budget that has gone unspent
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import get_args
 
 from crawlhouse.definition import StayOn
-from crawlhouse.quantities import MAX_COUNT, parse_duration
+from crawlhouse.settings.quantities import MAX_COUNT, parse_duration
 
 URL_NAMES = frozenset({"url", "urls", "seed", "seeds", "seedurl", "starturl", "uri"})
 LIKELY_URL_NAMES = frozenset(

@@ -15,8 +15,8 @@ from crawlhouse.definition import Definition
 from crawlhouse.parsing.document import EXTRACTOR, ReadOptions
 from crawlhouse.parsing.sandbox import ParseFailure, Sandbox
 from crawlhouse.parsing.topic import Topic
+from crawlhouse.settings.sites import settings_for
 from crawlhouse.shard.extracted import Extracted, extract_record
-from crawlhouse.site_settings import settings_for
 from crawlhouse.urls import host_of, site_of
 
 _REMEMBERED_CHARACTERS = 50_000_000

@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -27,8 +27,12 @@ def open_amendment(
     owner: Owner,
     visits: Iterable[Visit],
     topic: dict[str, float] | None = None,
+    also: Callable[[Head], Head] = lambda head: head,
 ) -> Ticket:
-    """`visits` were worked out from `head`. Raises `Busy` if the crawl has moved on since, or has a batch open."""
+    """`visits` were worked out from `head`, and `also` is a change to make in the entry that opens the batch.
+
+    Raises `Busy` if the crawl has moved on since, or has a batch open.
+    """
     head.require_idle(crawl.name)
     folder = crawl.new_folder("staging", head.last_batch + 1)
     by_warc: dict[str | None, list[Visit]] = defaultdict(list)
@@ -44,7 +48,12 @@ def open_amendment(
     batch = OpenBatch(
         number=head.last_batch + 1, kind=kind, opened_at=time.time(), owner=owner, folder=folder, shards=1, topic=topic
     )
-    if crawl.log.update("open", lambda now: now.opening(batch, definition.frozen(), planned_from=head)).open != batch:
+
+    def opening(now: Head) -> Head:
+        opened = now.opening(batch, definition.frozen(), planned_from=head)
+        return also(opened) if opened.open == batch else now
+
+    if crawl.log.update("open", opening).open != batch:
         remove_folder(crawl.store, folder)
         raise Busy(f"Another run of {crawl.name} got in first. Try again when it is idle.")
     return Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=1)

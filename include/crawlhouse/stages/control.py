@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from crawlhouse.errors import UserError
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.urls import host_of, normalize
+from crawlhouse.typed import typed_host
 
 
 def pause(crawl: Crawl, author: str) -> None:
@@ -37,12 +36,6 @@ def pause_host(crawl: Crawl, host: str, author: str, *, paused: bool = True) -> 
 
     crawl.lake.prepare()
     crawl.log.update(f"{'pause' if paused else 'resume'} {name}", apply, author=author)
-
-
-def typed_host(given: str) -> str:
-    if (url := normalize(given if "://" in given else f"http://{given}")) is None:
-        raise UserError(f"{given!r} is not a host name.")
-    return host_of(url)
 
 
 def _update(crawl: Crawl, event: str, author: str, *, paused: bool) -> None:

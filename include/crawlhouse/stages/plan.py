@@ -18,6 +18,7 @@ from crawlhouse.planning.admission import admit
 from crawlhouse.planning.selection import Selection
 from crawlhouse.planning.topic import current_topic
 from crawlhouse.ranking.cash import cash_is_stale, renew_cash
+from crawlhouse.stages.reextract import open_requested
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +49,9 @@ def plan(
         elif head.paused:
             log.info("%s is paused. `crawlhouse resume %s` lets it go on.", crawl.name, crawl.name)
             return Idle(None)
+        elif head.reextractions:
+            if ticket := open_requested(crawl, head, definition, owner):
+                return ticket
         else:
             head = admit(crawl, head, definition, deployment)
             if not head.open:
@@ -64,10 +68,10 @@ def plan(
 
 
 def has_work(lake: Lake, definition: Definition, patience: float) -> bool:
-    """Whether a batch that was planned now would have something to fetch."""
+    """Whether a batch that was planned now would have something to do."""
     crawl = lake.crawl(definition.name)
-    if (head := crawl.log.read()).paused:
-        return False
+    if (head := crawl.log.read()).paused or head.reextractions:
+        return not head.paused
     with Engine() as engine:
         return bool(Selection(engine, crawl, head, definition, time.time(), patience).hosts)
 

@@ -1,4 +1,7 @@
-"""Re-extraction: read stored bodies again, after an upgrade or a change of selectors."""
+"""Re-extraction: read stored bodies again, after an upgrade or a change of selectors.
+
+It is a request in the crawl's log, which whoever next plans a batch meets before fetching anything more.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,8 @@ from crawlhouse.definition import Definition
 from crawlhouse.frontier.lead import Visit
 from crawlhouse.lake.commit import finish_copying
 from crawlhouse.lake.engine import Engine
-from crawlhouse.lake.head import Owner, Ticket
-from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.head import Head, Owner, Reextraction, Ticket
+from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.planning.topic import current_topic
@@ -18,16 +21,37 @@ from crawlhouse.stages.amend import open_amendment
 PAGES_IN_A_BATCH = 100_000
 
 
-def reextractions(lake: Lake, definition: Definition, owner: Owner, place: str | None = None) -> Iterator[Ticket]:
-    """Open batches for the live pages of a host, a site or the crawl. Finish each before taking the next."""
-    crawl, after = lake.crawl(definition.name), 0
-    while True:
-        head = finish_copying(crawl)
-        with Engine() as engine:
-            attach_state(engine, {crawl: head})
-            rows = engine.select("amend/bodies", place=place, after=after, most=PAGES_IN_A_BATCH).to_arrow_table()
-            topic = current_topic(engine, crawl, definition)
-        if not rows:
-            return
-        after = max(rows["url_key"].to_pylist())
-        yield open_amendment(crawl, head, definition, "reextract", owner, from_arrow(Visit, rows.to_batches()), topic)
+def request(crawl: Crawl, place: str | None, author: str) -> None:
+    """For the live pages of a host, a site or the whole crawl."""
+    wanted = Reextraction(place=place)
+
+    def add(head: Head) -> Head:
+        return head.but(reextractions=[*(each for each in head.reextractions if each.place != place), wanted])
+
+    crawl.log.update("reextract", add, author=author)
+
+
+def open_requested(crawl: Crawl, head: Head, definition: Definition, owner: Owner) -> Ticket | None:
+    """The next batch of the first request. None if it has no pages left, and so is struck off."""
+    first = head.reextractions[0]
+    with Engine() as engine:
+        attach_state(engine, {crawl: head})
+        rows = engine.select("amend/bodies", **first.model_dump(), most=PAGES_IN_A_BATCH).to_arrow_table()
+        topic = current_topic(engine, crawl, definition)
+    rest = [first.but(after=max(rows["url_key"].to_pylist()))] if len(rows) == PAGES_IN_A_BATCH else []
+
+    def advance(now: Head) -> Head:
+        return now.but(reextractions=[*rest, *now.reextractions[1:]]) if now.reextractions[:1] == [first] else now
+
+    if not rows:
+        crawl.log.update("reextracted", advance)
+        return None
+    visits = from_arrow(Visit, rows.to_batches())
+    return open_amendment(crawl, head, definition, "reextract", owner, visits, topic, advance)
+
+
+def open_each(crawl: Crawl, definition: Definition, owner: Owner) -> Iterator[Ticket]:
+    """The batches of every request, even in a paused crawl. Finish each before taking the next."""
+    while (head := finish_copying(crawl)).reextractions:
+        if ticket := open_requested(crawl, head, definition, owner):
+            yield ticket

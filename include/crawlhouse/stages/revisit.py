@@ -12,9 +12,9 @@ from crawlhouse.lake.head import Files, Revisits
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.state import REVISITS
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.revisit_settings import Revisit
 from crawlhouse.revisiting.scheduler import Account, schedule
 from crawlhouse.revisiting.stored import chunks_of_pages, sample_of_pages
+from crawlhouse.settings.revisit import Revisit
 
 
 def revisit(lake: Lake, definition: Definition, *, everything: bool = False) -> int:

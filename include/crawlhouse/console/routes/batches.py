@@ -8,6 +8,7 @@ from fastapi import APIRouter, HTTPException, Path, Response
 
 from crawlhouse.console import figures
 from crawlhouse.console.paging import Paged, PageNumber, window
+from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.errors import Busy
 from crawlhouse.stages import quarantine
@@ -49,7 +50,5 @@ def decide(screen: CrawlScreen, number: BatchNumber, verb: Literal["retry", "acc
     screen.record(f"{verb} batch", str(number))
     if verb == "discard":
         return screen.redirect("batches", f"Batch {number} is discarded. Its URLs will be fetched again.")
-    if will_run := screen.definition is not None and screen.user.may_trigger(screen.name):
-        screen.airflow.run(screen.name, author)
     outcome = "checked again" if verb == "retry" else "published"
-    return screen.redirect("", f"Batch {number} will be {outcome} {'in a moment' if will_run else 'by the next run'}.")
+    return screen.redirect("", f"Batch {number} will be {outcome} {run_if_allowed(screen)}.")

@@ -86,6 +86,14 @@ def start(screen: CrawlScreen) -> None:
     screen.airflow.run(screen.name, screen.user.name)
 
 
+def run_if_allowed(screen: CrawlScreen) -> str:
+    """Triggers a run if the user may, and says when work that waits will be done."""
+    if screen.definition is None or not screen.user.may_trigger(screen.name):
+        return "by the next run"
+    screen.airflow.run(screen.name, screen.user.name)
+    return "once the crawl is resumed" if screen.head.paused and not screen.head.open else "in a moment"
+
+
 def _listed(screen: Screen, name: str, definition: Definition | BrokenDefinition | None) -> Listed:
     crawl = screen.lake.crawl(name)
     head = crawl.log.read()

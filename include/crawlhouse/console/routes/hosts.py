@@ -6,10 +6,12 @@ from fastapi import APIRouter, Response
 
 from crawlhouse.console import figures
 from crawlhouse.console.paging import Paged, PageNumber, window
+from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
 from crawlhouse.definition import Definition
-from crawlhouse.stages import control
+from crawlhouse.stages import control, reextract
+from crawlhouse.typed import typed_host
 
 router = APIRouter()
 
@@ -28,8 +30,17 @@ def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
 
 @router.post("/crawls/{crawl}/hosts/pause")
 def pause(screen: CrawlScreen, form: Fields) -> Response:
-    host, paused = control.typed_host(form.text("host").strip()), not form.text("resume")
+    host, paused = typed_host(form.text("host").strip()), not form.text("resume")
     control.pause_host(screen.crawl, host, screen.user.name, paused=paused)
     screen.record("pause host" if paused else "resume host", host)
     said = f"{host} is paused. Its URLs stay queued." if paused else f"{host} goes on at the next run."
+    return screen.redirect("hosts", said, q=form.text("q"))
+
+
+@router.post("/crawls/{crawl}/hosts/reextract")
+def extract_again(screen: CrawlScreen, form: Fields) -> Response:
+    host = typed_host(form.text("host").strip())
+    reextract.request(screen.crawl, host, screen.user.name)
+    screen.record("re-extract host", host)
+    said = f"The pages of {host} will be extracted again {run_if_allowed(screen)}. The site is not asked."
     return screen.redirect("hosts", said, q=form.text("q"))

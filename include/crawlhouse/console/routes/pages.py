@@ -15,8 +15,9 @@ from crawlhouse.definition import DocumentType
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.inspection.page import read_page
 from crawlhouse.inspection.search import Place, Query, search
-from crawlhouse.inspection.why import typed_url, why
+from crawlhouse.inspection.why import why
 from crawlhouse.stages.purge import Level, Target, reach
+from crawlhouse.typed import typed_url
 
 MOST_CHARACTERS = 200_000
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -52,9 +53,28 @@ def running(
             **popen_options,
         )
     try:
-        yield Component(name, log, process)
+        with _watched(process):
+            yield Component(name, log, process)
     finally:
         _stop(process)
+
+
+@contextlib.contextmanager
+def _watched(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """If we are killed outright, a watcher sees its input end, and kills the command with us."""
+    command = [sys.executable, "-P", "-m", __name__, str(process.pid)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True) as watcher:
+        try:
+            yield
+        finally:
+            watcher.kill()
+
+
+def _watch(pid: int) -> None:
+    with contextlib.suppress(psutil.NoSuchProcess):
+        head = psutil.Process(pid)
+        sys.stdin.read()
+        _kill([head, *head.children(recursive=True)])
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
@@ -99,3 +119,7 @@ def _is_alive(member: psutil.Process) -> bool:
         return bool(member.is_running() and member.status() != psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:
         return False
+
+
+if __name__ == "__main__":
+    _watch(int(sys.argv[1]))

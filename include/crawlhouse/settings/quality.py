@@ -16,7 +16,7 @@ from pydantic import (
     model_validator,
 )
 
-from crawlhouse.section import OneOrMany, Section
+from crawlhouse.settings.section import OneOrMany, Section
 
 Trend = Literal["error_rate", "duplicate_rate", "drift"]
 _Value = StrictBool | StrictInt | StrictFloat | StrictStr

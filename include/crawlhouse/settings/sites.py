@@ -9,8 +9,8 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from crawlhouse.credentials import SECRET_NAME
-from crawlhouse.header_fields import CookieName, CookieValue, HeaderName, HeaderValue
-from crawlhouse.section import OneOrMany, Section
+from crawlhouse.settings.header_fields import CookieName, CookieValue, HeaderName, HeaderValue
+from crawlhouse.settings.section import OneOrMany, Section
 from crawlhouse.urls import host_of, normalize
 
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*|\[[0-9a-f:]+\]", re.ASCII)

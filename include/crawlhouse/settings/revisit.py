@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from crawlhouse.quantities import Count, Duration
-from crawlhouse.schedules import Schedule
-from crawlhouse.section import Section
+from crawlhouse.settings.quantities import Count, Duration
+from crawlhouse.settings.schedules import Schedule
+from crawlhouse.settings.section import Section
 
 RevisitPolicy = Literal["uniform", "proportional", "optimal"]
 
