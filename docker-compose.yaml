@@ -23,6 +23,7 @@ x-airflow: &airflow
     AIRFLOW__CELERY__WORKER_CONCURRENCY: ${TASKS_PER_WORKER:-2}
     # A dead worker's tasks are tried again after this many seconds. Airflow's default is 300.
     AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT: "60"
+    AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL: "30"  # likewise, for those of a dead scheduler
     AIRFLOW__METRICS__STATSD_ON: ${STATSD_ON:-False}
     AIRFLOW__METRICS__STATSD_HOST: ${STATSD_HOST:-localhost}
     AIRFLOW__METRICS__STATSD_PORT: ${STATSD_PORT:-8125}

@@ -29,6 +29,7 @@ _DEFAULTS = {
     "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",
     # After a crash, the lost tasks would otherwise be found only five minutes later.
     "AIRFLOW__SCHEDULER__TASK_INSTANCE_HEARTBEAT_TIMEOUT": "60",
+    "AIRFLOW__SCHEDULER__ORPHANED_TASKS_CHECK_INTERVAL": "15",
     "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "30",  # the crawl competes with the API server for the cores
     # A finished task may keep its slot, and its state unreported, until its next heartbeat is due.
     "AIRFLOW__WORKERS__MIN_HEARTBEAT_INTERVAL": "1",
