@@ -18,7 +18,7 @@ from typing import Any
 import yaml
 from cluster.processes import S3_SERVERS, cluster, scratch_folder
 
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError
 from crawlhouse.orchestration.local.launcher import LocalAirflow, local_airflow
 from crawlhouse.orchestration.local.runs import crawl_to_the_end

@@ -23,12 +23,11 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
-from crawlhouse.lake.batch import Batch
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.head import Owner, Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.parsing.sandbox import Sandbox
 from crawlhouse.stages.check import check
 from crawlhouse.stages.extract import extract
 from crawlhouse.stages.fetch import fetch
@@ -36,6 +35,7 @@ from crawlhouse.stages.maintain import maintain
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
 from crawlhouse.stages.publish import publish
+from crawlhouse.system.sandbox import Sandbox
 
 PAGES = 10
 WINDOW = 20
@@ -121,7 +121,7 @@ def run_batch(lake: Lake, warm: Sandbox, *, gated: bool = True) -> int:
     if gated:
         check(lake, ticket)
     else:
-        batch = Batch(lake, ticket)
+        batch = BatchContext(lake, ticket)
         batch.update("checked", lambda now: now.but(staged=now.staged and now.staged.but(findings=[])))
     return publish(lake, ticket).batch
 

@@ -22,10 +22,10 @@ from synthetic_lake import ABSENT_WORD, COMMON_WORD, CRAWL, RARE_WORD, build
 
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
-from crawlhouse.maintenance.indexing import index_words
-from crawlhouse.report import render_report
+from crawlhouse.query.report import render_report
+from crawlhouse.stages.maintain.indexing import index_words
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from console_rig import Console
 
 LIST, SEARCH, REPORT = 1, 3, 60  # the targets, in seconds

@@ -17,9 +17,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from crawlhouse.merging.duplicates import Contender, find_copies
 from crawlhouse.parsing.document import ReadOptions, hash_text, read_document
-from crawlhouse.parsing.minhash import BANDS, SHINGLE, signature, words_of
+from crawlhouse.parsing.text.minhash import BANDS, SHINGLE, signature, words_of
+from crawlhouse.stages.merge.duplicates import Candidate, find_duplicates
 
 EDGES = (0.6, 0.7, 0.8, 0.9)
 RANGES = ("0.6 or less", "0.6 to 0.7", "0.7 to 0.8", "0.8 to 0.9", "above 0.9")
@@ -55,8 +55,8 @@ def shingles(text: str) -> set[tuple[str, ...]]:
     return set(zip(*(words[n:] for n in range(SHINGLE)), strict=False))
 
 
-def contender(url: str, text: str) -> Contender:
-    return Contender(url, hash_text(text) or "", signature(text))
+def contender(url: str, text: str) -> Candidate:
+    return Candidate(url, hash_text(text) or "", signature(text))
 
 
 def accuracy(texts: list[list[str]], edits: int, chance: random.Random) -> bool:
@@ -68,27 +68,27 @@ def accuracy(texts: list[list[str]], edits: int, chance: random.Random) -> bool:
             if (theirs := shingles(text)) != ours:  # an equal pair would be marked for free
                 where = bisect_left(EDGES, len(ours & theirs) / len(ours | theirs))
                 pairs[where] += 1
-                marked[where] += len(list(find_copies([original, contender("copy", text)])))
+                marked[where] += len(list(find_duplicates([original, contender("copy", text)])))
     print(f"{len(texts)} articles\n\n| Jaccard | Pairs | Marked |\n|---|---|---|")
     for where, name in reversed(list(enumerate(RANGES))):
         print(f"| {name} | {pairs[where]:,} | {marked[where] / max(1, pairs[where]):.2%} |")
     return marked[len(EDGES)] >= 0.99 * pairs[len(EDGES)] and marked[0] < 0.01 * pairs[0]
 
 
-def look_alikes(count: int) -> list[Contender]:
+def look_alikes(count: int) -> list[Candidate]:
     """Pages of one template. Any two agree in 60% of their hashes, so they crowd buckets and few are copies."""
     chance = np.random.default_rng(0)
     template = chance.integers(0, 256, BANDS * 8, np.uint8)
     own = chance.integers(0, 256, (count, BANDS * 8), np.uint8)
     signatures = np.where(chance.random(own.shape) < 0.6**0.5, template, own).view("<u8").tolist()
-    return [Contender(f"page {n}", f"hash {n}", bands) for n, bands in enumerate(signatures)]
+    return [Candidate(f"page {n}", f"hash {n}", bands) for n, bands in enumerate(signatures)]
 
 
 def growth() -> None:
     print("\n| Look-alike pages | CPU seconds | Microseconds a page |\n|---|---|---|")
     for count in (25_000, 50_000, 100_000):
         pages, began = look_alikes(count), time.process_time()
-        list(find_copies(pages))
+        list(find_duplicates(pages))
         seconds = time.process_time() - began
         print(f"| {count:,} | {seconds:.1f} | {1e6 * seconds / count:.0f} |")
 

@@ -19,12 +19,12 @@ import psutil
 from news_web import DEAD, NETWORK, SILENT, Host, serving
 
 from crawlhouse.cli.shard_process import ShardProcess
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
-from crawlhouse.lake.batch import Batch
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.machine import local_owner
+from crawlhouse.lake.owners import local_owner
 from crawlhouse.stages.fetch import fetch
 from crawlhouse.stages.plan import plan
 
@@ -86,7 +86,7 @@ def memory(pages: int, kilobytes: int) -> None:
     }
     with serving([0] * 500, kilobytes) as hosts, open_batch(hosts, **settings) as (lake, ticket, deployment):
         others, peaks = set(psutil.Process().children()), {False: 0, True: 0}
-        log = Batch(lake, ticket).shard_log(0)
+        log = BatchContext(lake, ticket).shard_log(0)
         with ShardProcess(deployment) as shard:
             shard.start(ticket, 0)
             while shard.is_busy(wait=0.25):

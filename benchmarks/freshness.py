@@ -13,18 +13,18 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from crawlhouse.revisiting.history import Dates, Record, after_new_lastmod, after_visit
-from crawlhouse.revisiting.pages import Pages
-from crawlhouse.revisiting.rates import DAY, HOUR, RATES, bounded
-from crawlhouse.revisiting.scheduler import Account, schedule
-from crawlhouse.settings.revisit import Revisit, RevisitPolicy
+from crawlhouse.config.definition import RevisitPolicy, RevisitSettings
+from crawlhouse.stages.revisit.history import LastmodHistory, VisitHistory, after_new_lastmod, after_visit
+from crawlhouse.stages.revisit.pages import Pages
+from crawlhouse.stages.revisit.rates import DAY, HOUR, RATES, bounded
+from crawlhouse.stages.revisit.scheduler import Account, schedule
 
 MIX = {1: 23, 7: 15, 30: 16, 120: 16, 365: 30}  # Cho and Garcia-Molina's: days between changes, and percent of pages
 HOST_PAGES = 100
 MONTH, YEAR = 30 * DAY, 365 * DAY
 
 Rows = NDArray[np.intp]
-Arrays = TypeVar("Arrays", Record, Dates)
+Arrays = TypeVar("Arrays", VisitHistory, LastmodHistory)
 
 
 @dataclass(frozen=True)
@@ -72,15 +72,15 @@ class Web:
 class Crawler:
     """Holds in arrays what a crawl holds in its state. The sitemaps are the last rows."""
 
-    def __init__(self, web: Web, case: Case, settings: Revisit) -> None:
+    def __init__(self, web: Web, case: Case, settings: RevisitSettings) -> None:
         self._web, self._case, self._settings, self._size = web, case, settings, len(web.periods)
         sitemaps = self._size // HOST_PAGES // 2 if case.lastmods else 0
         self._host = np.append(np.arange(self._size) // HOST_PAGES, np.arange(sitemaps))
         size = len(self._host)
         self._is_sitemap = np.arange(size) >= self._size
         self._listing = np.where((self._host < sitemaps) & ~self._is_sitemap, self._size + self._host, 0)
-        self._record = Record(np.zeros(size), np.zeros((size, len(RATES)), np.float32), *np.zeros((3, size)))
-        self._dates = Dates(*np.full((4, size), np.nan))
+        self._record = VisitHistory(np.zeros(size), np.zeros((size, len(RATES)), np.float32), *np.zeros((3, size)))
+        self._dates = LastmodHistory(*np.full((4, size), np.nan))
         self._lastmods = np.full(size, np.nan)
         self._read_sitemaps(np.flatnonzero(self._is_sitemap), 0)
 
@@ -139,7 +139,7 @@ def _put(arrays: Arrays, rows: Rows, new: Arrays) -> None:
 
 def simulate(case: Case, size: int, tick: float, seed: int) -> tuple[float, float]:
     """Freshness over years two and three, and the visits made for each page and month of all three."""
-    settings = Revisit(policy=case.policy, budget=int(size * DAY / MONTH), max_interval=case.max_interval)
+    settings = RevisitSettings(policy=case.policy, budget=int(size * DAY / MONTH), max_interval=case.max_interval)
     web = Web(size, np.random.default_rng(seed))
     crawler, account, spent, freshness = Crawler(web, case, settings), Account(0), 0, []
     for now in np.arange(tick, 3 * YEAR + 1, tick).tolist():

@@ -20,21 +20,20 @@ from statistics import mean
 import pyarrow as pa
 
 from crawlhouse.cli.runner import Runner
-from crawlhouse.definition import Definition, Order
-from crawlhouse.definitions import override
-from crawlhouse.deployment import Deployment
-from crawlhouse.frontier.budget import Allowance
+from crawlhouse.config.definition import Definition, Order
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import override
+from crawlhouse.config.seeds import Seed
+from crawlhouse.frontier.budget import ShardBudget
 from crawlhouse.frontier.frontier import Frontier
-from crawlhouse.frontier.lead import Lead, Visit
 from crawlhouse.frontier.ordering import ORDERINGS
+from crawlhouse.frontier.pagerank import solve, update_ranks
 from crawlhouse.frontier.scope import Scope
+from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
-from crawlhouse.ranking.cash import GROWTH
-from crawlhouse.ranking.pagerank import solve
-from crawlhouse.ranking.ranks import update_ranks
-from crawlhouse.seeds import Seed
+from crawlhouse.stages.plan.cash import GROWTH
 from crawlhouse.urls import key_of, site_of
 
 SITES = {
@@ -97,14 +96,14 @@ def replay(graph: Graph, order: Order) -> list[str]:
     (seed,) = graph.definition.seeds
     scope, fetched, links, ranked_links = Scope(graph.definition, [Seed(seed)]), list[str](), 0, 0
 
-    def new_slice(leads: list[Lead]) -> Frontier:
-        allowance = Allowance(sites={site_of(HOST): None})
+    def new_slice(leads: list[QueuedUrl]) -> Frontier:
+        allowance = ShardBudget(sites={site_of(HOST): None})
         frontier = Frontier(scope, allowance, ORDERINGS[order].rank(scope.seeds), sorted(map(key_of, fetched)))
         for lead in leads:
             frontier.add(lead)
         return frontier
 
-    frontier = new_slice([Lead(seed, seed, cash=1)])
+    frontier = new_slice([QueuedUrl(seed, seed, cash=1)])
     while lead := frontier.first(HOST):
         frontier.take(lead, asked=True)
         fetched.append(lead.url)
@@ -127,7 +126,7 @@ def ranks_so_far(graph: Graph, fetched: list[str]) -> dict[str, float]:
         return dict(engine.db.execute("SELECT node, pagerank FROM ranked").fetchall())
 
 
-def recashed(frontier: Frontier, ranks: dict[str, float]) -> list[Lead]:
+def recashed(frontier: Frontier, ranks: dict[str, float]) -> list[QueuedUrl]:
     leads = []
     while lead := frontier.first(HOST):
         frontier.take(lead, asked=False)

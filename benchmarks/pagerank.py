@@ -14,14 +14,13 @@ import resource
 import tempfile
 import time
 
-from crawlhouse.lake.commit import finish_copying
+from crawlhouse.frontier.pagerank import publish_ranks, update_ranks
+from crawlhouse.lake.batch import finish_copying
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Commit, Copying
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.state_files import attach_ranks
-from crawlhouse.lake.tables import PUBLISHED
-from crawlhouse.ranking.derived import publish_ranks
-from crawlhouse.ranking.ranks import update_ranks
+from crawlhouse.tables import PUBLISHED
 
 FETCHED = 400_000
 GRAPH = """

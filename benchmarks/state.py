@@ -13,23 +13,22 @@ import tempfile
 import time
 from pathlib import Path
 
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
-from crawlhouse.frontier.lead import Visit
-from crawlhouse.lake.batch import Batch, Segment, Shard, shard_folder
-from crawlhouse.lake.commit import remove_folder
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.frontier.visit import Visit
+from crawlhouse.lake.batch import BatchContext, Segment, ShardState, remove_folder, shard_folder
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Files, Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
 from crawlhouse.lake.state_files import attach_state, write_deltas
-from crawlhouse.planning.admission import admit
-from crawlhouse.shard.assignment import LEADS
-from crawlhouse.shard.extracted import Extracted
+from crawlhouse.stages.assignment import LEADS
 from crawlhouse.stages.check import check
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
+from crawlhouse.stages.plan.admission import admit
+from crawlhouse.web.parser_tasks import Extracted
 
 PAGES = 100_000
 HOSTS_IN_A_FILE = 5000
@@ -92,7 +91,7 @@ def add_deltas(lake: Lake) -> None:
 
 
 def pretend_to_fetch(lake: Lake, ticket: Ticket, hosts: int) -> None:
-    batch = Batch(lake, ticket)
+    batch = BatchContext(lake, ticket)
     for shard in range(ticket.shards):
         folder, warc = shard_folder(batch.open.folder, shard), f"{batch.crawl.warc_folder(ticket.batch)}/{shard}"
         lake.store.put(warc, bytes(PAGES + 1))  # the gate looks for it
@@ -104,7 +103,7 @@ def pretend_to_fetch(lake: Lake, ticket: Ticket, hosts: int) -> None:
             for name, key, kind in (("visits", segment.visits, Visit), ("documents", segment.documents, Extracted)):
                 rows = f"{engine.blank(schema_of(kind))} UNION ALL BY NAME FROM made_{name}"
                 lake.store.put(str(key), engine.export(rows, engine.scratch / name))
-        batch.shard_log(shard).update("made up", lambda _: Shard(segments=[segment], fetched=True))  # noqa: B023
+        batch.shard_log(shard).update("made up", lambda _: ShardState(segments=[segment], fetched=True))  # noqa: B023
 
 
 def step(name: str, lake: Lake, hosts: int) -> None:

@@ -17,18 +17,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from crawlhouse.definition import Definition
-from crawlhouse.lake.commit import commit, finish_copying
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.seeds.seed import Seed
+from crawlhouse.lake.batch import commit, finish_copying
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Files, OpenBatch, Owner, Staged, Ticket
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.rows import to_arrow
-from crawlhouse.lake.schema import Table
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
 from crawlhouse.lake.state_files import write_deltas
-from crawlhouse.lake.tables import BATCHES, CHANGES, DOCUMENTS, FETCHES, LINKS
-from crawlhouse.maintenance.upkeep import keep_up
-from crawlhouse.seeds.seed import Seed
+from crawlhouse.lake.upkeep import keep_up
+from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS, FETCHES, LINKS, Table
 
 CRAWL = "synthetic"
 COMMON_WORD = "harbour"  # in most pages

@@ -13,12 +13,12 @@ from statistics import mean
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crawlhouse.lake.commit import finish_copying
+from crawlhouse.lake.batch import finish_copying
 from crawlhouse.lake.head import Commit, Copying, Files
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.lake.tables import PUBLISHED
+from crawlhouse.lake.upkeep import keep_up
 from crawlhouse.lake.views import open_views
-from crawlhouse.maintenance.upkeep import keep_up
+from crawlhouse.tables import PUBLISHED
 
 PAGES = 10
 

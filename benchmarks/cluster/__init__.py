@@ -5,4 +5,4 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 
-sys.path.append(str(ROOT / "tests"))  # for their web and StatsD servers
+sys.path.append(str(ROOT / "tests" / "support"))  # for their web and StatsD servers

@@ -20,9 +20,9 @@ from typing import Any
 import psutil
 import yaml
 
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.locations import write_bytes
 from crawlhouse.errors import UserError
-from crawlhouse.locations import write_bytes
 from crawlhouse.orchestration.local.components import Component, running
 from crawlhouse.orchestration.local.home import ADMIN, Home
 from crawlhouse.orchestration.local.launcher import LocalAirflow

@@ -14,8 +14,11 @@ from typing import TYPE_CHECKING
 
 from ada_url import join_url
 
+from crawlhouse.errors import UserError
+
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
+
 
 MAX_URL_LENGTH = 4096
 
@@ -146,3 +149,15 @@ def _suffixes() -> PublicSuffixList:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+def typed_url(given: str) -> str:
+    if (url := normalize(given if "://" in given else f"https://{given}")) is None:
+        raise UserError(f"{given!r} is not an http or https URL.")
+    return url
+
+
+def typed_host(given: str) -> str:
+    if (url := normalize(given if "://" in given else f"http://{given}")) is None:
+        raise UserError(f"{given!r} is not a host name.")
+    return host_of(url)

@@ -6,9 +6,9 @@ from click.testing import CliRunner
 
 from console_rig import Console
 from crawlhouse.cli.main import main
-from crawlhouse.definitions import find_definition
-from crawlhouse.locations import Changed, read_bytes, write_bytes
-from crawlhouse.seeds import read_seeds
+from crawlhouse.config.loading import find_definition
+from crawlhouse.config.locations import Changed, read_bytes, write_bytes
+from crawlhouse.config.seeds import read_seeds
 
 DOCS = "# Ours\nname: docs\nseeds:\n  - http://a.test/\n# Gently\nsites: {a.test: {secrets: key}}\n"
 

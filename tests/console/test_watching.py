@@ -3,10 +3,10 @@ import re
 import pytest
 
 from console_rig import ADMIN
+from crawlhouse.config.definition import Definition
 from crawlhouse.console.activity import activity
 from crawlhouse.console.ports import Dag
-from crawlhouse.definition import Definition
-from crawlhouse.lake.batch import Batch
+from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.head import Finding, Head, OpenBatch, Owner
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.publish import publish
@@ -54,7 +54,7 @@ def test_a_batch_is_followed_through_quarantine_into_every_tab(console, serve, t
     assert "Batch 1 is held by the Airflow run" in words(console.get("/crawls/test"))
     merge(rig.lake, ticket)
     failed = [Finding(table="documents", check="dated", severity="error", passed=False, detail="<i>none")]
-    Batch(rig.lake, ticket).update(
+    BatchContext(rig.lake, ticket).update(
         "checked", lambda now: now.but(quarantine="undated", staged=now.staged.but(findings=failed))
     )
     assert "error documents dated &lt;i&gt;none" in words(console.get("/crawls/test/batches/1"))

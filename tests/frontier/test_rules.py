@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from crawlhouse.definition import Definition
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.seeds import Seed
 from crawlhouse.frontier.budget import split
 from crawlhouse.frontier.scope import Scope
-from crawlhouse.seeds import Seed
 
 
 def scope_of(*seeds, **settings):

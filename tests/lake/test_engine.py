@@ -1,9 +1,9 @@
 import pytest
 
-from crawlhouse.frontier.lead import Lead, Visit, found_at
+from crawlhouse.frontier.visit import QueuedUrl, Visit, found_at
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.rows import read_rows, write_rows
-from crawlhouse.lake.state import HostRecord, Kind, OriginRecord, UrlState
+from crawlhouse.lake.state import HostRecord, OriginRecord, UrlKind, UrlState
 from crawlhouse.urls import host_of, key_of
 
 
@@ -15,9 +15,9 @@ def test_the_sql_macros_agree_with_python(url):
 
 
 def test_rows_come_back_as_they_were_written(tmp_path):
-    visit = Visit(Lead("u", "s", Kind.FEED), 1.5, UrlState.BLOCKED, fingerprint=2**64 - 1, targets=["t"])
+    visit = Visit(QueuedUrl("u", "s", UrlKind.FEED), 1.5, UrlState.BLOCKED, fingerprint=2**64 - 1, targets=["t"])
     host = HostRecord("h", "s", origins=[OriginRecord("o", "rules")], partners=["p"])
     (read,) = read_rows(write_rows(tmp_path / "visits", Visit, [visit]), Visit)
     assert read == visit
-    assert read.lead.kind is Kind.FEED
+    assert read.lead.kind is UrlKind.FEED
     assert list(read_rows(write_rows(tmp_path / "hosts", HostRecord, [host]), HostRecord)) == [host]

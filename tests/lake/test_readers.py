@@ -19,7 +19,7 @@ from warcio.cli import main as warcio
 
 import crawlhouse
 from crawlhouse.cli.main import main
-from crawlhouse.lake.tables import PUBLISHED
+from crawlhouse.tables import PUBLISHED
 from harness import Rig
 from loopback import Response, Server, article
 

@@ -6,7 +6,7 @@ from crawlhouse.errors import StoreError, UserError
 from crawlhouse.lake.head import Head, Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.log import Log
-from crawlhouse.lake.machine import is_dead, local_owner
+from crawlhouse.lake.owners import is_dead, local_owner
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.orchestration.local.home import Home, claimed
 from crawlhouse.orchestration.local.launcher import local_airflow

@@ -7,8 +7,8 @@ import sys
 SCRIPT = """
 import json
 from airflow.sdk._shared.secrets_masker import redact
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.connections import with_connections
 
 sites = {"a.test": {"secrets": ["wiki", "api", "own", "db"]}}

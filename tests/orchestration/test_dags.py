@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.local.home import Home, shipped
 
 pytestmark = pytest.mark.xdist_group("dagbag")

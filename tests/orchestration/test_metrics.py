@@ -17,8 +17,8 @@ SCRIPT = """
 import json, sys
 from airflow.sdk.observability import stats
 from airflow.sdk.observability.metrics.stats_utils import get_stats_factory
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.tasks import CrawlTasks
 
 stats.initialize(factory=get_stats_factory(), export_legacy_names=False)

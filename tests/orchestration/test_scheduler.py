@@ -7,7 +7,7 @@ import duckdb
 import pytest
 import requests
 
-from crawlhouse.definitions import find_definition
+from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import CrawlhouseError
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from crawlhouse.fetching.robots import Robots
 from crawlhouse.parsing.scan import scan
-from crawlhouse.parsing.tdmrep import is_reserved, parse_tdmrep
+from crawlhouse.web.politeness.robots import Robots
+from crawlhouse.web.politeness.tdmrep import is_reserved, parse_tdmrep
 
 SITE = "http://a.test"
 

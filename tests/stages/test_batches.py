@@ -8,12 +8,12 @@ import pytest
 
 from crawlhouse.errors import Busy, Quarantined, Superseded
 from crawlhouse.lake.head import Owner
-from crawlhouse.lake.tables import PUBLISHED
 from crawlhouse.stages.check import check
 from crawlhouse.stages.fetch import fetch
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import Idle
 from crawlhouse.stages.publish import publish
+from crawlhouse.tables import PUBLISHED
 from harness import Rig
 from loopback import Response, article, branching, text_file
 

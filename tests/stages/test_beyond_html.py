@@ -5,7 +5,7 @@ import ssl
 import trustme
 
 import sample_documents as samples
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from harness import Rig
 from loopback import NETWORK, article, text_file
 

@@ -133,8 +133,8 @@ def test_every_stage_run_twice_at_once(serve, location):
 
 
 def test_a_superseded_attempt_that_wakes_up_late_changes_nothing(serve, location, monkeypatch):
-    monkeypatch.setattr("crawlhouse.shard.lease.RENEW_EVERY", 0.1)
-    monkeypatch.setattr("crawlhouse.shard.lease.LASTS", 1)
+    monkeypatch.setattr("crawlhouse.stages.fetch.lease.RENEW_EVERY", 0.1)
+    monkeypatch.setattr("crawlhouse.stages.fetch.lease.LASTS", 1)
     site = serve(branching("a", 30), latency=0.05)
     rig = Rig(location, [site.url()], fetch__timeout=1, politeness__delay=0.02)
     ticket, asleep, wake = rig.plan(OWNER), threading.Event(), threading.Event()
@@ -162,7 +162,7 @@ def test_a_superseded_attempt_that_wakes_up_late_changes_nothing(serve, location
 
 
 def test_a_failed_fetch_goes_on_from_its_last_segment(serve, tmp_path, monkeypatch):
-    monkeypatch.setattr("crawlhouse.shard.recorder.SEGMENT_VALUES", 30)
+    monkeypatch.setattr("crawlhouse.stages.fetch.recorder.SEGMENT_VALUES", 30)
     site = serve(branching("a", 25))
     rig = Rig(tmp_path, [site.url()], scope__max_pages=25)
 

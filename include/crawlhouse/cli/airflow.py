@@ -14,7 +14,7 @@ import click
 
 from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.output import print_table
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.lake.lake import Lake
 
@@ -33,7 +33,7 @@ DEMO_QUERY = "SELECT url, title, language, word_count, duplicate_kind FROM pages
 @with_deployment
 def up(deployment: Deployment, port: int, home: Path) -> None:
     """Run Airflow on loopback, with a DAG for each crawl, until Ctrl-C."""
-    from crawlhouse.definitions import list_definitions
+    from crawlhouse.config.loading import list_definitions
     from crawlhouse.orchestration.local.launcher import local_airflow
 
     if not list_definitions(deployment.crawls):

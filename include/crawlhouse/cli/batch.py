@@ -7,11 +7,11 @@ import click
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.output import print_table
 from crawlhouse.cli.runner import Runner
-from crawlhouse.definition import Definition
-from crawlhouse.definitions import find_definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import find_definition
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.stages import quarantine
+from crawlhouse.operations import quarantine
 
 
 @click.group()

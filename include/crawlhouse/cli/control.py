@@ -6,10 +6,10 @@ import click
 
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.runner import Runner
-from crawlhouse.definitions import find_definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import find_definition
 from crawlhouse.lake.lake import Lake
-from crawlhouse.stages import control
+from crawlhouse.operations import control
 
 _host = click.option("--host", help="Only this host.")
 

@@ -12,10 +12,10 @@ import click
 
 from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.query import query_result, with_crawl_and_batch
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
-from crawlhouse.lake.results import json_objects, write_csv, write_parquet
-from crawlhouse.lake.tables import PUBLISHED
+from crawlhouse.query.results import json_objects, write_csv, write_parquet
+from crawlhouse.tables import PUBLISHED
 
 FORMATS = {".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv": "csv"}
 

@@ -6,12 +6,12 @@ import click
 
 from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
 from crawlhouse.cli.output import print_table, printable
-from crawlhouse.deployment import Deployment
-from crawlhouse.inspection import why as reasons
-from crawlhouse.inspection.progress import describe, live_progress
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.views import open_views
+from crawlhouse.query import why as reasons
+from crawlhouse.query.progress import describe, live_progress
 
 HOSTS_SHOWN = 30
 
@@ -34,7 +34,7 @@ def status(deployment: Deployment, crawl: str | None) -> None:
     """Show every crawl's totals and open batch, or one crawl's with its hosts."""
     crawls = [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls()
     with open_views(existing_lake(deployment), crawls) as views:
-        totals = {row["crawl"]: row for row in views.records("inspection/totals")}
+        totals = {row["crawl"]: row for row in views.records("query/totals")}
         columns = ["pages", "queued", "capped", "failed", "hosts", "failing_hosts", "batches", "last_batch_at"]
         rows = ([each.name, *map(totals.get(each.name, {}).get, columns), _activity(each)] for each in crawls)
         print_table(["crawl", *(name.replace("_", " ") for name in columns), "now"], rows)
@@ -44,7 +44,7 @@ def status(deployment: Deployment, crawl: str | None) -> None:
 
 
 def print_hosts(views: Engine) -> None:
-    hosts = views.records("inspection/hosts", most=HOSTS_SHOWN)
+    hosts = views.records("query/hosts", most=HOSTS_SHOWN)
     columns = ["host", "status", "pages", "waiting", "failed", "blocked", "skipped", "reason"]
     print_table(columns, ([host[name] for name in columns] for host in hosts))
     if hosts and (more := hosts[0]["of_hosts"] - len(hosts)):

@@ -6,9 +6,9 @@ import click
 
 from crawlhouse.cli.options import author, existing_crawl, existing_lake, with_deployment
 from crawlhouse.cli.output import printable
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
-from crawlhouse.stages import purge as purging
+from crawlhouse.stages.amend import purge as purging
 from crawlhouse.stages.maintain import defined_retention
 from crawlhouse.stages.maintain import maintain as maintain_crawl
 

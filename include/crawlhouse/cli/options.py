@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from crawlhouse.deployment import Deployment, variable
+from crawlhouse.config.deployment import Deployment, variable
 from crawlhouse.errors import UserError
 from crawlhouse.lake.lake import Crawl, Lake
 
@@ -53,7 +53,7 @@ def existing_crawl(deployment: Deployment, given: str) -> Crawl:
     lake = existing_lake(deployment)
     names = [crawl.name for crawl in lake.crawls()]
     if given not in names and (given.endswith((".yaml", ".yml")) or "/" in given):
-        from crawlhouse.definitions import load_definition
+        from crawlhouse.config.loading import load_definition
 
         given = load_definition(given).name
     if given not in names:

@@ -6,11 +6,11 @@ import click
 
 from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.output import print_table, printable
-from crawlhouse.definitions import find_definition
-from crawlhouse.deployment import Deployment
-from crawlhouse.inspection import preview as previews
-from crawlhouse.inspection.why import in_words
-from crawlhouse.typed import typed_url
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import find_definition
+from crawlhouse.query import preview as previews
+from crawlhouse.query.why import in_words
+from crawlhouse.urls import typed_url
 
 
 @click.command()

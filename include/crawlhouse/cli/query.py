@@ -12,13 +12,13 @@ import pyarrow as pa
 
 from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
 from crawlhouse.cli.output import print_table
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
 from crawlhouse.lake.feed import require_as_of
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.lake.results import json_objects, rows_of, user_query, write_csv
-from crawlhouse.lake.view_script import view_script
 from crawlhouse.lake.views import open_views
+from crawlhouse.query.results import json_objects, rows_of, user_query, write_csv
+from crawlhouse.query.view_script import view_script
 
 TABLE_ROWS = 1000
 

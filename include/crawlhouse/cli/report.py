@@ -6,7 +6,7 @@ import click
 
 from crawlhouse.cli.export import destination, replacing
 from crawlhouse.cli.options import existing_crawl, with_deployment
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 
 
 @click.command()
@@ -22,7 +22,7 @@ def report(deployment: Deployment, crawl: str, out: str | None) -> None:
     found = existing_crawl(deployment, crawl)
     path = destination(out or f"{found.name}-report.html", deployment.lake)
     with replacing(path) as draft:
-        from crawlhouse.report import render_report  # scipy is slow to import
+        from crawlhouse.query.report import render_report  # scipy is slow to import
 
         draft.write_text(render_report(found.lake, found.name), encoding="utf-8")
     click.echo(f"Wrote {path}", err=True)

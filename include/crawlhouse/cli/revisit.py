@@ -6,12 +6,12 @@ import click
 
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.runner import Runner
-from crawlhouse.definitions import find_definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.stages import revisit as stage
-from crawlhouse.stages.reextract import open_each, request
-from crawlhouse.typed import typed_host
+from crawlhouse.stages.amend.reextract import open_each, request
+from crawlhouse.urls import typed_host
 
 
 @click.command()

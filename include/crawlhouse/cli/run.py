@@ -11,9 +11,9 @@ import click
 from crawlhouse.cli.inspect import print_hosts
 from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.runner import Runner
-from crawlhouse.definition import Definition, StayOn
-from crawlhouse.definitions import definition_for_urls, find_definition, override
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition, StayOn
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import definition_for_urls, find_definition, override
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
@@ -75,7 +75,7 @@ def _definition(targets: tuple[str, ...], deployment: Deployment) -> Definition:
 
 
 def _looks_like_a_host(target: str, deployment: Deployment) -> bool:
-    from crawlhouse.definitions import list_definitions
+    from crawlhouse.config.loading import list_definitions
 
     if "." not in target.partition("/")[0].strip(".") or target.endswith((".yaml", ".yml")):
         return False

@@ -11,13 +11,13 @@ from datetime import UTC, datetime
 
 from crawlhouse.cli.display import Display
 from crawlhouse.cli.shard_process import ShardProcess
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
-from crawlhouse.inspection.progress import describe, live_progress
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.lake.head import Owner, Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.machine import local_owner
-from crawlhouse.quality.validation import preload
+from crawlhouse.lake.owners import local_owner
+from crawlhouse.query.progress import describe, live_progress
+from crawlhouse.stages.check.validation import preload
 from crawlhouse.stages.plan import Idle, plan
 
 PATIENCE = 60

@@ -6,15 +6,15 @@ import click
 
 from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.output import print_table, printable
-from crawlhouse.definitions import locate_definition
-from crawlhouse.deployment import Deployment
-from crawlhouse.editing.definition_file import DefinitionFile
-from crawlhouse.editing.seed_file import SeedFile
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import locate_definition
+from crawlhouse.config.locations import read_bytes
+from crawlhouse.config.seeds import Seed, SeedTable, parse_seeds
+from crawlhouse.config.seeds.addresses import parse_urls, without_secrets
+from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES
 from crawlhouse.errors import UserError
-from crawlhouse.locations import read_bytes
-from crawlhouse.seeds import Seed, SeedTable, parse_seeds
-from crawlhouse.seeds.addresses import parse_urls, without_secrets
-from crawlhouse.seeds.formats import MAX_TABLE_BYTES
+from crawlhouse.operations.definition_file import DefinitionFile
+from crawlhouse.operations.seed_file import SeedFile
 
 
 @click.command()

@@ -14,10 +14,10 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Self
 
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError
-from crawlhouse.hardware import cores
 from crawlhouse.lake.head import Ticket
+from crawlhouse.system.hardware import cores
 
 _STOP = "stop"
 Order = tuple[Ticket, int, threading.Event]
@@ -96,9 +96,9 @@ def _serve(line: Connection) -> None:
     logging.getLogger("crawlhouse").setLevel(logging.INFO)
 
     from crawlhouse.lake.lake import Lake
-    from crawlhouse.parsing.sandbox import Sandbox
     from crawlhouse.stages.extract import extract
     from crawlhouse.stages.fetch import fetch
+    from crawlhouse.system.sandbox import Sandbox
 
     deployment = Deployment.from_environment()
     lake = Lake(deployment.lake)

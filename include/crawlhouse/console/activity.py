@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.loading import BrokenDefinition
 from crawlhouse.console.ports import Dag
-from crawlhouse.definition import Definition
-from crawlhouse.definitions import BrokenDefinition
 from crawlhouse.lake.head import Head
 
 

@@ -31,11 +31,11 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.console.ports import Airflow
 from crawlhouse.console.routes import batches, crawls, definition, hosts, pages, report, seeds
 from crawlhouse.console.screens import error_page
 from crawlhouse.console.security import MAX_FORM_BYTES, guard
-from crawlhouse.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError, StoreError, UserError
 
 ROUTERS = [tab.router for tab in (crawls, definition, seeds, hosts, pages, batches, report)]

@@ -8,12 +8,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from crawlhouse.inspection.reader import Reader
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.lake.tables import BATCHES
+from crawlhouse.query.reader import TableReader
+from crawlhouse.tables import BATCHES
 
 Row = Mapping[str, Any]
 
@@ -26,7 +26,7 @@ _background = ThreadPoolExecutor(1, "crawlhouse-freshness")
 def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequence[Row]:
     def read() -> Sequence[Row]:
         with Engine() as engine:
-            Reader(engine, crawl).attach(BATCHES)
+            TableReader(engine, crawl).attach(BATCHES)
             return engine.records(f"console/{query}", **values)
 
     rows: Sequence[Row] = _keep(crawl, query, (_published(head), values), read)
@@ -36,7 +36,7 @@ def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequen
 def totals(crawl: Crawl, head: Head) -> Row:
     def read() -> Row:
         with Engine() as engine:
-            Reader(engine, crawl).attach(BATCHES)
+            TableReader(engine, crawl).attach(BATCHES)
             attach_state(engine, {crawl: head})
             return engine.records("console/totals")[0]
 
@@ -47,7 +47,7 @@ def totals(crawl: Crawl, head: Head) -> Row:
 def hosts(crawl: Crawl, head: Head, **values: object) -> Sequence[Row]:
     with Engine() as engine:
         attach_state(engine, {crawl: head})
-        engine.run("views/frontier")
+        engine.run("lake/views/frontier")
         return engine.records("console/hosts", **values)
 
 
@@ -57,7 +57,7 @@ def freshness(crawl: Crawl, head: Head) -> Row | None:
     def read() -> Row:
         with Engine() as engine:
             attach_state(engine, {crawl: head})
-            engine.run("views/freshness", now=time.time())
+            engine.run("lake/views/freshness", now=time.time())
             return engine.records("console/freshness")[0]
 
     as_of = (_published(head), time.time() // _FRESHNESS_HOLDS_SECONDS)

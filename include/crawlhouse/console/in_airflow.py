@@ -19,7 +19,7 @@ from airflow.utils.types import DagRunTriggeredByType
 from fastapi import Request
 from sqlalchemy import select, update
 
-from crawlhouse.console.ports import Dag, Event, User
+from crawlhouse.console.ports import AuditEvent, Dag, User
 from crawlhouse.orchestration.names import crawl_dag_id, revisit_dag_id
 
 if TYPE_CHECKING:
@@ -83,11 +83,13 @@ class ThisAirflow:
         with create_session() as session:
             session.add(Log(event=(_EVENT + action)[:60], owner=author, dag_id=crawl_dag_id(crawl), extra=extra))
 
-    def history(self, crawl: str, most: int) -> list[Event]:
+    def history(self, crawl: str, most: int) -> list[AuditEvent]:
         ours = select(Log).where(Log.dag_id == crawl_dag_id(crawl), Log.event.startswith(_EVENT))
         with create_session() as session:
             return [
-                Event(row.dttm, row.owner or "", row.event.removeprefix(_EVENT), json.loads(row.extra or "")["detail"])
+                AuditEvent(
+                    row.dttm, row.owner or "", row.event.removeprefix(_EVENT), json.loads(row.extra or "")["detail"]
+                )
                 for row in session.scalars(ours.order_by(Log.id.desc()).limit(most))
                 if row.dttm
             ]

@@ -19,9 +19,9 @@ _ROOT = urlsplit(conf.get("api", "base_url", fallback="") or "").path.rstrip("/"
 
 @cache
 def _app() -> ASGIApp:
+    from crawlhouse.config.deployment import Deployment
     from crawlhouse.console.app import create_app
     from crawlhouse.console.in_airflow import ThisAirflow
-    from crawlhouse.deployment import Deployment
 
     return create_app(Deployment.from_environment(), ThisAirflow())
 

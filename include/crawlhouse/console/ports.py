@@ -32,7 +32,7 @@ class Dag:
 
 
 @dataclass(frozen=True)
-class Event:
+class AuditEvent:
     at: datetime
     author: str
     action: str
@@ -55,5 +55,5 @@ class Airflow(Protocol):
 
     def record(self, crawl: str, author: str, action: str, detail: str) -> None: ...
 
-    def history(self, crawl: str, most: int) -> list[Event]:
+    def history(self, crawl: str, most: int) -> list[AuditEvent]:
         """What was recorded, newest first."""

@@ -20,13 +20,13 @@ from typing import Literal
 from crawlhouse.errors import Busy, CrawlhouseError, StoreError
 from crawlhouse.lake.head import Head, Record
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.stages.purge import Target, finish_purge, purge
+from crawlhouse.stages.amend.purge import Target, finish_purge, purge
 
 _BEAT = 10
 _DEAD_AFTER = 90
 
 
-class Job(Record):
+class PurgeJob(Record):
     author: str
     started_at: float
     seen_at: float
@@ -34,16 +34,16 @@ class Job(Record):
     error: str = ""
 
 
-def last_job(crawl: Crawl) -> Job | None:
+def last_job(crawl: Crawl) -> PurgeJob | None:
     if (note := crawl.store.get(_key(crawl))) is None:
         return None
-    job = Job.model_validate_json(note)
+    job = PurgeJob.model_validate_json(note)
     if job.state == "running" and job.seen_at < time.time() - _DEAD_AFTER:
         return job.but(state="failed", error="Its process ended before it was done.")
     return job
 
 
-def obstacle(head: Head, job: Job | None) -> str | None:
+def obstacle(head: Head, job: PurgeJob | None) -> str | None:
     """Why no purge can start now."""
     if job and job.state == "running":
         return f"A purge by {job.author} is under way. Wait until it is done."
@@ -65,7 +65,7 @@ def start(crawl: Crawl, target: Target | None, author: str) -> None:
     """With no target, finish the purge that was interrupted."""
     if reason := obstacle(crawl.log.read(), last_job(crawl)):
         raise Busy(reason)
-    job = Job(author=author, started_at=time.time(), seen_at=time.time())
+    job = PurgeJob(author=author, started_at=time.time(), seen_at=time.time())
     order = {"lake": crawl.lake.location, "crawl": crawl.name, "target": target and asdict(target), "job": dict(job)}
     _save(crawl, job)
     process = subprocess.Popen(
@@ -80,7 +80,7 @@ def start(crawl: Crawl, target: Target | None, author: str) -> None:
     threading.Thread(target=process.wait, daemon=True).start()
 
 
-def run(crawl: Crawl, target: Target | None, job: Job) -> None:
+def run(crawl: Crawl, target: Target | None, job: PurgeJob) -> None:
     ending = job.but(state="failed", error="It met an unexpected error, which is in the API server's log.")
     try:
         with _beating(crawl, job):
@@ -96,7 +96,7 @@ def run(crawl: Crawl, target: Target | None, job: Job) -> None:
 
 
 @contextmanager
-def _beating(crawl: Crawl, job: Job) -> Iterator[None]:
+def _beating(crawl: Crawl, job: PurgeJob) -> Iterator[None]:
     def beat() -> None:
         while not over.wait(_BEAT):
             with suppress(StoreError):
@@ -111,7 +111,7 @@ def _beating(crawl: Crawl, job: Job) -> Iterator[None]:
         thread.join()
 
 
-def _save(crawl: Crawl, job: Job) -> None:
+def _save(crawl: Crawl, job: PurgeJob) -> None:
     crawl.store.put(_key(crawl), job.but(seen_at=time.time()).model_dump_json().encode())
 
 
@@ -121,4 +121,8 @@ def _key(crawl: Crawl) -> str:
 
 if __name__ == "__main__":
     given = json.load(sys.stdin)
-    run(Lake(given["lake"]).crawl(given["crawl"]), given["target"] and Target(**given["target"]), Job(**given["job"]))
+    run(
+        Lake(given["lake"]).crawl(given["crawl"]),
+        given["target"] and Target(**given["target"]),
+        PurgeJob(**given["job"]),
+    )

@@ -11,16 +11,16 @@ from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.console.formats import FILTERS
 from crawlhouse.console.ports import Airflow
 from crawlhouse.console.security import LoggedIn, form_token, matches, signature
-from crawlhouse.definition import Definition
-from crawlhouse.definitions import BrokenDefinition, list_definitions
-from crawlhouse.deployment import Deployment
-from crawlhouse.editing.definition_file import DefinitionFile
-from crawlhouse.inspection.why import in_words
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Lake
+from crawlhouse.operations.definition_file import DefinitionFile
+from crawlhouse.query.why import in_words
 
 _TEMPLATES = Environment(
     loader=PackageLoader("crawlhouse.console"),

@@ -12,8 +12,8 @@ from typing import Annotated
 from fastapi import Depends, HTTPException, Request
 from starlette.datastructures import FormData, UploadFile
 
+from crawlhouse.config.definition import check_name
 from crawlhouse.console.ports import User
-from crawlhouse.definition import check_name
 
 MAX_FORM_BYTES = 20_000_000
 _READING = ("GET", "HEAD")

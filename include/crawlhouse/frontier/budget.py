@@ -7,14 +7,14 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from crawlhouse.frontier.lead import Lead
-from crawlhouse.lake.state import Kind
+from crawlhouse.frontier.visit import QueuedUrl
+from crawlhouse.lake.state import UrlKind
 from crawlhouse.urls import host_of, site_of
 
 Claimant = TypeVar("Claimant")
 
 
-class Allowance(BaseModel):
+class ShardBudget(BaseModel):
     """How many new pages a shard may fetch. None, or no entry, means any number."""
 
     sites: dict[str, int | None]  # names every site of the shard
@@ -27,19 +27,19 @@ class Allowance(BaseModel):
     def owns(self, site: str) -> bool:
         return site in self.sites
 
-    def allows(self, lead: Lead, host: str) -> bool:
+    def allows(self, lead: QueuedUrl, host: str) -> bool:
         if not lead.fresh:
             return True
         if self.seeds_only and (lead.depth or not lead.spends_budget):
             return False
-        if lead.kind is Kind.LINK:
+        if lead.kind is UrlKind.LINK:
             return True
         if self.detours is not None and lead.detours > self.detours:
             return False
         left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
         return left == (None, None, None) or all(pages is None or pages > 0 for pages in left)
 
-    def spend(self, lead: Lead) -> None:
+    def spend(self, lead: QueuedUrl) -> None:
         if not lead.spends_budget:
             return
         host = host_of(lead.url)

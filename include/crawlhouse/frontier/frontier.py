@@ -6,11 +6,11 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from crawlhouse.frontier.budget import Allowance
-from crawlhouse.frontier.lead import ORDINARY_STEP, REDIRECT, STEPS, Lead, Visit, found_at
-from crawlhouse.frontier.queue import HostQueue, Rank, RankedLeads
-from crawlhouse.frontier.scope import Anchor, Scope
-from crawlhouse.lake.state import Kind, UrlState
+from crawlhouse.frontier.budget import ShardBudget
+from crawlhouse.frontier.queue import HostQueue, PriorityQueue, Rank
+from crawlhouse.frontier.scope import Scope, ScopeRoot
+from crawlhouse.frontier.visit import ORDINARY_STEP, REDIRECT, STEPS, QueuedUrl, Visit, found_at
+from crawlhouse.lake.state import UrlKind, UrlState
 from crawlhouse.urls import host_of, key_of, site_of
 
 # Links beyond these bounds are not lost: `merge` queues every link for a later batch.
@@ -20,12 +20,12 @@ _MAX_REMEMBERED = 200_000
 
 
 class Frontier:
-    def __init__(self, scope: Scope, allowance: Allowance, rank: Rank, known: Sequence[int]) -> None:
+    def __init__(self, scope: Scope, allowance: ShardBudget, rank: Rank, known: Sequence[int]) -> None:
         """`known` holds the sorted keys of the URLs that earlier batches have queued or settled."""
         self.on_work: Callable[[str], None] = lambda host: None
         self._scope, self._allowance, self._rank, self._known = scope, allowance, rank, known
         self._queues: dict[str, HostQueue] = {}
-        self._waiting: dict[str, tuple[Lead, RankedLeads]] = {}
+        self._waiting: dict[str, tuple[QueuedUrl, PriorityQueue]] = {}
         self._taken: set[int] = set()
         self._settled: set[str] = set()  # spares a second look at the links that every page of a site repeats
 
@@ -44,12 +44,12 @@ class Frontier:
     def waits(self, url: str) -> bool:
         return url in self._waiting
 
-    def add(self, lead: Lead) -> None:
+    def add(self, lead: QueuedUrl) -> None:
         if lead.url not in self._waiting:
             self._enqueue(lead, host := host_of(lead.url))
             self.on_work(host)
 
-    def first(self, host: str) -> Lead | None:
+    def first(self, host: str) -> QueuedUrl | None:
         """The host's best lead that the budgets allow."""
         while (queue := self._queues.get(host)) and (lead := queue.first()):
             if self._allowance.allows(lead, host):
@@ -57,7 +57,7 @@ class Frontier:
             self.take(lead, asked=False)
         return None
 
-    def take(self, lead: Lead, *, asked: bool) -> None:
+    def take(self, lead: QueuedUrl, *, asked: bool) -> None:
         if waiting := self._waiting.pop(lead.url, None):
             self._queues[host_of(lead.url)].remove(*waiting)
         self._taken.add(key_of(lead.url))
@@ -70,8 +70,8 @@ class Frontier:
         may_retry = visit.state is UrlState.QUEUED and visit.outcome and not visit.not_before
         if may_retry and not source.kind.is_house_rules:
             self.add(replace(source, tries=visit.tries, fresh=False))
-        if visit.link_kinds == [REDIRECT] and source.depth == 0 and source.kind is Kind.PAGE:
-            self._scope.add(Anchor(visit.targets[0], source.seed))
+        if visit.link_kinds == [REDIRECT] and source.depth == 0 and source.kind is UrlKind.PAGE:
+            self._scope.add(ScopeRoot(visit.targets[0], source.seed))
         return self._follow_links(visit) if visit.targets else 0
 
     def _follow_links(self, visit: Visit) -> int:
@@ -97,7 +97,7 @@ class Frontier:
             elif len(waiting) >= MAX_WAITING:
                 continue
             elif self.owns(host := host_of(target)) and self.is_new(target):
-                lead = Lead(target, source.seed, step.kind or source.kind, depth, inlinks=1, cash=cash)
+                lead = QueuedUrl(target, source.seed, step.kind or source.kind, depth, inlinks=1, cash=cash)
                 lead.hops, lead.found = 0 if step.depth else source.hops + 1, found_at(visit.began, position)
                 lead.promise, lead.detours, lead.source = promise, detours, source.url
                 if self._admits(lead, host):
@@ -111,7 +111,7 @@ class Frontier:
             self.on_work(host)
         return len(added)
 
-    def may_fetch(self, lead: Lead) -> bool:
+    def may_fetch(self, lead: QueuedUrl) -> bool:
         held = self._scope.held_by(lead.url, lead.kind, lead.depth, lead.hops, lead.seed)
         return held is None and self.owns(host_of(lead.url))
 
@@ -121,12 +121,12 @@ class Frontier:
         place = bisect_left(self._known, key)
         return key not in self._taken and (place == len(self._known) or self._known[place] != key)
 
-    def _admits(self, lead: Lead, host: str) -> bool:
+    def _admits(self, lead: QueuedUrl, host: str) -> bool:
         if len(self._queues.get(host, ())) >= MAX_WAITING_FOR_A_HOST or not self._allowance.allows(lead, host):
             return False
         return self._scope.held_by(lead.url, lead.kind, lead.depth, lead.hops, lead.seed) is None
 
-    def _enqueue(self, lead: Lead, host: str) -> None:
+    def _enqueue(self, lead: QueuedUrl, host: str) -> None:
         if host not in self._queues:
             self._queues[host] = HostQueue(self._rank)
         self._waiting[lead.url] = lead, self._queues[host].add(lead)

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from operator import attrgetter
 
-from crawlhouse.definition import Order
-from crawlhouse.frontier.lead import Lead
+from crawlhouse.config.definition import Order
+from crawlhouse.config.seeds.seed import Seed
 from crawlhouse.frontier.queue import Rank
-from crawlhouse.seeds.seed import Seed
+from crawlhouse.frontier.visit import QueuedUrl, Visit
+from crawlhouse.lake.state import UrlKind
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Ordering:
         """The seed's priority comes first. Ties go to the shallower URL, then to the earlier, as in plan/select.sql."""
         score, sign = attrgetter(self.field), self.sign
 
-        def rank(lead: Lead) -> tuple[float, ...]:
+        def rank(lead: QueuedUrl) -> tuple[float, ...]:
             return -seeds[lead.seed].priority, -sign * score(lead), lead.depth, lead.found
 
         return rank
@@ -38,3 +39,16 @@ ORDERINGS: dict[Order, Ordering] = {
     "pagerank": Ordering("cash"),  # which the plan sets to the PageRank, and pages then pass on as in OPIC
     "topic": Ordering("promise"),
 }
+
+
+RELEVANT = 0.1
+_CARRIED = 0.4  # of a page's own promise, which carries the crawl on through one that turns out irrelevant
+
+
+def steer(visit: Visit, relevance: float, link_matches: list[float]) -> None:
+    """A link's promise is half its page's relevance and half its own words. A detour ends at either."""
+    lead = visit.lead
+    of_page = max(relevance, _CARRIED * lead.promise)
+    detours = 0 if relevance >= RELEVANT else lead.detours + (lead.kind is UrlKind.PAGE)
+    visit.promises = [(of_page + match) / 2 for match in link_matches]
+    visit.detours = [0 if match >= RELEVANT else detours for match in link_matches]

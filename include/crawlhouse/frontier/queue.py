@@ -6,24 +6,24 @@ import heapq
 from collections import deque
 from collections.abc import Callable
 
-from crawlhouse.frontier.lead import Lead
-from crawlhouse.lake.state import Kind
+from crawlhouse.frontier.visit import QueuedUrl
+from crawlhouse.lake.state import UrlKind
 
-Rank = Callable[[Lead], tuple[float, ...]]  # the lowest goes first
+Rank = Callable[[QueuedUrl], tuple[float, ...]]  # the lowest goes first
 
 
-class RankedLeads:
+class PriorityQueue:
     """A priority queue whose leads can change rank while they wait."""
 
     def __init__(self, rank: Rank) -> None:
         self._rank = rank
         self._heap: list[tuple[tuple[float, ...], str]] = []
-        self._leads: dict[str, tuple[tuple[float, ...], Lead]] = {}
+        self._leads: dict[str, tuple[tuple[float, ...], QueuedUrl]] = {}
 
     def __len__(self) -> int:
         return len(self._leads)
 
-    def put(self, lead: Lead) -> None:
+    def put(self, lead: QueuedUrl) -> None:
         """Add a lead, or move it to its new rank."""
         rank, before = self._rank(lead), self._leads.get(lead.url)
         if before is not None and before[0] == rank:
@@ -37,7 +37,7 @@ class RankedLeads:
     def discard(self, url: str) -> None:
         self._leads.pop(url, None)
 
-    def first(self) -> Lead | None:
+    def first(self) -> QueuedUrl | None:
         while self._heap:
             rank, url = self._heap[0]
             if (current := self._leads.get(url)) and current[0] == rank:
@@ -50,38 +50,38 @@ class HostQueue:
     """Redirect hops go first. New pages, revisits, retries and new sitemaps then take turns, so none starves."""
 
     def __init__(self, rank: Rank) -> None:
-        self._hops, self._new, self._retries, self._listings = (RankedLeads(rank) for _ in range(4))
-        self._revisits = RankedLeads(lambda lead: (-lead.worth, lead.depth, lead.found))
+        self._hops, self._new, self._retries, self._listings = (PriorityQueue(rank) for _ in range(4))
+        self._revisits = PriorityQueue(lambda lead: (-lead.worth, lead.depth, lead.found))
         self._turns = deque([self._new, self._revisits, self._retries, self._listings])
         self._length = 0
 
     def __len__(self) -> int:
         return self._length
 
-    def add(self, lead: Lead) -> RankedLeads:
+    def add(self, lead: QueuedUrl) -> PriorityQueue:
         """Gives the lead's lane, in which to put it again when its rank changes."""
         (lane := self._lane(lead)).put(lead)
         self._length += 1
         return lane
 
-    def first(self) -> Lead | None:
+    def first(self) -> QueuedUrl | None:
         for lane in (self._hops, *self._turns):
             if lane:
                 return lane.first()
         return None
 
-    def remove(self, lead: Lead, lane: RankedLeads) -> None:
+    def remove(self, lead: QueuedUrl, lane: PriorityQueue) -> None:
         self._length -= 1
         lane.discard(lead.url)
         if lane is not self._hops:
             self._turns.remove(lane)
             self._turns.append(lane)
 
-    def _lane(self, lead: Lead) -> RankedLeads:
+    def _lane(self, lead: QueuedUrl) -> PriorityQueue:
         if lead.tries:
             return self._retries
         if lead.body_hash is not None:
             return self._revisits
-        if lead.kind is not Kind.PAGE:
+        if lead.kind is not UrlKind.PAGE:
             return self._listings
         return self._hops if lead.hops else self._new

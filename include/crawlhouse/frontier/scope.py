@@ -7,20 +7,23 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from crawlhouse.definition import Definition
-from crawlhouse.frontier.lead import MAX_HOPS
-from crawlhouse.lake.head import Purge
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.seeds.seed import Seed
+from crawlhouse.frontier.visit import MAX_HOPS
+from crawlhouse.lake.head import Head, Purge
+from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import PURGED, Purged
-from crawlhouse.lake.state import Kind
+from crawlhouse.lake.rows import read_rows
+from crawlhouse.lake.state import UrlKind
+from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.parsing.formats import has_unwanted_extension
-from crawlhouse.seeds.seed import Seed
 from crawlhouse.urls import host_of, path_of, site_of
 
-_PAGES = (Kind.PAGE, Kind.LINK)
+_PAGES = (UrlKind.PAGE, UrlKind.LINK)
 
 
 @dataclass(frozen=True, slots=True)
-class Anchor:
+class ScopeRoot:
     """A URL whose surroundings are in scope: a seed, or where a seed redirects to."""
 
     url: str
@@ -32,7 +35,7 @@ class Scope:
         self,
         definition: Definition,
         seeds: Iterable[Seed],
-        redirected: Iterable[Anchor] = (),
+        redirected: Iterable[ScopeRoot] = (),
         purges: Iterable[Purge] = (),
     ) -> None:
         self._settings, self._delay = definition.scope, definition.politeness.delay
@@ -46,10 +49,10 @@ class Scope:
         self._anchored_sites: set[str] = set()
         self._delays: dict[str, float] = {}
         self._peers: dict[bool, str] = {}
-        for anchor in (*(Anchor(url, url) for url in self.seeds), *redirected):
+        for anchor in (*(ScopeRoot(url, url) for url in self.seeds), *redirected):
             self.add(anchor)
 
-    def add(self, anchor: Anchor) -> None:
+    def add(self, anchor: ScopeRoot) -> None:
         if (seed := self.seeds.get(anchor.seed)) is None:
             return
         host, stay_on = host_of(anchor.url), seed.stay_on or self._settings.stay_on
@@ -67,7 +70,7 @@ class Scope:
             return PURGED
         if seed is None:
             return "seeds"
-        if kind == Kind.LINK:
+        if kind == UrlKind.LINK:
             if self.kind_for(url, kind, seed_url) != kind:  # a check's redirect back inside, which `merge` makes a page
                 return "scope.check_links"
         elif self._is_outside(url, seed):  # noqa: SIM102
@@ -80,7 +83,7 @@ class Scope:
             return "scope.include"
         if is_page and depth and "." in path_of(url) and has_unwanted_extension(url, self._types):
             return "extract.types"
-        if kind == Kind.FEED and not self._settings.sitemaps and url != seed_url:
+        if kind == UrlKind.FEED and not self._settings.sitemaps and url != seed_url:
             return "scope.sitemaps"
         max_depth = self._settings.max_depth if seed.max_depth is None else seed.max_depth
         if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:
@@ -92,12 +95,12 @@ class Scope:
         if kind not in _PAGES:
             return kind
         seed = self.seeds.get(seed_url) if self._settings.check_links else None
-        return Kind.LINK if seed and self._is_outside(url, seed) else Kind.PAGE
+        return UrlKind.LINK if seed and self._is_outside(url, seed) else UrlKind.PAGE
 
     def only_checks(self, host: str, seed_url: str) -> bool:
         """Whether links are checked, and no page of the host is in scope."""
         has_pages = _without_www(host) in self._folders or site_of(host) in self._sites
-        return not has_pages and self.kind_for(f"http://{host}/", Kind.PAGE, seed_url) == Kind.LINK
+        return not has_pages and self.kind_for(f"http://{host}/", UrlKind.PAGE, seed_url) == UrlKind.LINK
 
     def limits_depth(self) -> bool:
         return self._settings.max_depth is not None or any(seed.max_depth is not None for seed in self.seeds.values())
@@ -145,3 +148,13 @@ def _folder_of(url: str) -> str:
     folder, _, name = path_of(url).partition("?")[0].rpartition("/")
     is_folder = name and not re.search(r"\.[A-Za-z]\w{1,4}$", name)
     return f"{folder}/{name}/" if is_folder else f"{folder}/"
+
+
+def stored_roots(crawl: Crawl, head: Head) -> list[ScopeRoot]:
+    paths = local_paths(crawl, head.state.get("anchors", []))
+    return [anchor for path in paths for anchor in read_rows(path, ScopeRoot)]
+
+
+def stored_scope(crawl: Crawl, head: Head) -> Scope:
+    seeds = (seed for path in local_paths(crawl, [head.seeds] if head.seeds else []) for seed in read_rows(path, Seed))
+    return Scope(Definition.model_validate(head.definition), seeds, stored_roots(crawl, head), head.purges)

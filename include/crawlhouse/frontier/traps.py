@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 
-from crawlhouse.frontier.lead import Lead, Visit
+from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import HostRecord, PatternRecord
 from crawlhouse.urls import path_of
 
@@ -37,9 +37,9 @@ class Traps:
         self._limit = limit
         self._stale = {each.pattern: each.stale for each in record.patterns}
         self._fingerprints = dict.fromkeys(record.fingerprints)  # in the order of their last sighting
-        self._cut_off: dict[str, list[Lead]] = defaultdict(list)
+        self._cut_off: dict[str, list[QueuedUrl]] = defaultdict(list)
 
-    def catch(self, lead: Lead) -> str | None:
+    def catch(self, lead: QueuedUrl) -> str | None:
         """The trap that a new lead is in, if any."""
         if self._limit is None or not self._stale or not lead.spends_budget or not lead.depth:
             return None
@@ -48,7 +48,7 @@ class Traps:
         self._cut_off[pattern].append(lead)
         return pattern
 
-    def observe(self, visit: Visit, new_leads: int) -> list[Lead]:
+    def observe(self, visit: Visit, new_leads: int) -> list[QueuedUrl]:
         """Take note of a page, and give back the leads that it shows were cut off in error."""
         if visit.fingerprint is None or visit.lead.body_hash is not None or self._limit is None:
             return []

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from crawlhouse.definition import Definition
-from crawlhouse.lake.head import Head, OpenBatch, Owner, Record, Ticket, Usage
-from crawlhouse.lake.lake import Lake
+from crawlhouse.config.definition import Definition
+from crawlhouse.errors import StoreError
+from crawlhouse.lake.head import Commit, Copying, Files, Head, OpenBatch, Owner, Record, Ticket, Usage
+from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.log import Log
-from crawlhouse.lake.store import Store
+from crawlhouse.lake.stores import Store
+from crawlhouse.tables import BATCHES, PUBLISHED
 
 
 class Segment(Record):
@@ -31,7 +35,7 @@ class Progress(Record):
     waiting: int = 0
 
 
-class Shard(Record):
+class ShardState(Record):
     """What a shard's own log says."""
 
     attempts: list[Owner] = []  # the last one holds the shard
@@ -41,7 +45,7 @@ class Shard(Record):
     usage: list[Usage] = []
 
 
-class Batch:
+class BatchContext:
     def __init__(self, lake: Lake, ticket: Ticket) -> None:
         """Raises `Superseded` unless the ticket still holds."""
         self.ticket, self.crawl, self.store = ticket, lake.crawl(ticket.crawl), lake.store
@@ -56,10 +60,10 @@ class Batch:
         self.head = self.crawl.log.update(event, apply)
         self.open = self.head.held_by(self.ticket)
 
-    def shard_log(self, shard: int) -> Log[Shard]:
+    def shard_log(self, shard: int) -> Log[ShardState]:
         return shard_log(self.store, self.open.folder, shard)
 
-    def shards(self) -> list[Shard]:
+    def shards(self) -> list[ShardState]:
         return [self.shard_log(shard).read() for shard in range(self.open.shards)]
 
     def planned(self, shard: int, name: str, cache: Path) -> Path:
@@ -71,10 +75,58 @@ def shard_folder(batch_folder: str, shard: int) -> str:
     return f"{batch_folder}/shard-{shard}"
 
 
-def shard_log(store: Store, batch_folder: str, shard: int) -> Log[Shard]:
-    return Log(store, f"{shard_folder(batch_folder, shard)}/log", Shard())
+def shard_log(store: Store, batch_folder: str, shard: int) -> Log[ShardState]:
+    return Log(store, f"{shard_folder(batch_folder, shard)}/log", ShardState())
 
 
 def progress_key(batch_folder: str, shard: int) -> str:
     """Where a fetching shard reports every few seconds. It is for people to watch; nothing depends on it."""
     return f"{shard_folder(batch_folder, shard)}/progress.json"
+
+
+def commit(crawl: Crawl, ticket: Ticket, batch_row: Files) -> None:
+    """One log entry makes the batch's files and its changes to the state part of the lake, or none of them."""
+
+    def apply(head: Head) -> Head:
+        batch = head.held_by(ticket)
+        assert batch.staged is not None
+        sources, head = batch.staged.tables | {BATCHES.name: batch_row}, head.with_deltas(batch.staged.state)
+        done = Commit(
+            batch=batch.number,
+            date=batch.date,
+            version=head.version,
+            parts={table: len(files.keys) for table, files in sources.items()},
+            rows={table: files.rows for table, files in sources.items()},
+        )
+        return head.but(open=None, copying=Copying(commit=done, folder=batch.folder, sources=sources))
+
+    crawl.log.update("commit", apply)
+
+
+def finish_copying(crawl: Crawl) -> Head:
+    """Copy the last commit's files into the tables, if that is not done yet. Anyone may, and several at once."""
+    head = crawl.log.read()
+    if (copying := head.copying) is None:
+        return head
+    try:
+        with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
+            for table in PUBLISHED:
+                for source, part in zip(copying.sources[table].keys, crawl.parts(table, copying.commit), strict=True):
+                    crawl.store.create(part, crawl.store.local(source, Path(scratch)))
+                crawl.store.create(f"{crawl.partition(table, copying.commit)}/_SUCCESS", b"")
+    except StoreError:
+        if crawl.log.read().copying == copying:  # or else another has finished, and removed the staged files
+            raise
+
+    def apply(now: Head) -> Head:
+        return now.but(copying=None, commits=[*now.commits, copying.commit]) if now.copying == copying else now
+
+    head = crawl.log.update("published", apply)
+    remove_folder(crawl.store, copying.folder)
+    return head
+
+
+def remove_folder(store: Store, folder: str) -> None:
+    """For files that nothing needs. Any that stay behind are left to maintenance."""
+    with suppress(StoreError):
+        store.delete(file.key for file in store.files(folder))

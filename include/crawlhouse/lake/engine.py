@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from crawlhouse.errors import StoreError
 from crawlhouse.lake.head import Files
-from crawlhouse.lake.schema import Table
-from crawlhouse.lake.store import Store
+from crawlhouse.lake.stores import Store
+from crawlhouse.tables import Table
 
 _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
@@ -59,7 +59,7 @@ class Engine:
             }
         )
         self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self.run("macros")
+        self.run("lake/macros")
 
     def __enter__(self) -> Self:
         return self

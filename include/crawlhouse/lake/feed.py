@@ -58,7 +58,7 @@ class Batch:
     def changes(self) -> Iterator[Change]:
         """At most one for each page, by URL. They are streamed, and may be read at any time and more than once."""
         with _tables(self._crawl, range(self.number, self.number + 1)) as engine:
-            for rows in engine.select("feed/changes").to_arrow_reader(_ROWS_AT_ONCE):
+            for rows in engine.select("lake/feed").to_arrow_reader(_ROWS_AT_ONCE):
                 for row in rows.to_pylist():
                     columns = row.pop("document")
                     yield Change(**row, document=columns and _document(columns))

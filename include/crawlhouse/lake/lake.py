@@ -7,10 +7,10 @@ import uuid
 from pathlib import Path
 
 from crawlhouse.errors import UserError
-from crawlhouse.lake.folder_store import FolderStore
 from crawlhouse.lake.head import Commit, Head
 from crawlhouse.lake.log import FORMAT, Log, require_known_format
-from crawlhouse.lake.store import Store
+from crawlhouse.lake.stores import Store
+from crawlhouse.lake.stores.folder import FolderStore
 
 _MARKER = "_lake.json"
 _CRAWLS = "_crawls"
@@ -77,7 +77,7 @@ class Crawl:
 
 def _store_at(location: str) -> Store:
     if location.startswith("s3://"):
-        from crawlhouse.lake.s3_store import S3Store  # boto3 is slow to import
+        from crawlhouse.lake.stores.s3 import S3Store  # boto3 is slow to import
 
         return S3Store(location)
     if "://" in location:

@@ -17,7 +17,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel
 
 from crawlhouse.errors import StoreError, UserError
-from crawlhouse.lake.store import Store
+from crawlhouse.lake.stores import Store
 
 FORMAT = 1
 State = TypeVar("State", bound=BaseModel)

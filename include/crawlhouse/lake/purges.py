@@ -33,7 +33,7 @@ class Purged:
         return any((level, digest_of(each)) in self.rules for level, each in names)
 
 
-def lend_purges(engine: Engine, rules: Iterable[Purge]) -> None:
+def register_purge_functions(engine: Engine, rules: Iterable[Purge]) -> None:
     """Give queries the macro `is_purged`, of a URL or a host. It costs nothing in a crawl with no rules."""
     purged = Purged(rules)
     if purged.rules:

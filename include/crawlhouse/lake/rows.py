@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import types
 import typing
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -14,22 +13,16 @@ from typing import Any, TypeVar, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crawlhouse.lake.hashes import Hash
+from crawlhouse.tables import Hash, Timestamp, arrow_type, field_types
 
 Row = TypeVar("Row")
 
-_PLAIN: dict[object, pa.DataType] = {
-    str: pa.string(),
-    int: pa.int64(),
-    float: pa.float64(),
-    bool: pa.bool_(),
-    Hash: pa.uint64(),
-}
+_PLAIN = (str, int, float, bool, Hash, Timestamp)
 
 
 @cache
 def schema_of(kind: type) -> pa.Schema:
-    return pa.schema([(name, _arrow_type(hint)) for name, hint in _hints(kind).items()])
+    return pa.schema([(name, arrow_type(hint)) for name, hint in field_types(kind).items()])
 
 
 def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
@@ -40,7 +33,7 @@ def from_arrow(kind: type[Row], batches: Iterable[pa.RecordBatch]) -> Iterator[R
     """Columns that the class lacks are ignored, and fields with no column take their defaults."""
     for batch in batches:
         for values in batch.select(
-            [name for name in _hints(cast(type, kind)) if name in batch.schema.names]
+            [name for name in field_types(cast(type, kind)) if name in batch.schema.names]
         ).to_pylist():
             yield _revive(kind, values)
 
@@ -58,29 +51,9 @@ def read_rows(path: Path, kind: type[Row]) -> Iterator[Row]:
         yield from from_arrow(kind, file.iter_batches(batch_size=512))
 
 
-@cache
-def _hints(kind: type) -> dict[str, Any]:
-    """Each field's type, less its `| None`."""
-    hints = typing.get_type_hints(kind, include_extras=True)
-    return {field.name: _required(hints[field.name]) for field in dataclasses.fields(kind)}
-
-
-def _required(hint: Any) -> Any:
-    return typing.get_args(hint)[0] if typing.get_origin(hint) in (typing.Union, types.UnionType) else hint
-
-
-def _arrow_type(hint: Any) -> pa.DataType:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (list, tuple):
-        return pa.list_(_arrow_type(_required(arguments[0])))
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return pa.struct(schema_of(hint))
-    return _PLAIN.get(hint, pa.string())  # the rest are enums and literals
-
-
 def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
     columns = []
-    for field, hint in zip(schema_of(kind), _hints(kind).values(), strict=True):
+    for field, hint in zip(schema_of(kind), field_types(kind).values(), strict=True):
         values = [getattr(row, field.name) for row in rows]
         if pa.types.is_struct(field.type):
             columns.append(pa.StructArray.from_arrays(_columns(hint, values), fields=list(field.type)))
@@ -94,7 +67,7 @@ def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
 @cache
 def _composite(kind: type) -> dict[str, Any]:
     """The fields whose values do not come out of Arrow as they went in."""
-    return {name: hint for name, hint in _hints(kind).items() if hint not in _PLAIN}
+    return {name: hint for name, hint in field_types(kind).items() if hint not in _PLAIN}
 
 
 def _revive(hint: Any, value: Any) -> Any:

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-import pyarrow as pa
-
 from crawlhouse.errors import StoreError
 from crawlhouse.lake.head import Commit, Head, Record, Snapshot
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.tables import PUBLISHED
-
-PARTITION_KEYS = pa.schema([("crawl", pa.string()), ("date", pa.date32()), ("batch", pa.int64())])
+from crawlhouse.tables import PUBLISHED
 
 
-class Index(Record):
+class SnapshotIndex(Record):
     """What a snapshot has for each table."""
 
     gathered: dict[str, list[str]]  # its own files, which have the partition keys as columns
@@ -31,10 +27,10 @@ def index_key(folder: str) -> str:
     return f"{folder}/index.json"
 
 
-def read_index(crawl: Crawl, snapshot: Snapshot) -> Index:
+def read_index(crawl: Crawl, snapshot: Snapshot) -> SnapshotIndex:
     if (content := crawl.store.get(key := index_key(snapshot.folder))) is None:
         raise StoreError(f"Could not read {crawl.store.address(key)}: it is not there.")
-    return Index.model_validate_json(content)
+    return SnapshotIndex.model_validate_json(content)
 
 
 def loose_commits(head: Head) -> list[Commit]:

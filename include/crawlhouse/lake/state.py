@@ -9,14 +9,10 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-import pyarrow as pa
-
-from crawlhouse.lake.hashes import Hash
-from crawlhouse.lake.rows import schema_of
-from crawlhouse.lake.schema import FLAG, HASH, REAL, TEXT, TEXTS, WHOLE, Column, Table
+from crawlhouse.tables import Column, Float32, Hash, Table, field_types
 
 
-class Kind(StrEnum):
+class UrlKind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     FEED = "feed"
@@ -26,7 +22,7 @@ class Kind(StrEnum):
 
     @property
     def is_house_rules(self) -> bool:
-        return self in (Kind.ROBOTS, Kind.TDMREP)
+        return self in (UrlKind.ROBOTS, UrlKind.TDMREP)
 
 
 class UrlState(StrEnum):
@@ -88,10 +84,10 @@ class StoredBody:
     opt_outs: list[str]
 
 
-_VERSION = Column("version", WHOLE, "The change to the state that wrote this row.")
-_HOST_KEY = Column("host_key", HASH, "The key of the host.")
+_VERSION = Column("version", int, "The change to the state that wrote this row.")
+_HOST_KEY = Column("host_key", Hash, "The key of the host.")
 _URL_KEY = ("host_key", "url_key")
-_URL = (_HOST_KEY, Column("url_key", HASH, "The key of the URL."), _VERSION, Column("url", TEXT, "The URL."))
+_URL = (_HOST_KEY, Column("url_key", Hash, "The key of the URL."), _VERSION, Column("url", str, "The URL."))
 
 URLS = Table(
     "urls",
@@ -99,22 +95,22 @@ URLS = Table(
     _URL_KEY,
     (
         *_URL,
-        Column("kind", TEXT, "A `Kind`."),
-        Column("seed", TEXT, "The seed that it belongs to."),
-        Column("depth", WHOLE, "Links from that seed."),
-        Column("hops", WHOLE, "Redirects and nested sitemaps since the last link."),
-        Column("found", WHOLE, "Rises in the order of discovery."),
-        Column("state", TEXT, "A `UrlState`."),
-        Column("reason", TEXT, "What put it in that state."),
-        Column("held", TEXT, "What keeps it from being asked for, whatever its state: usually a setting's name."),
-        Column("tries", WHOLE, "Failures in a row."),
-        Column("asked", FLAG, "Whether it has ever been asked for."),
-        Column("visited_at", REAL, "When a slice last dealt with it."),
-        Column("not_before", REAL, "When it may next be tried."),
-        Column("inlinks", WHOLE, "Pages seen to link to it while it waited."),
-        Column("cash", REAL, "The importance that those pages have passed to it."),
-        Column("promise", REAL, "How likely it is to be on the crawl's topic, by its best link."),
-        Column("detours", WHOLE, "Irrelevant pages in a row on the best way to it."),
+        Column("kind", str, "A `UrlKind`."),
+        Column("seed", str, "The seed that it belongs to."),
+        Column("depth", int, "Links from that seed."),
+        Column("hops", int, "Redirects and nested sitemaps since the last link."),
+        Column("found", int, "Rises in the order of discovery."),
+        Column("state", str, "A `UrlState`."),
+        Column("reason", str, "What put it in that state."),
+        Column("held", str, "What keeps it from being asked for, whatever its state: usually a setting's name."),
+        Column("tries", int, "Failures in a row."),
+        Column("asked", bool, "Whether it has ever been asked for."),
+        Column("visited_at", float, "When a slice last dealt with it."),
+        Column("not_before", float, "When it may next be tried."),
+        Column("inlinks", int, "Pages seen to link to it while it waited."),
+        Column("cash", float, "The importance that those pages have passed to it."),
+        Column("promise", float, "How likely it is to be on the crawl's topic, by its best link."),
+        Column("detours", int, "Irrelevant pages in a row on the best way to it."),
     ),
 )
 
@@ -124,32 +120,32 @@ HISTORY = Table(
     _URL_KEY,
     (
         *_URL,
-        Column("etag", TEXT, "For If-None-Match."),
-        Column("last_modified", TEXT, "For If-Modified-Since."),
-        Column("body_hash", TEXT, "Of the last body read."),
-        Column("links_hash", TEXT, "Of its links."),
-        Column("links_partition", TEXT, "Where in the crawl's `links` they are."),
-        Column("missing", FLAG, "Whether the last answer was a 404."),
-        Column("changes", WHOLE, "How many visits have found it changed."),
-        Column("observed_at", REAL, "When it was last seen as it is: not in an outage, and not held back."),
-        Column("led_at", REAL, "When a revisit last found a new URL in it."),
-        Column("evidence", pa.list_(pa.float32()), "The log-likelihood of its visits at each of `rates.RATES`."),
-        Column("change_rate", REAL, "Changes a day, by that evidence alone."),
-        Column("probes", WHOLE, "Visits that came about two days after the one before."),
-        Column("lastmod_hits", REAL, "Changes that its lastmod foretold. Older ones count for less."),
-        Column("lastmod_errors", REAL, "Likewise, visits that showed its lastmod to be wrong."),
-        Column("body", pa.struct(schema_of(StoredBody)), "The last body of a live page, even one that was held back."),
-        Column("live", FLAG, "Whether it has a current document. The columns below describe that."),
-        Column("partition", TEXT, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
-        Column("content_hash", TEXT, "Changes when the page counts as changed."),
-        Column("text_hash", TEXT, "As in `documents`."),
-        Column("signature", pa.list_(HASH), "The text's MinHash bands."),
-        Column("word_count", WHOLE, "As in `documents`."),
-        Column("opt_outs", TEXTS, "As in `documents`."),
-        Column("frames", TEXTS, "For a frameset, every frame within it."),
-        Column("stored_at", REAL, "When this content was first fetched here. The earliest copy is the original."),
-        Column("duplicate_of", TEXT, "As in `documents`."),
-        Column("duplicate_kind", TEXT, "As in `documents`."),
+        Column("etag", str, "For If-None-Match."),
+        Column("last_modified", str, "For If-Modified-Since."),
+        Column("body_hash", str, "Of the last body read."),
+        Column("links_hash", str, "Of its links."),
+        Column("links_partition", str, "Where in the crawl's `links` they are."),
+        Column("missing", bool, "Whether the last answer was a 404."),
+        Column("changes", int, "How many visits have found it changed."),
+        Column("observed_at", float, "When it was last seen as it is: not in an outage, and not held back."),
+        Column("led_at", float, "When a revisit last found a new URL in it."),
+        Column("evidence", list[Float32], "The log-likelihood of its visits at each of `rates.RATES`."),
+        Column("change_rate", float, "Changes a day, by that evidence alone."),
+        Column("probes", int, "Visits that came about two days after the one before."),
+        Column("lastmod_hits", float, "Changes that its lastmod foretold. Older ones count for less."),
+        Column("lastmod_errors", float, "Likewise, visits that showed its lastmod to be wrong."),
+        Column("body", StoredBody, "The last body of a live page, even one that was held back."),
+        Column("live", bool, "Whether it has a current document. The columns below describe that."),
+        Column("partition", str, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
+        Column("content_hash", str, "Changes when the page counts as changed."),
+        Column("text_hash", str, "As in `documents`."),
+        Column("signature", list[Hash], "The text's MinHash bands."),
+        Column("word_count", int, "As in `documents`."),
+        Column("opt_outs", list[str], "As in `documents`."),
+        Column("frames", list[str], "For a frameset, every frame within it."),
+        Column("stored_at", float, "When this content was first fetched here. The earliest copy is the original."),
+        Column("duplicate_of", str, "As in `documents`."),
+        Column("duplicate_kind", str, "As in `documents`."),
     ),
 )
 
@@ -157,14 +153,14 @@ HOSTS = Table(
     "hosts",
     "Every host that has had a URL to fetch.",
     ("host_key",),
-    (_HOST_KEY, _VERSION, *(Column(each.name, each.type, "See `HostRecord`.") for each in schema_of(HostRecord))),
+    (_HOST_KEY, _VERSION, *(Column(name, kind, "See `HostRecord`.") for name, kind in field_types(HostRecord).items())),
 )
 
 ANCHORS = Table(
     "anchors",
     "Where seeds have redirected to. Each brings its surroundings into scope, as a seed does.",
     _URL_KEY,
-    (*_URL, Column("seed", TEXT, "The seed that led here.")),
+    (*_URL, Column("seed", str, "The seed that led here.")),
 )
 
 LASTMODS = Table(
@@ -173,12 +169,12 @@ LASTMODS = Table(
     _URL_KEY,
     (
         *_URL,
-        Column("listing_key", HASH, "The key of the sitemap or feed."),
-        Column("lastmod", REAL, "As given."),
-        Column("modified_at", REAL, "The latest time that it can mean."),
-        Column("dated_at", REAL, "When it was first given."),
-        Column("moves", REAL, "How many lastmods the page has had. Older ones count for less."),
-        Column("quiet", REAL, "Likewise, the seconds up to `dated_at` in which it is known not to have changed."),
+        Column("listing_key", Hash, "The key of the sitemap or feed."),
+        Column("lastmod", float, "As given."),
+        Column("modified_at", float, "The latest time that it can mean."),
+        Column("dated_at", float, "When it was first given."),
+        Column("moves", float, "How many lastmods the page has had. Older ones count for less."),
+        Column("quiet", float, "Likewise, the seconds up to `dated_at` in which it is known not to have changed."),
     ),
 )
 
@@ -189,14 +185,14 @@ REVISITS = Table(
     _URL_KEY,
     (
         *_URL[:2],
-        Column("if_before", REAL, "The URL is due until it has been visited after this time."),
-        Column("worth", REAL, "The higher goes first."),
+        Column("if_before", float, "The URL is due until it has been visited after this time."),
+        Column("worth", float, "The higher goes first."),
     ),
 )
 
 # Likewise replaced whole, each time PageRank is computed.
-_PAGERANK = Column("pagerank", REAL, "Scaled so that the crawl's mean is 1.")
+_PAGERANK = Column("pagerank", float, "Scaled so that the crawl's mean is 1.")
 PAGE_RANKS = Table("page_ranks", "Every page of the link graph.", _URL_KEY, (*_URL[:2], _URL[3], _PAGERANK))
-HOST_RANKS = Table("host_ranks", "Their hosts.", ("host",), (Column("host", TEXT, "The host name."), _PAGERANK))
+HOST_RANKS = Table("host_ranks", "Their hosts.", ("host",), (Column("host", str, "The host name."), _PAGERANK))
 
 STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS, LASTMODS)}

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from crawlhouse.hardware import cache_folder
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.system.hardware import cache_folder
 from crawlhouse.urls import key_of
 
 _CACHE_GRACE = 3600  # another process may still be reading what the log named a while ago

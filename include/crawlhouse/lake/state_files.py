@@ -6,15 +6,15 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pyarrow as pa
 
-from crawlhouse.definition import Definition
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.seeds.seed import Seed
 from crawlhouse.lake.engine import Engine, parquet, quote
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of
-from crawlhouse.lake.schema import Table
 from crawlhouse.lake.state import HOST_RANKS, PAGE_RANKS, REVISITS, STATE
 from crawlhouse.lake.state_cache import local_paths, trim_cache
-from crawlhouse.seeds.seed import Seed
+from crawlhouse.tables import Table
 
 _PAUSED = pa.schema([("crawl", pa.string()), ("host", pa.string())])
 _LIMITS = pa.schema(
@@ -23,7 +23,7 @@ _LIMITS = pa.schema(
 
 
 def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
-    """Make the views `state_<table>` of these crawls' current rows, and those of sql/limits.sql."""
+    """Make the views `state_<table>` of these crawls' current rows, and those of sql/lake/limits.sql."""
     for table in STATE.values():
         rows = {
             crawl: current_rows(engine, crawl, table, head.state.get(table.name, [])) for crawl, head in heads.items()
@@ -42,19 +42,19 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
     paused = [{"crawl": crawl.name, "host": host} for crawl, head in heads.items() for host in head.paused_hosts]
     engine.load("paused_hosts", pa.Table.from_pylist(paused, _PAUSED))
-    engine.run("limits")
+    engine.run("lake/limits")
     for crawl, head in heads.items():
         trim_cache(crawl, head)
 
 
 def attach_ranks(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
-    """Make the views of sql/views/ranks.sql. A crawl that has not been ranked has no rows in them."""
+    """Make the views of sql/lake/views/ranks.sql. A crawl that has not been ranked has no rows in them."""
     ranks = {crawl: head.ranks for crawl, head in heads.items() if head.ranks}
     pages = {crawl: _all_of(crawl, each.pages) for crawl, each in ranks.items()}
     hosts = {crawl: _all_of(crawl, each.hosts) for crawl, each in ranks.items()}
     _view_of_crawls(engine, "keyed_ranks", PAGE_RANKS.schema, pages)
     _view_of_crawls(engine, "host_ranks", HOST_RANKS.schema, hosts)
-    engine.run("views/ranks")
+    engine.run("lake/views/ranks")
 
 
 def current_rows(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files]) -> str:

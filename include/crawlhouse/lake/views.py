@@ -12,10 +12,9 @@ import pyarrow as pa
 from crawlhouse.lake.engine import Engine, parquet, quote
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.lake.schema import Table
-from crawlhouse.lake.snapshots import PARTITION_KEYS, Sources, sources_of
+from crawlhouse.lake.snapshots import Sources, sources_of
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.lake.tables import PUBLISHED
+from crawlhouse.tables import PARTITION_KEYS, PUBLISHED, Table
 
 EVERY_BATCH = range(1, sys.maxsize)
 
@@ -30,9 +29,9 @@ def open_views(
         attach_tables(engine, lake, heads, range((after or 0) + 1, sys.maxsize if as_of is None else as_of + 1))
         states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
         attach_state(engine, {crawl: head for crawl, head in states.items() if head})
-        engine.run("views/frontier")
-        engine.run("views/study")
-        engine.run("views/freshness", now=time.time())
+        engine.run("lake/views/frontier")
+        engine.run("lake/views/study")
+        engine.run("lake/views/freshness", now=time.time())
         if lost := [crawl.name for crawl, head in states.items() if head is None]:
             for view in ("urls", "hosts", "freshness"):
                 reason = f"the state of {lost[0]} has been compacted since. The tables and the other views can."
@@ -44,11 +43,11 @@ def attach_tables(engine: Engine, lake: Lake, heads: dict[Crawl, Head], batches:
     """Make a view of each published table, and the views that need no state."""
     for name, sources in sources_of(heads, batches).items():
         attach_table(engine, lake, PUBLISHED[name], sources, batches)
-    engine.run("views/pages")
+    engine.run("lake/views/pages")
 
 
 def attach_table(engine: Engine, lake: Lake, table: Table, sources: Sources, batches: range = EVERY_BATCH) -> None:
-    selects = [engine.blank(pa.schema([*table.schema, *PARTITION_KEYS]))]
+    selects = [engine.blank(pa.schema([*table.schema, *PARTITION_KEYS.schema]))]
     if sources.parts:
         selects.append(f"FROM {_scan(engine, lake, table, sources.parts, partitioned=True)}")
     if sources.gathered:
@@ -68,8 +67,8 @@ def _scan(engine: Engine, lake: Lake, table: Table, keys: list[str], *, partitio
     import pyarrow.dataset as ds
 
     files, root = remote
-    schema, paths = pa.schema([*table.schema, *PARTITION_KEYS]), [f"{root}/{key}" for key in keys]
-    hive = (ds.partitioning(PARTITION_KEYS, flavor="hive"), f"{root}/{table.name}") if partitioned else ()
+    schema, paths = pa.schema([*table.schema, *PARTITION_KEYS.schema]), [f"{root}/{key}" for key in keys]
+    hive = (ds.partitioning(PARTITION_KEYS.schema, flavor="hive"), f"{root}/{table.name}") if partitioned else ()
     name = f"{'stored' if partitioned else 'gathered'}_{table.name}"
     engine.db.register(name, ds.dataset(paths, schema, "parquet", files, *hive))
     return name
@@ -99,3 +98,16 @@ def _refuse(engine: Engine, view: str, message: str) -> None:
     )
     failing = f"SELECT {columns} FROM range(1) WHERE error({quote(message)} || repeat('', range)) IS NULL"
     engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS {failing}")
+
+
+def load_rows(engine: Engine, crawl: Crawl, table: Table, wanted: str, name: str, by: str = "url") -> None:
+    """Make a table `name` of the rows that the relation `wanted` gives the `partition` and the column `by` of."""
+    engine.db.execute(f"CREATE OR REPLACE TABLE {name} AS {engine.blank(table.schema)}")
+    for (partition,) in engine.db.execute(
+        f"SELECT DISTINCT partition FROM {wanted} WHERE partition NOTNULL"
+    ).fetchall():
+        files = crawl.store.files(f"{table.name}/crawl={crawl.name}/{partition}")
+        parts = [crawl.store.local(file.key, engine.scratch) for file in files if file.key.endswith(".parquet")]
+        engine.view("stored_partition", parts, table.schema)
+        rows = f"FROM stored_partition SEMI JOIN (FROM {wanted} WHERE partition = $partition) USING ({by})"
+        engine.db.execute(f"INSERT INTO {name} BY NAME {rows}", {"partition": partition})

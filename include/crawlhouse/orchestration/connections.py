@@ -9,11 +9,11 @@ from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
-from crawlhouse.credentials import Secret, secret_from
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.credentials import Secret, secret_from
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.sites import secret_names
 from crawlhouse.errors import UserError
-from crawlhouse.settings.sites import secret_names
 
 SECRET_PREFIX = "crawlhouse_secret_"
 PROXY_ID = "crawlhouse_proxy"

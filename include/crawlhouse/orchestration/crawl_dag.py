@@ -8,8 +8,8 @@ from airflow.sdk import DAG, AssetOrTimeSchedule, CronTriggerTimetable, TriggerR
 from airflow.sdk.bases.timetable import BaseTimetable
 from airflow.sdk.definitions.timetables.simple import OnceTimetable
 
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.assets import batches_asset, pending_asset
 from crawlhouse.orchestration.names import CHAIN_TASK, crawl_dag_id
 from crawlhouse.orchestration.params import crawl_params

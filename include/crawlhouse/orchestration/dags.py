@@ -5,8 +5,8 @@ import textwrap
 from airflow.sdk import DAG, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from crawlhouse.definitions import BrokenDefinition, list_definitions
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.orchestration.crawl_dag import crawl_dag
 from crawlhouse.orchestration.names import crawl_dag_id
 from crawlhouse.orchestration.revisit_dag import revisit_dag

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, task
 
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.crawl_dag import timetable
 from crawlhouse.orchestration.names import MAINTENANCE_DAG

@@ -5,8 +5,8 @@ from typing import Any
 
 from airflow.sdk import Param
 
-from crawlhouse.definition import Definition
-from crawlhouse.definitions import override
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.loading import override
 
 _SETTINGS = {"duration": "batch.duration", "shards": "batch.shards"}
 

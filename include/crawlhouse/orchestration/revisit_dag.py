@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from airflow.sdk import DAG, Param, get_current_context, task
 from airflow.sdk.exceptions import AirflowSkipException
 
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import pending_asset
 from crawlhouse.orchestration.crawl_dag import timetable

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 from airflow.sdk import get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
 
-from crawlhouse.definition import Definition
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
@@ -77,12 +77,14 @@ class CrawlTasks:
     @terminal_errors()
     def fetch(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:
         """Fetches one shard's sites into WARC files until its time is up. A retry goes on from the last file."""
-        from crawlhouse.lake.batch import Batch
+        from crawlhouse.lake.batch import BatchContext
         from crawlhouse.stages.fetch import fetch
 
         lake, loaded = self._lake(), _load(ticket)
         with metrics.timed(self._crawl, "fetch"):
-            counts = fetch(lake, loaded, shard, with_connections(self._deployment, Batch(lake, loaded).definition))
+            counts = fetch(
+                lake, loaded, shard, with_connections(self._deployment, BatchContext(lake, loaded).definition)
+            )
         metrics.count(self._crawl, "fetch", counts)
         return counts
 

@@ -5,7 +5,7 @@ import re
 import turbohtml
 from turbohtml.detect import detect
 
-from crawlhouse.parsing.strings import clean
+from crawlhouse.parsing.text.strings import clean
 
 _BOMS = {b"\xef\xbb\xbf": "UTF-8", b"\xff\xfe": "UTF-16LE", b"\xfe\xff": "UTF-16BE"}
 _IN_HEADER = re.compile(r"""charset\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE | re.ASCII)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from crawlhouse.parsing.link_signals import LinkSignals
+from crawlhouse.parsing.html.links import LinkSignals
 from crawlhouse.parsing.links import Links
 
 

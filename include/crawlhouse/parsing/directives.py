@@ -1,7 +1,7 @@
 """What a page asks of crawlers, in its robots meta tags and its X-Robots-Tag header."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 # These take a value after a colon. Any other word before a colon names an agent.
 _WITH_VALUES = {"max-snippet", "max-image-preview", "max-video-preview", "unavailable_after"}
@@ -27,3 +27,28 @@ def _rules_in_header(header: str, token: str) -> Iterator[str]:
             agent, rule = prefix[1], rule[prefix.end() :]
         if agent in (token, "*", "robots"):
             yield rule
+
+
+def tdm_reservation(headers: Mapping[str, str], metas: Iterable[tuple[str, str]]) -> bool | None:
+    """Whether the page reserves the rights to mine it; None if it doesn't say. A meta tag overrides the header."""
+    in_metas = [content for name, content in metas if name.strip().lower() == "tdm-reservation"]
+    for values in (in_metas, headers.get("tdm-reservation", "").split(",")):
+        if stated := {value.strip() for value in values} & {"0", "1"}:
+            return "1" in stated
+    return None
+
+
+def opt_outs_of(headers: Mapping[str, str], directives: set[str], is_reserved: bool) -> tuple[str, ...]:
+    """Their names, sorted."""
+    signals = f"{headers.get('content-signal', '')}, {headers.get('content-usage', '')}"
+    found = {"content-signal": allows_training(signals) is False, "noai": "noai" in directives, "tdmrep": is_reserved}
+    return tuple(name for name, is_found in found.items() if is_found)
+
+
+_TRAINING = re.compile(r"""(?<![\w-])(?:ai-train|train-ai)\s*=\s*["']?(yes|y|no|n)(?![\w-])""", re.IGNORECASE)
+
+
+def allows_training(signals: str) -> bool | None:
+    """What a list such as `search=yes, ai-train=no` says about training AI; None if nothing. No wins over yes."""
+    answers = _TRAINING.findall(signals)
+    return all(answer[0] in "yY" for answer in answers) if answers else None

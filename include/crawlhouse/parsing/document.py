@@ -10,10 +10,10 @@ import xxhash
 
 from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.formats import detect
-from crawlhouse.parsing.language import identify_language
-from crawlhouse.parsing.link_signals import LinkSignals
+from crawlhouse.parsing.html.links import LinkSignals
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.readers import READERS
+from crawlhouse.parsing.text.language import identify_language
 
 __all__ = ["EXTRACTOR", "Document", "ReadOptions", "count_words", "document_of", "hash_text", "read_document"]
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from crawlhouse.parsing.charset import charset_of_bom
-from crawlhouse.parsing.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of
-from crawlhouse.parsing.limits import Unreadable
+from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of
+from crawlhouse.parsing.files.limits import Unreadable
 
 
 class Format(StrEnum):

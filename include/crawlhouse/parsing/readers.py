@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from crawlhouse.parsing import flash_reader, html_reader, office_reader, pdf_reader, postscript_reader, text_reader
 from crawlhouse.parsing.content import Content, ReadOptions, Survey
+from crawlhouse.parsing.files import flash, office, pdf, plain_text, postscript
 from crawlhouse.parsing.formats import Format
+from crawlhouse.parsing.html import reader
 
 
 @dataclass(frozen=True, slots=True)
-class Reader:
+class FormatReader:
     """Both functions take a URL, a body and its Content-Type header, and then whether text is wanted, or options."""
 
     survey: Callable[[str, bytes, str | None, bool], Survey]
@@ -22,13 +23,13 @@ def _no_survey(url: str, body: bytes, content_type: str | None, wants_text: bool
 
 
 READERS = {
-    Format.html: Reader(html_reader.survey, html_reader.read),
-    Format.text: Reader(text_reader.survey, text_reader.read),
-    Format.pdf: Reader(_no_survey, pdf_reader.read),
-    Format.word: Reader(_no_survey, office_reader.read),
-    Format.slides: Reader(_no_survey, office_reader.read),
-    Format.sheet: Reader(_no_survey, office_reader.read),
-    Format.ebook: Reader(_no_survey, office_reader.read),
-    Format.postscript: Reader(_no_survey, postscript_reader.read),
-    Format.flash: Reader(_no_survey, flash_reader.read),
+    Format.html: FormatReader(reader.survey, reader.read),
+    Format.text: FormatReader(plain_text.survey, plain_text.read),
+    Format.pdf: FormatReader(_no_survey, pdf.read),
+    Format.word: FormatReader(_no_survey, office.read),
+    Format.slides: FormatReader(_no_survey, office.read),
+    Format.sheet: FormatReader(_no_survey, office.read),
+    Format.ebook: FormatReader(_no_survey, office.read),
+    Format.postscript: FormatReader(_no_survey, postscript.read),
+    Format.flash: FormatReader(_no_survey, flash.read),
 }

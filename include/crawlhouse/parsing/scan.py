@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 import xxhash
 
 from crawlhouse.parsing.content import Content, Survey
-from crawlhouse.parsing.directives import directives_for
-from crawlhouse.parsing.fingerprint import fingerprint
+from crawlhouse.parsing.directives import directives_for, opt_outs_of, tdm_reservation
 from crawlhouse.parsing.formats import Format, detect
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.listings import Listing, ListingKind, read_listing
-from crawlhouse.parsing.opt_outs import opt_outs_of, tdm_reservation
 from crawlhouse.parsing.readers import READERS
-from crawlhouse.parsing.topic import Topic, relevance
+from crawlhouse.parsing.text.fingerprint import fingerprint
+from crawlhouse.parsing.text.topic import Topic, relevance
 
 __all__ = ["HEADERS", "Links", "Scan", "scan"]
 

@@ -11,7 +11,7 @@ from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.errors import Busy
-from crawlhouse.stages import quarantine
+from crawlhouse.operations import quarantine
 
 router = APIRouter()
 

@@ -7,16 +7,16 @@ from typing import Literal
 
 from fastapi import APIRouter, HTTPException, Response
 
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.console import figures
 from crawlhouse.console.activity import Activity, activity
 from crawlhouse.console.screens import CrawlScreen, Screen
-from crawlhouse.definition import Definition
-from crawlhouse.definitions import BrokenDefinition, list_definitions
-from crawlhouse.editing.definition_file import why_read_only
 from crawlhouse.errors import UserError
-from crawlhouse.inspection.progress import live_progress
 from crawlhouse.lake.batch import Progress
-from crawlhouse.stages import control
+from crawlhouse.operations import control
+from crawlhouse.operations.definition_file import why_read_only
+from crawlhouse.query.progress import live_progress
 
 router = APIRouter()
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from crawlhouse.config.locations import Changed
 from crawlhouse.console.routes.crawls import start
 from crawlhouse.console.routes.seeds import given_seeds, render_seeds
 from crawlhouse.console.screens import CrawlScreen, Screen, screen_of
 from crawlhouse.console.security import Fields, Form, require_creator
-from crawlhouse.editing.definition_file import DefinitionFile, create_crawl, why_read_only
-from crawlhouse.editing.seed_file import as_table
 from crawlhouse.errors import CrawlhouseError, UserError
-from crawlhouse.locations import Changed
+from crawlhouse.operations.definition_file import DefinitionFile, create_crawl, why_read_only
+from crawlhouse.operations.seed_file import as_table
 
 router = APIRouter()
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from fastapi import APIRouter, Response
 
+from crawlhouse.config.definition import Definition
 from crawlhouse.console import figures
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
-from crawlhouse.definition import Definition
-from crawlhouse.stages import control, reextract
-from crawlhouse.typed import typed_host
+from crawlhouse.operations import control
+from crawlhouse.stages.amend import reextract
+from crawlhouse.urls import typed_host
 
 router = APIRouter()
 

@@ -8,16 +8,16 @@ from typing import Annotated, cast, get_args
 from fastapi import APIRouter, HTTPException, Response
 from fastapi import Query as Parameter
 
+from crawlhouse.config.definition import DocumentType
 from crawlhouse.console import purge_job
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
-from crawlhouse.definition import DocumentType
 from crawlhouse.errors import Busy, UserError
-from crawlhouse.inspection.page import read_page
-from crawlhouse.inspection.search import Place, Query, search
-from crawlhouse.inspection.why import why
-from crawlhouse.stages.purge import Level, Target, reach
-from crawlhouse.typed import typed_url
+from crawlhouse.query.page import read_page
+from crawlhouse.query.search import Place, Query, search
+from crawlhouse.query.why import why
+from crawlhouse.stages.amend.purge import Level, Target, reach
+from crawlhouse.urls import typed_url
 
 MOST_CHARACTERS = 200_000
 

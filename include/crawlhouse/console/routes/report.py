@@ -21,7 +21,7 @@ def offer(screen: CrawlScreen) -> Response:
 
 @router.get("/crawls/{crawl}/report/download")
 def download(screen: CrawlScreen) -> Response:
-    from crawlhouse.report import render_report
+    from crawlhouse.query.report import render_report
 
     if not _writing.acquire(blocking=False):
         raise Busy("Another report is being written. Try again in a minute.")

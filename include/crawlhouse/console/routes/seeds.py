@@ -6,12 +6,12 @@ import posixpath
 
 from fastapi import APIRouter, Response
 
+from crawlhouse.config.seeds import SeedTable, parse_seeds
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields, Form
-from crawlhouse.editing.seed_file import SeedFile
 from crawlhouse.errors import CrawlhouseError, UserError
-from crawlhouse.seeds import SeedTable, parse_seeds
+from crawlhouse.operations.seed_file import SeedFile
 
 router = APIRouter()
 

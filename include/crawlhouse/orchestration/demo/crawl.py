@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 
 import yaml
 
-from crawlhouse.definitions import definition_for_urls
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import definition_for_urls
 from crawlhouse.lake.lake import Lake
 from crawlhouse.orchestration.demo.web import demo_web
 from crawlhouse.orchestration.local.home import claimed

@@ -12,29 +12,29 @@ SITES = ("almanac", "manual", "gazette")
 
 
 @dataclass(frozen=True)
-class Answer:
+class DemoResponse:
     body: str = ""
     status: HTTPStatus = HTTPStatus.OK
     content_type: str = "text/html; charset=utf-8"
     location: str | None = None
 
 
-def answers(origins: Mapping[str, str]) -> dict[str, dict[str, Answer]]:
+def answers(origins: Mapping[str, str]) -> dict[str, dict[str, DemoResponse]]:
     """For each site, the answer to each path. The sites link to one another at the given `origins`."""
     return {"almanac": _almanac(origins), "manual": _manual(origins), "gazette": _gazette(origins)}
 
 
-def _page(title: str, menu: Mapping[str, str], *blocks: str, language: str = "en") -> Answer:
+def _page(title: str, menu: Mapping[str, str], *blocks: str, language: str = "en") -> DemoResponse:
     links = " ".join(f'<a href="{target}">{label}</a>' for label, target in menu.items())
     main = "\n".join(block if block.startswith("<") else f"<p>{block}</p>" for block in blocks)
-    return Answer(
+    return DemoResponse(
         f'<!DOCTYPE html>\n<html lang="{language}"><head><meta charset="utf-8"><title>{title}</title></head>\n'
         f"<body><nav>{links}</nav>\n<article><h1>{title}</h1>\n{main}</article>\n"
         "<footer>Part of the crawlhouse demo web.</footer></body></html>"
     )
 
 
-def _why_two_tides(menu: Mapping[str, str]) -> Answer:
+def _why_two_tides(menu: Mapping[str, str]) -> DemoResponse:
     return _page(
         "Why there are two tides a day",
         menu,
@@ -45,10 +45,10 @@ def _why_two_tides(menu: Mapping[str, str]) -> Answer:
     )
 
 
-def _almanac(origins: Mapping[str, str]) -> dict[str, Answer]:
+def _almanac(origins: Mapping[str, str]) -> dict[str, DemoResponse]:
     menu = {"Home": "/", "Tides": "/tides", "Lights": "/lights.html", "Keepers only": "/private/log"}
     return {
-        "/robots.txt": Answer("User-agent: *\nDisallow: /private/\n", content_type="text/plain"),
+        "/robots.txt": DemoResponse("User-agent: *\nDisallow: /private/\n", content_type="text/plain"),
         "/": _page(
             "The Gull Point Almanac",
             menu,
@@ -68,7 +68,7 @@ def _almanac(origins: Mapping[str, str]) -> dict[str, Answer]:
             "<tr><td>Wednesday</td><td>07:51</td><td>4.6</td></tr></table>",
         ),
         "/two-tides": _why_two_tides(menu),
-        "/lights.html": Answer(status=HTTPStatus.MOVED_PERMANENTLY, location="/lights"),
+        "/lights.html": DemoResponse(status=HTTPStatus.MOVED_PERMANENTLY, location="/lights"),
         "/lights": _page(
             "Lights of the approach",
             menu,
@@ -81,7 +81,7 @@ def _almanac(origins: Mapping[str, str]) -> dict[str, Answer]:
     }
 
 
-def _manual(origins: Mapping[str, str]) -> dict[str, Answer]:
+def _manual(origins: Mapping[str, str]) -> dict[str, DemoResponse]:
     menu = {"Home": "/", "Tutorial": "/tutorial?utm_source=menu", "Changes": "/changes"}
     return {
         "/": _page(
@@ -104,7 +104,7 @@ def _manual(origins: Mapping[str, str]) -> dict[str, Answer]:
     }
 
 
-def _gazette(origins: Mapping[str, str]) -> dict[str, Answer]:
+def _gazette(origins: Mapping[str, str]) -> dict[str, DemoResponse]:
     menu = {"Home": "/", "Science": "/science", "Auf Deutsch": "/de/faehre"}
     return {
         "/": _page(

@@ -8,14 +8,14 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
-from crawlhouse.orchestration.demo.pages import SITES, Answer, answers
+from crawlhouse.orchestration.demo.pages import SITES, DemoResponse, answers
 
-_NOT_FOUND = Answer("No such page", HTTPStatus.NOT_FOUND, "text/plain")
+_NOT_FOUND = DemoResponse("No such page", HTTPStatus.NOT_FOUND, "text/plain")
 
 
 class _Site(ThreadingTCPServer):
     daemon_threads = True
-    answers: Mapping[str, Answer]
+    answers: Mapping[str, DemoResponse]
 
     @property
     def origin(self) -> str:

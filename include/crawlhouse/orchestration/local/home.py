@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import crawlhouse
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
 
 HOST = "127.0.0.1"

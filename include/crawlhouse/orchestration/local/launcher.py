@@ -13,9 +13,9 @@ from importlib import metadata
 from pathlib import Path
 from typing import TypeVar
 
-from crawlhouse.definition import Definition
-from crawlhouse.definitions import BrokenDefinition, list_definitions
-from crawlhouse.deployment import Deployment
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.orchestration.local.components import Component, running
 from crawlhouse.orchestration.local.home import ADMIN, HOST, Home, claimed

@@ -1,0 +1,1 @@
+"""What the user gives: crawl definitions, the deployment's settings and seed tables."""

@@ -1,0 +1,94 @@
+"""Deployment settings: what the operator decides, and no crawl definition can widen."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, TypeAdapter, field_validator
+
+from crawlhouse.config.credentials import Proxy, Secret, is_inline, read_secrets
+from crawlhouse.errors import UserError
+
+Network = IPv4Network | IPv6Network
+
+
+def variable(setting: str) -> str:
+    return f"CRAWLHOUSE_{setting.upper()}"
+
+
+class Deployment(BaseModel):
+    """Each field is an environment variable (`CRAWLHOUSE_LAKE`) and a flag (`--lake`)."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True, hide_input_in_errors=True)
+
+    lake: str = Field("./lake", description="Where the lake is: a folder, or `s3://bucket/prefix`.")
+    crawls: str = Field("./include/crawls", description="Where the crawl definitions are: a folder, or `s3://`.")
+    read_only_crawls: Literal["true", "false"] = Field(
+        "false", description="`true` keeps the console and `seeds` from changing definitions, as when they are in git."
+    )
+    allow_networks: str = Field(
+        "", description="Comma-separated CIDRs that the crawler may connect to, besides public addresses."
+    )
+    proxy: SecretStr = Field(
+        SecretStr(""), description="A proxy for every request: `http(s)://user:password@host:port`."
+    )
+    ca_bundle: str = Field("", description="A PEM file of certificate authorities to trust, besides the public ones.")
+    secrets: SecretStr = Field(
+        SecretStr(""), description="The secrets that definitions may name: a JSON or YAML file, or a JSON object."
+    )
+
+    @field_validator("lake", "crawls")
+    @classmethod
+    def _absolute(cls, location: str) -> str:
+        return location if "://" in location else str(Path(location).expanduser().absolute())
+
+    @field_validator("read_only_crawls", mode="before")
+    @classmethod
+    def _true_or_false(cls, given: object) -> str:
+        try:
+            return str(TypeAdapter(bool).validate_python(given)).lower()
+        except ValueError:
+            raise UserError(f"CRAWLHOUSE_READ_ONLY_CRAWLS takes true or false, not {given!r}.") from None
+
+    @field_validator("ca_bundle")
+    @classmethod
+    def _absolute_file(cls, path: str) -> str:
+        return path and os.path.abspath(os.path.expanduser(path))
+
+    @field_validator("secrets")
+    @classmethod
+    def _absolute_unless_inline(cls, setting: SecretStr) -> SecretStr:
+        text = setting.get_secret_value()
+        return setting if is_inline(text) else SecretStr(cls._absolute_file(text))
+
+    @classmethod
+    def from_environment(cls, environment: Mapping[str, str] = os.environ, **flags: Any) -> Deployment:
+        """Flags win over variables; an empty one of either counts as not given."""
+        given = {name: flags.get(name) or environment.get(variable(name)) for name in cls.model_fields}
+        deployment = cls.model_validate({name: value for name, value in given.items() if value})
+        deployment.networks()
+        deployment.parsed_proxy()
+        return deployment
+
+    def environment(self) -> dict[str, str]:
+        """The variables that give a child process these settings."""
+        return {
+            variable(name): value.get_secret_value() if isinstance(value, SecretStr) else value for name, value in self
+        }
+
+    def parsed_proxy(self) -> Proxy | None:
+        return Proxy.parse(self.proxy.get_secret_value()) if self.proxy else None
+
+    def named_secrets(self) -> dict[str, Secret]:
+        """Read when asked for, so that a machine that fetches nothing needs no copy of their file."""
+        return read_secrets(self.secrets.get_secret_value())
+
+    def networks(self) -> tuple[Network, ...]:
+        try:
+            return tuple(ip_network(n.strip(), strict=False) for n in self.allow_networks.split(",") if n.strip())
+        except ValueError as error:
+            raise UserError(f"CRAWLHOUSE_ALLOW_NETWORKS takes CIDRs such as 10.0.0.0/8: {error}") from None

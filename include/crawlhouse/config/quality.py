@@ -1,0 +1,181 @@
+"""The `quality` section of a crawl definition."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    Field,
+    ModelWrapValidatorHandler,
+    StrictBool,
+    StrictFloat,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    model_validator,
+)
+
+from crawlhouse.config.values import OneOrMany, Section
+from crawlhouse.tables import PUBLISHED
+
+Trend = Literal["error_rate", "duplicate_rate", "drift"]
+_Value = StrictBool | StrictInt | StrictFloat | StrictStr
+
+
+@dataclass(frozen=True)
+class ExpectationRules:
+    """How a type of expectation may be used."""
+
+    holds: tuple[str, ...] = ()  # what its column may hold; anything, if empty
+    needs: tuple[str, ...] = ()  # at least one of these arguments
+    by_row: bool = True  # or else it needs the whole column at once
+    takes_mostly: bool = True
+
+
+_BOUNDS, _PLAIN = ("min_value", "max_value"), ("text", "numbers", "flags")
+_STATISTIC = ExpectationRules(("numbers",), _BOUNDS, by_row=False, takes_mostly=False)
+
+# A definition may come from anyone who can use the console, so nothing here evaluates code or SQL.
+EXPECTATION_TYPES = {
+    "expect_column_values_to_not_be_null": ExpectationRules(),
+    "expect_column_values_to_be_null": ExpectationRules(),
+    "expect_column_values_to_be_unique": ExpectationRules(_PLAIN, by_row=False),
+    "expect_column_values_to_be_in_set": ExpectationRules(_PLAIN, ("value_set",)),
+    "expect_column_values_to_not_be_in_set": ExpectationRules(_PLAIN, ("value_set",)),
+    "expect_column_values_to_be_between": ExpectationRules(("numbers",), _BOUNDS),
+    "expect_column_value_lengths_to_be_between": ExpectationRules(("text",), _BOUNDS),
+    "expect_column_values_to_match_regex": ExpectationRules(("text",), ("regex",)),
+    "expect_column_values_to_not_match_regex": ExpectationRules(("text",), ("regex",)),
+    "expect_column_min_to_be_between": _STATISTIC,
+    "expect_column_max_to_be_between": _STATISTIC,
+    "expect_column_mean_to_be_between": _STATISTIC,
+    "expect_column_median_to_be_between": _STATISTIC,
+}
+
+
+class _Nested(Section):
+    """A definition's errors give a list item's place and nothing deeper, so these name the key themselves."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _name_the_key(cls, given: object, handler: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return handler(given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if not fault["loc"] or fault["type"] == "value_error":
+                raise
+            is_extra = fault["type"] == "extra_forbidden"
+            message = f"is not one of {', '.join(cls.model_fields)}" if is_extra else fault["msg"].lower()
+            raise ValueError(f"`{fault['loc'][0]}`: {message}") from None
+
+
+class ExpectationArguments(_Nested):
+    """An expectation's arguments, as Great Expectations names them."""
+
+    column: str = Field(description="The column to check.")
+    mostly: float | None = Field(
+        default=None, ge=0, le=1, description="The share of rows that must pass. All, by default."
+    )
+    min_value: StrictInt | StrictFloat | None = Field(default=None, description="The least that passes.")
+    max_value: StrictInt | StrictFloat | None = Field(default=None, description="The most that passes.")
+    value_set: tuple[_Value, ...] | None = Field(
+        default=None, min_length=1, max_length=1000, description="A list of values."
+    )
+    regex: str | None = Field(default=None, min_length=1, max_length=1000, description="A pattern, in RE2's syntax.")
+
+    def given(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_none=True)
+
+
+class Expectation(_Nested):
+    """A check of the crawl's own on one column of each batch."""
+
+    table: Literal["fetches", "documents", "links", "changes"] = Field(description="The table to check.")
+    type: str = Field(description="The type of expectation, such as `expect_column_values_to_not_be_null`.")
+    arguments: ExpectationArguments = Field(description="Its arguments.")
+    severity: Literal["error", "warning"] = Field("error", description="An error quarantines the batch.")
+
+    @model_validator(mode="after")
+    def _can_be_run(self) -> Self:
+        if self.type not in EXPECTATION_TYPES:
+            raise ValueError(f"`type` should be one of {', '.join(EXPECTATION_TYPES)}")
+        form, given = EXPECTATION_TYPES[self.type], self.arguments
+        if extra := given.given().keys() - {"column", *form.needs, *(["mostly"] if form.takes_mostly else [])}:
+            raise ValueError(f"{self.type} takes no `{min(extra)}`")
+        if form.needs and not given.given().keys() & set(form.needs):
+            raise ValueError(f"{self.type} needs `{'` or `'.join(form.needs)}`")
+        if given.min_value is not None and given.max_value is not None and given.min_value > given.max_value:
+            raise ValueError("`min_value` is more than `max_value`")
+        if "lengths" in self.type and float in (type(given.min_value), type(given.max_value)):
+            raise ValueError("a length should be a whole number")
+        if not form.by_row and self.table == "links":
+            raise ValueError(f"{self.type} needs a whole column in memory, and `links` is too large for that")
+        holds = _contents(self.table, given.column)
+        if form.holds and holds not in form.holds:
+            raise ValueError(f"{self.type} is for {' or '.join(form.holds)}, and `{given.column}` holds {holds}")
+        if any(_CONTENTS[type(value).__name__] != holds for value in given.value_set or ()):
+            raise ValueError(f"`value_set` should hold {holds}, as `{given.column}` does")
+        if given.regex:
+            _require_linear_pattern(given.regex)
+        return self
+
+
+class QualitySettings(Section):
+    """What is checked before a batch is published."""
+
+    hold_sick_hosts: bool = Field(
+        default=True,
+        description="Keep a host's good versions when its pages turn into one notice, or their text collapses.",
+    )
+    max_error_rate: float = Field(
+        default=0.5, ge=0, le=1, description="Warn when more of a batch's requests are errors."
+    )
+    max_duplicate_rate: float = Field(
+        default=0.5, ge=0, le=1, description="Warn when more of a batch's documents are copies."
+    )
+    max_drift: float = Field(
+        default=0.25,
+        ge=0,
+        le=1,
+        description="Warn when a rate is this far above its median in the crawl's last 20 batches.",
+    )
+    min_rows: int = Field(
+        default=50, ge=1, description="A rate of fewer requests or documents than this is not judged."
+    )
+    stop_on: Annotated[tuple[Trend, ...], OneOrMany] = Field(
+        default=(),
+        description="Which of `error_rate`, `duplicate_rate` and `drift` quarantine a batch instead of warning.",
+    )
+    expectations: tuple[Expectation, ...] = Field(
+        default=(), max_length=50, description="Checks to add to the built-in ones."
+    )
+
+
+# By the name of a Python or an Arrow type.
+_CONTENTS = {
+    **dict.fromkeys(("str", "string"), "text"),
+    **dict.fromkeys(("int", "float", "int64", "double"), "numbers"),
+    "bool": "flags",
+}
+
+
+def _contents(table: str, column: str) -> str:
+    schema = PUBLISHED[table].schema
+    if column not in schema.names:
+        raise ValueError(f"`column` should be one of those of {table}: {', '.join(schema.names)}")
+    kind = str(schema.field(column).type)
+    return _CONTENTS.get(kind, kind)
+
+
+def _require_linear_pattern(pattern: str) -> None:
+    """Asks the engine that will match it, which cannot backtrack."""
+    import duckdb
+
+    if "\0" in pattern:
+        raise ValueError("`regex` should not hold a NUL character")
+    try:
+        duckdb.connect().execute("SELECT regexp_matches('', $1)", [pattern]).fetchall()
+    except duckdb.Error as error:
+        raise ValueError(f"`regex` should be a pattern with no look-around or back-reference: {error}") from None

@@ -1,0 +1,6 @@
+"""Seed tables, read as people really save them."""
+
+from crawlhouse.config.seeds.seed import RejectedRow, Seed, SeedTable
+from crawlhouse.config.seeds.table import parse_seeds, read_seeds
+
+__all__ = ["RejectedRow", "Seed", "SeedTable", "parse_seeds", "read_seeds"]

@@ -1,0 +1,175 @@
+"""From rows to seeds: good rows are kept and merged, and bad ones are set aside with the reason."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import chain, islice
+from typing import Any
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.locations import read_bytes
+from crawlhouse.config.seeds.addresses import holds_url, parse_urls, without_secrets
+from crawlhouse.config.seeds.columns import BLANKS, SETTINGS
+from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES, Sheet, read_sheets
+from crawlhouse.config.seeds.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from crawlhouse.config.seeds.seed import RejectedRow, Seed, SeedTable
+from crawlhouse.errors import UserError
+
+_ROWS_IN_AN_ERROR = 50
+
+
+@dataclass(frozen=True)
+class _Table:
+    sheet: Sheet
+    layout: Layout
+
+
+def read_seeds(definition: Definition) -> SeedTable:
+    """A crawl's seeds as they are now. Raises UserError if they cannot be read, or no row is good."""
+    if isinstance(definition.seeds, str):
+        source = definition.seeds
+        table = parse_seeds(_read_table(source), source)
+    else:
+        source = f"The seed list of {definition.name}"
+        rows = (Row(number, [url.strip()]) for number, url in enumerate(definition.seeds, start=1))
+        table = _collect(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)))
+    if not table.seeds:
+        raise UserError(f"{source} has no URL to start from. {table.report(_ROWS_IN_AN_ERROR)}".strip())
+    return table
+
+
+def parse_seeds(data: bytes, filename: str) -> SeedTable:
+    """The good and bad rows of a seed table. Raises UserError only if the file as a whole is unreadable."""
+    tables = [_lay_out(sheet) for sheet in read_sheets(data, filename)]
+    if not tables:
+        return SeedTable([])
+    chosen = max(tables, key=lambda table: (table.layout.has_urls, table.layout.names_its_columns()))
+    others = [
+        f"The sheet {table.sheet.name!r} also has URLs, but only {chosen.sheet.name!r} is read."
+        for table in tables
+        if table is not chosen and table.layout.has_urls
+    ]
+    return replace(_collect(chosen), notes=chosen.layout.notes() + others)
+
+
+def _read_table(location: str) -> bytes:
+    try:
+        return read_bytes(location, MAX_TABLE_BYTES)
+    except UserError as error:
+        if holds_url(name := location.rpartition("/")[2]):
+            raise UserError(f"{error}. If it is a site, give it in a list: `seeds: [{name}]`") from None
+        raise
+
+
+def _lay_out(sheet: Sheet) -> _Table:
+    rows = iter(sheet.rows)
+    sample = list(islice(rows, SAMPLE_ROWS))
+    return _Table(replace(sheet, rows=chain(sample, rows)), find_layout(sample))
+
+
+def _collect(table: _Table) -> SeedTable:
+    seeds: dict[str, Seed] = {}
+    repeats: dict[str, list[Seed]] = {}
+    rejected = list(table.sheet.unreadable)
+    for row in _body(table):
+        outcome = _read_row(row, table)
+        if isinstance(outcome, RejectedRow):
+            rejected.append(outcome)
+            continue
+        for seed in outcome:
+            if (first := seeds.setdefault(seed.url, seed)) is not seed:
+                repeats.setdefault(seed.url, [first]).append(seed)
+    seeds.update((url, _merged(same)) for url, same in repeats.items())
+    return SeedTable(list(seeds.values()), sorted(rejected, key=lambda row: row.line))
+
+
+def _body(table: _Table) -> Iterator[Row]:
+    layout = table.layout
+    # Files that were joined together repeat their header.
+    headings = layout.header.cells if layout.header else None
+    for row in table.sheet.rows:
+        if row.line < layout.first_line or row.cells == headings or row.is_comment():
+            continue
+        if any(cell.strip("-=_: ") for cell in row.cells):
+            yield row
+
+
+def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
+    layout = table.layout
+    cell = row.cell(layout.url_column)
+    if not cell:
+        return RejectedRow(row.line, without_secrets(", ".join(filter(None, row.cells))), "has no URL")
+    urls: list[str] = []
+    settings: dict[str, Any] = {}
+    faults: list[str] = []
+    try:
+        urls = parse_urls(cell)
+    except ValueError as error:
+        faults.append(str(error))
+    if layout.header is None:
+        if len(row.cells) > 1 and all(map(holds_url, filled := list(filter(None, row.cells)))):
+            urls = [url for each in filled for url in parse_urls(each)]
+    elif table.sheet.cells_may_shift and _is_shifted(row, layout.header):
+        faults.append("has more cells than the header; put quotes round a value that holds the separator")
+    for column, setting in layout.settings:
+        if (value := row.cell(column)) and (value.lower() not in BLANKS or (setting == "tags" and value.isalpha())):
+            try:
+                parsed = _parsed(setting, value)
+            except ValueError as error:
+                faults.append(f"{setting} {without_secrets(value)!r} {error}")
+            else:
+                settings[setting] = _joined(settings.get(setting), parsed, setting, faults)
+    if "max_interval" in settings and settings.get("min_interval", 0) > settings["max_interval"]:
+        faults.append("min_interval is longer than max_interval")
+    if faults:
+        # A password that holds the separator is cut in two, and neither half looks like one.
+        cut = not urls and cell.count(":") > 1 and "@" not in cell and any("@" in other for other in row.cells)
+        return RejectedRow(
+            row.line, cell.partition(":")[0] + ":***" if cut else without_secrets(cell), "; ".join(faults)
+        )
+    return [Seed(url, **settings) for url in urls]
+
+
+@lru_cache(maxsize=4096)
+def _parsed(setting: str, cell: str) -> object:
+    # A big table repeats a few values, so its seeds share them.
+    return SETTINGS[setting](cell)
+
+
+def _is_shifted(row: Row, header: Row) -> bool:
+    extra = next(filter(None, row.cells[len(header.cells) :]), "")
+    return bool(extra) and not extra.startswith("#")
+
+
+def _joined(earlier: Any, later: Any, setting: str, faults: list[str]) -> Any:
+    """The value of a setting that may have two columns."""
+    if earlier is None or earlier == later:
+        return later
+    if setting == "tags":
+        return tuple(dict.fromkeys(earlier + later))
+    faults.append(f"{setting} has two columns, which disagree")
+    return earlier
+
+
+def _merged(same: list[Seed]) -> Seed:
+    """One seed for the rows of one URL. A disabled row counts only if all are."""
+    rows = [seed for seed in same if seed.enabled] or same
+    # Both come from one row, so that they cannot cross.
+    timed = next((seed for seed in rows if (seed.min_interval, seed.max_interval) != (None, None)), rows[0])
+    return replace(
+        rows[0],
+        tags=tuple(dict.fromkeys(tag for seed in rows for tag in seed.tags)),
+        priority=max(seed.priority for seed in rows),
+        stay_on=next((seed.stay_on for seed in rows if seed.stay_on), None),
+        max_depth=_first(seed.max_depth for seed in rows),
+        max_pages=_first(seed.max_pages for seed in rows),
+        delay=max((seed.delay for seed in rows if seed.delay is not None), default=None),
+        min_interval=timed.min_interval,
+        max_interval=timed.max_interval,
+    )
+
+
+def _first(limits: Iterable[int | None]) -> int | None:
+    return next((limit for limit in limits if limit is not None), None)

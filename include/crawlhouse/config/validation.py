@@ -1,0 +1,102 @@
+"""Checks a definition, and says what is wrong with it: every fault, each with its line and the nearest right key."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.sites import SiteSettings, site_name
+from crawlhouse.config.values import Section
+from crawlhouse.config.yaml_outline import Fault, KeyPath
+from crawlhouse.errors import UserError
+
+_FAULTS_SHOWN = 100
+_SECTIONS = {name: type(f.default) for name, f in Definition.model_fields.items() if isinstance(f.default, Section)}
+_KEYS: list[tuple[str, ...]] = [(name,) for name in Definition.model_fields] + [
+    (name, key) for name, section in _SECTIONS.items() for key in section.model_fields
+]
+_WORDING = {
+    "missing": "is required",
+    "model_type": "should hold settings, each as `key: value` on a line of its own",
+    "dict_type": "should hold names, each as `name: value` on a line of its own",
+    "tuple_type": "should be a list",
+    "string_type": "should be text",
+    "int_parsing": "should be a whole number",
+    "float_parsing": "should be a number",
+    "bool_parsing": "should be true or false",
+}
+
+
+def validated(
+    values: object,
+    source: str,
+    line_of: Callable[[KeyPath], int | None] = lambda path: None,
+    faults: Sequence[Fault] = (),
+) -> Definition:
+    try:
+        definition = Definition.model_validate(values)
+    except ValidationError as error:
+        details = error.errors()[: _FAULTS_SHOWN + 1]
+        found = [Fault(line_of(path := _path(detail)), path, _message(detail)) for detail in details]
+        raise invalid(source, [*faults, *found]) from None
+    if faults := [*faults, *_repeated_sites(values, line_of)]:
+        raise invalid(source, faults)
+    return definition
+
+
+def _repeated_sites(values: Any, line_of: Callable[[KeyPath], int | None]) -> Iterator[Fault]:
+    """Of two spellings of one host, the second would silently replace the first."""
+    spellings: dict[str, str] = {}
+    for name in values.get("sites") or ():
+        if (first := spellings.setdefault(site_name(name), name)) != name:
+            yield Fault(line_of(("sites", name)), ("sites", name), f"is the same site as {first}")
+
+
+def invalid(source: str, faults: Iterable[Fault]) -> UserError:
+    lines = [f"  {fault}" for fault in sorted(dict.fromkeys(faults), key=lambda fault: fault.line or 0)]
+    more = ["  and more"] if lines[_FAULTS_SHOWN:] else []
+    return UserError("\n".join([f"{source} is not valid:", *lines[:_FAULTS_SHOWN], *more]))
+
+
+def _path(detail: ErrorDetails) -> KeyPath:
+    """Where an error is, without the labels that pydantic gives to the members of a union."""
+    path = detail["loc"]
+    if path[:1] == ("sites",):
+        return tuple(part for part in path if part != "[key]")
+    size = 2 if path and path[0] in _SECTIONS else 1
+    return path[:size] + tuple(part for part in path[size:] if isinstance(part, int))
+
+
+def _message(detail: ErrorDetails) -> str:
+    if detail["type"] == "extra_forbidden":
+        return _unknown_key(tuple(map(str, detail["loc"])))
+    message = _WORDING.get(detail["type"]) or re.sub(r"^(Value error,|Input|String) ", "", detail["msg"])
+    given = detail["input"]
+    if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",), ("sites",)):
+        return f"{message} (got {str(given)[:80]!r})"
+    return message
+
+
+def _unknown_key(path: tuple[str, ...]) -> str:
+    *section, key = path
+    word = re.sub(r"[ -]", "_", key[:80].lower().rpartition(".")[2])
+    if section[:1] == ["sites"]:
+        near = get_close_matches(word, SiteSettings.model_fields, n=1)
+        hint = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(SiteSettings.model_fields)}"
+        return f"is not a setting of a site. {hint}"
+    beside = [known[-1] for known in _KEYS if list(known[:-1]) == section]
+    # An exact name in another section is a likelier meaning than a similar one in this section.
+    elsewhere = [known for known in _KEYS if known[-1] == word and word not in beside]
+    if not elsewhere and (near := get_close_matches(word, beside, n=1)):
+        return f"is not a setting. Did you mean {'.'.join([*section, near[0]])}?"
+    near = get_close_matches(word, [known[-1] for known in _KEYS], n=1, cutoff=0.7)
+    if homes := elsewhere or [known for known in _KEYS if known[-1] in near]:
+        where = f"under `{homes[0][0]}:`" if len(homes[0]) > 1 else "at the top level"
+        return f"is not a setting here. Did you mean {' or '.join('.'.join(home) for home in homes)}? It goes {where}"
+    return f"is not a setting. The settings here are {', '.join(beside)}"

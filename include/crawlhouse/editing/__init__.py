@@ -1,1 +1,0 @@
-"""Changing definitions and seed tables, for the console and the command line."""

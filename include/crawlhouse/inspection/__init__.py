@@ -1,1 +1,0 @@
-"""Answers about a lake, for the command line and the console."""

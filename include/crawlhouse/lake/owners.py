@@ -1,0 +1,54 @@
+"""Whether the processes on this machine that own things are still alive."""
+
+from __future__ import annotations
+
+import fcntl
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from crawlhouse.lake.head import Owner
+from crawlhouse.lake.stores.folder import FolderStore
+from crawlhouse.system.hardware import cache_folder
+
+
+@contextmanager
+def local_owner() -> Iterator[Owner]:
+    """An owner that is alive until the block ends or the process dies, whichever comes first."""
+    owner = Owner(id=uuid.uuid4().hex, machine=_machine())
+    path = _lock_path(owner)
+    with path.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            yield owner
+        finally:
+            path.unlink(missing_ok=True)
+
+
+def is_dead(owner: Owner) -> bool:
+    """True only when it is certain, which it can be for an owner on this machine alone."""
+    if owner.machine is None or owner.machine != _machine():
+        return False
+    try:
+        with _lock_path(owner).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except FileNotFoundError:
+        return True
+    _lock_path(owner).unlink(missing_ok=True)
+    return True
+
+
+def _lock_path(owner: Owner) -> Path:
+    return cache_folder() / "locks" / Path(owner.id).name
+
+
+def _machine() -> str:
+    """The host name, and a token for the lock folder: containers and users can share a name and not their locks."""
+    locks = FolderStore(cache_folder() / "locks")
+    while (token := locks.get("token")) is None:
+        locks.create("token", uuid.uuid4().hex.encode())
+    return f"{socket.gethostname()}/{token.decode()}"

@@ -1,0 +1,49 @@
+"""Where a lake's files are kept. A key is a path below the lake's root, with `/` between its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from pyarrow.fs import FileSystem
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    key: str
+    size: int
+    modified: float
+
+
+class Store(Protocol):
+    """Every write is atomic, and every failure is a `StoreError`."""
+
+    def get(self, key: str) -> bytes | None:
+        """The file's content, or None if there is no such file."""
+
+    def create(self, key: str, content: bytes | Path) -> bool:
+        """Write the file unless it exists, and say whether it was written. The lake's safety rests on this."""
+
+    def put(self, key: str, content: bytes | Path) -> None:
+        """Write the file, over any that is there."""
+
+    def delete(self, keys: Iterable[str]) -> None:
+        """Remove those of the files that exist."""
+
+    def files(self, folder: str) -> list[StoredFile]:
+        """Every file below `folder`, in key order."""
+
+    def folders(self, folder: str) -> list[str]:
+        """The names of the folders directly in `folder`."""
+
+    def local(self, key: str, cache: Path) -> Path:
+        """A path on this machine to read the file from. A remote file is downloaded, once, below `cache`."""
+
+    def address(self, key: str) -> str:
+        """The path or URL by which other programs know the file."""
+
+    def remote(self) -> tuple[FileSystem, str] | None:
+        """For a store that DuckDB cannot read by itself: a file system that can, and the lake's root in it."""

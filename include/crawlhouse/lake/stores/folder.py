@@ -1,0 +1,106 @@
+"""A lake in a folder. Its file system must support hard links, which give put-if-absent."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from crawlhouse.errors import StoreError
+from crawlhouse.lake.stores import StoredFile
+
+SCRATCH = "_scratch"
+
+
+class FolderStore:
+    def __init__(self, root: Path) -> None:
+        self._root = root.absolute()
+
+    def get(self, key: str) -> bytes | None:
+        with self._failing("read", key), suppress(FileNotFoundError):
+            return (self._root / key).read_bytes()
+        return None
+
+    def create(self, key: str, content: bytes | Path) -> bool:
+        with self._failing("write", key), self._draft(key, content) as draft:
+            try:
+                os.link(draft, self._root / key)
+            except FileExistsError:
+                return False
+        return True
+
+    def put(self, key: str, content: bytes | Path) -> None:
+        with self._failing("write", key), self._draft(key, content) as draft:
+            draft.replace(self._root / key)
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            with self._failing("delete", key):
+                (self._root / key).unlink(missing_ok=True)
+            if not key.startswith(SCRATCH):
+                with suppress(OSError):  # stops at the first folder that is not empty
+                    for folder in Path(key).parents[:-1]:
+                        (self._root / folder).rmdir()
+
+    def files(self, folder: str) -> list[StoredFile]:
+        found = []
+        for parent, _, names in os.walk(self._root / folder):
+            for path in (Path(parent, name) for name in names):
+                with self._failing("list", folder), suppress(FileNotFoundError):
+                    status = path.stat()
+                    found.append(StoredFile(path.relative_to(self._root).as_posix(), status.st_size, status.st_mtime))
+        return sorted(found, key=lambda file: file.key)
+
+    def folders(self, folder: str) -> list[str]:
+        with self._failing("list", folder), suppress(FileNotFoundError):
+            return sorted(path.name for path in (self._root / folder).iterdir() if path.is_dir())
+        return []
+
+    def local(self, key: str, cache: Path) -> Path:
+        with self._failing("read", key):
+            (self._root / key).stat()
+        return self._root / key
+
+    def address(self, key: str) -> str:
+        return str(self._root / key)
+
+    def remote(self) -> None:
+        return None
+
+    @contextmanager
+    def _draft(self, key: str, content: bytes | Path) -> Iterator[Path]:
+        """The content, whole and on disk, where no reader looks, ready to be given its name."""
+        draft, folder = self._root / SCRATCH / uuid.uuid4().hex, (self._root / key).parent
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            if isinstance(content, bytes):
+                draft.write_bytes(content)
+            else:
+                try:
+                    os.link(content, draft)
+                except OSError:  # another file system
+                    shutil.copyfile(content, draft)
+            _sync(draft)
+            folder.mkdir(parents=True, exist_ok=True)
+            yield draft
+            _sync(folder)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def _failing(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreError(f"Could not {verb} {self.address(key)}: {error.strerror or error}") from error
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,21 @@
+"""The maintenance that a crawl cannot do without, and so does for itself every so many batches."""
+
+from __future__ import annotations
+
+from crawlhouse.lake.head import Head
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.snapshots import loose_commits
+from crawlhouse.lake.upkeep.compaction import compact
+from crawlhouse.lake.upkeep.snapshot import write_snapshot
+from crawlhouse.lake.upkeep.sweep import GRACE, sweep_replaced
+
+MOST_LAYERS = 12
+MOST_LOOSE_COMMITS = 20
+
+
+def keep_up(crawl: Crawl, head: Head) -> None:
+    if any(len(layers) > MOST_LAYERS for layers in head.state.values()):
+        compact(crawl)
+    if len(loose_commits(head)) >= MOST_LOOSE_COMMITS:
+        write_snapshot(crawl)
+        sweep_replaced(crawl, GRACE)

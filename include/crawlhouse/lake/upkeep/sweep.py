@@ -1,0 +1,63 @@
+"""Deletes the files that the log does not name. Each folder is listed before the log is read, never after."""
+
+from __future__ import annotations
+
+import json
+import time
+
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.head import Head
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.stores import StoredFile
+from crawlhouse.lake.stores.folder import SCRATCH
+from crawlhouse.lake.views import attach_tables
+
+GRACE = 6 * 3600
+
+
+def sweep_replaced(crawl: Crawl, grace: float) -> int:
+    """A file's age does not say when it was replaced, so one sweep notes it, and one after the grace deletes it."""
+    now, key = time.time(), f"{crawl.folder}/unused.json"
+    files, head = unused_files(crawl)
+    limit = min(now - grace, head.open.opened_at if head.open else now)
+    before: dict[str, float] = json.loads(crawl.store.get(key) or "{}")
+    noted = {file.key: before.get(file.key, now) for file in files if file.modified <= limit}
+    waiting = {name: since for name, since in noted.items() if since > limit}
+    crawl.store.delete(noted.keys() - waiting.keys())
+    if waiting != before:
+        crawl.store.put(key, json.dumps(waiting).encode())
+    return len(noted) - len(waiting)
+
+
+def sweep_abandoned(crawl: Crawl, grace: float) -> int:
+    """What plans, batches and writes that never finished have left behind."""
+    limit = time.time() - grace
+    files = [*unused_staging(crawl), *uncommitted_warcs(crawl), *crawl.store.files(SCRATCH)]
+    crawl.store.delete(old := [file.key for file in files if file.modified <= limit])
+    return len(old)
+
+
+def unused_files(crawl: Crawl) -> tuple[list[StoredFile], Head]:
+    """Those of the state and the snapshots, and the head that has no use for them."""
+    files = [*crawl.store.files(f"{crawl.folder}/state"), *crawl.store.files(f"{crawl.folder}/snapshots")]
+    head = crawl.log.read()
+    staged = head.open.staged.state.values() if head.open and head.open.staged else ()
+    used = head.state_keys().union(*(layer.keys for layer in staged))
+    folders = tuple(f"{snapshot.folder}/" for snapshot in head.snapshots)
+    return [file for file in files if file.key not in used and not file.key.startswith(folders)], head
+
+
+def unused_staging(crawl: Crawl) -> list[StoredFile]:
+    files, head = crawl.store.files(f"{crawl.folder}/staging"), crawl.log.read()
+    folders = tuple(f"{batch.folder}/" for batch in (head.open, head.copying) if batch)
+    return [file for file in files if not file.key.startswith(folders)]
+
+
+def uncommitted_warcs(crawl: Crawl) -> list[StoredFile]:
+    names, head = crawl.store.folders(crawl.warcs), crawl.log.read()
+    with Engine() as engine:
+        attach_tables(engine, crawl.lake, {crawl: head})
+        kept = {batch for (batch,) in engine.db.execute("SELECT batch FROM batches").fetchall()}
+    kept |= {head.open and head.open.number, head.copying and head.copying.commit.batch}
+    folders = {crawl.warc_folder(batch) for batch in range(1, head.last_batch + 1) if batch not in kept}
+    return [file for name in names if (at := f"{crawl.warcs}/{name}") in folders for file in crawl.store.files(at)]

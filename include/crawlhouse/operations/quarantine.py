@@ -1,0 +1,125 @@
+"""A person's decision on a quarantined batch. Each is one entry in the crawl's log, which names its author."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.errors import Busy, StoreError, UserError
+from crawlhouse.lake.batch import ShardState, remove_folder, shard_log
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.head import Files, Finding, Head, OpenBatch, Owner, Staged, Ticket
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.state import HOSTS
+from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.stages.check.measures import PROMISES
+from crawlhouse.tables import BATCHES
+
+_RETRIED_WITH = ("quality", "extract", "sites")
+
+
+def retry(crawl: Crawl, definition: Definition, *, author: str) -> int:
+    """Have the batch extracted, merged and checked again, with the definition's settings. Gives its number."""
+    _, batch, staged = _quarantined(crawl)
+    for shard in range(batch.shards):  # first, so that no run can adopt the batch and find the old documents
+        shard_log(crawl.store, batch.folder, shard).update("retry", _unextracted, author=author)
+    settings = {section: definition.frozen()[section] for section in _RETRIED_WITH}
+    again = batch.but(staged=None, quarantine=None, released=True)
+    _decide(
+        crawl, batch, "retry", author, lambda now: now.but(open=again, definition=(now.definition or {}) | settings)
+    )
+    _remove(crawl, staged.state.values())
+    return batch.number
+
+
+def accept(crawl: Crawl, *, author: str) -> int:
+    """Let the batch be published as it is, with its failed findings. Gives its number."""
+    _, batch, staged = _quarantined(crawl)
+    findings = staged.findings or []
+    if broken := next((each for each in findings if not each.passed and each.check in PROMISES), None):
+        raise UserError(
+            f'Batch {batch.number} of {crawl.name} cannot be accepted: {broken.table} fails "{broken.check}" '
+            f"({broken.detail}), which every reader relies on. Retry it or discard it."
+        )
+    note = Finding(
+        table=BATCHES.name, check="the gate is passed", severity="warning", passed=False, detail=f"accepted by {author}"
+    )
+    accepted = batch.but(staged=staged.but(findings=[*findings, note]), quarantine=None, released=True)
+    _decide(crawl, batch, "accept", author, lambda now: now.but(open=accepted))
+    return batch.number
+
+
+def discard(crawl: Crawl, *, author: str) -> int:
+    """Close the batch unpublished. Its URLs stay queued, and its hosts keep their rest. Gives its number."""
+    head, batch, staged = _quarantined(crawl)
+    kept = _politeness(crawl, head, staged) if batch.kind == "crawl" else {}
+    _decide(crawl, batch, "discard", author, lambda now: now.with_deltas(kept).but(open=None))
+    _remove(crawl, staged.state.values())
+    remove_folder(crawl.store, batch.folder)
+    remove_folder(crawl.store, crawl.warc_folder(batch.number))
+    return batch.number
+
+
+def take_released(crawl: Crawl, owner: Owner) -> list[Ticket]:
+    """The batch that a decision has let go on, unless a run has already adopted it."""
+
+    def take(now: Head) -> Head:
+        return now.but(open=now.open.but(owner=owner, released=False)) if now.open and now.open.released else now
+
+    batch = crawl.log.update("adopt", take).open
+    if batch is None or batch.owner != owner:
+        return []
+    return [Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=batch.shards)]
+
+
+def findings_of(crawl: Crawl, number: int | None = None) -> tuple[int, list[Finding]]:
+    """A batch's number and findings. By default it is the open batch if that is checked, or else the last published."""
+    from crawlhouse.lake.views import open_views
+
+    batch = crawl.log.read().open
+    if batch and batch.staged and batch.staged.findings is not None and number in (None, batch.number):
+        return batch.number, batch.staged.findings
+    if batch and number == batch.number:
+        raise UserError(f"Batch {number} of {crawl.name} has not been checked yet.")
+    with open_views(crawl.lake, [crawl]) as views:
+        rows = views.records("operations/findings", batch=number)
+    if not rows:
+        raise UserError(f"{crawl.name} has no published batch{'' if number is None else f' {number}'}.")
+    return rows[0]["batch"], [Finding(**finding) for finding in rows[0]["checks"]]
+
+
+def _quarantined(crawl: Crawl) -> tuple[Head, OpenBatch, Staged]:
+    head = crawl.log.read()
+    if head.open is None or not head.open.quarantine or head.open.staged is None:
+        raise UserError(f"{crawl.name} has no quarantined batch.")
+    return head, head.open, head.open.staged
+
+
+def _decide(crawl: Crawl, batch: OpenBatch, event: str, author: str, change: Callable[[Head], Head]) -> None:
+    def apply(now: Head) -> Head:
+        if now.open != batch:
+            raise Busy(f"Somebody else has just decided on batch {batch.number} of {crawl.name}.")
+        return change(now)
+
+    crawl.log.update(event, apply, author=author)
+
+
+def _unextracted(shard: ShardState) -> ShardState:
+    return shard.but(segments=[segment.but(described=None, documents=None) for segment in shard.segments])
+
+
+def _politeness(crawl: Crawl, head: Head, staged: Staged) -> dict[str, Files]:
+    if HOSTS.name not in staged.state:
+        return {}
+    with Engine() as engine:
+        attach_state(engine, {crawl: head})
+        paths = [crawl.store.local(key, engine.scratch) for key in staged.state[HOSTS.name].keys]
+        engine.view("staged_hosts", paths, HOSTS.schema)
+        engine.run("operations/discarded_hosts")
+        return write_deltas(engine, crawl, head, [HOSTS])
+
+
+def _remove(crawl: Crawl, deltas: Iterable[Files]) -> None:
+    with suppress(StoreError):  # what stays behind is left to maintenance
+        crawl.store.delete(key for delta in deltas for key in delta.keys)

@@ -1,0 +1,1 @@
+"""Reads the formats other than HTML, a module for each."""

@@ -1,0 +1,83 @@
+"""Reads PDF files with PDFium."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime
+from functools import cache
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from crawlhouse.parsing.content import Content, ReadOptions
+from crawlhouse.parsing.dates import parse_date
+from crawlhouse.parsing.files.limits import MAX_CHARACTERS, MAX_PAGES, Unreadable, refuse_over
+from crawlhouse.parsing.files.plain_text import content_of
+from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.system.sandbox_child import loading
+
+if TYPE_CHECKING:
+    from pypdfium2 import PdfDocument, PdfPage, PdfTextPage
+
+_DATE = re.compile(r"(?:D:)?(\d{8})(\d{4}(?:\d\d)?)?(?:([+-]\d\d)'?(\d\d)?)?")
+_MOST_ANCHORS_A_PAGE = 500  # finding one takes a pass over the page's text
+
+
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+    pdfium = _load_pdfium()
+    collector = LinkCollector(url)
+    try:
+        with closing(pdfium.PdfDocument(body)) as pdf:
+            refuse_over(MAX_PAGES, len(pdf), "pages")
+            text = "\n\n".join(filter(None, _read_pages(pdf, collector)))
+            return content_of(text, _property(pdf, "Title"), _date(_property(pdf, "CreationDate")), collector, options)
+    except pdfium.PdfiumError as error:
+        is_locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
+        raise Unreadable("the PDF is encrypted" if is_locked else "the PDF is corrupt") from None
+
+
+def _read_pages(pdf: PdfDocument, collector: LinkCollector) -> Iterator[str]:
+    characters = 0
+    for page in pdf:
+        with closing(page), closing(page.get_textpage()) as layer:
+            characters += layer.count_chars()
+            refuse_over(MAX_CHARACTERS, characters, "characters")
+            _add_links(pdf, page, layer, collector)
+            yield "\n".join(line.rstrip() for line in layer.get_text_range().splitlines()).strip()
+
+
+def _add_links(pdf: PdfDocument, page: PdfPage, layer: PdfTextPage, collector: LinkCollector) -> None:
+    raw = _load_pdfium().raw
+    position, link, box = ctypes.c_int(0), raw.FPDF_LINK(), raw.FS_RECTF()
+    while raw.FPDFLink_Enumerate(page, position, link):
+        action = raw.FPDFLink_GetAction(link)
+        if action and (size := raw.FPDFAction_GetURIPath(pdf, action, None, 0)) > 1:
+            target = ctypes.create_string_buffer(size)
+            raw.FPDFAction_GetURIPath(pdf, action, target, size)
+            has_anchor = position.value <= _MOST_ANCHORS_A_PAGE and raw.FPDFLink_GetAnnotRect(link, box)
+            anchor = layer.get_text_bounded(box.left, box.bottom, box.right, box.top) if has_anchor else ""
+            collector.add(target.value.decode(errors="replace"), "anchor", anchor)
+
+
+def _property(pdf: PdfDocument, name: str) -> str:
+    try:
+        return str(pdf.get_metadata_value(name))
+    except UnicodeDecodeError:
+        return ""
+
+
+def _date(stated: str) -> datetime | None:
+    if match := _DATE.match(stated):
+        day, time, zone_hours, zone_minutes = match.groups()
+        return parse_date(f"{day}T{time or '0000'}{zone_hours or '+00'}{zone_minutes or '00'}")
+    return parse_date(stated)
+
+
+@cache
+def _load_pdfium() -> ModuleType:
+    with loading():
+        import pypdfium2
+    module: ModuleType = pypdfium2
+    return module

@@ -1,0 +1,60 @@
+"""Reads plain text files."""
+
+import re
+from datetime import datetime
+
+from crawlhouse.parsing.charset import decode_text
+from crawlhouse.parsing.content import Content, ReadOptions, Survey
+from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.text.strings import clean, one_line
+
+# Brackets belong to a URL only in pairs: /wiki/Tree_(graph), but not (see http://example.org/).
+_URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。、]|\([^\s<>"()]*\)|\[[\w:.]*\])++""", re.IGNORECASE)
+_MAX_FIRST_LINE_TITLE = 200
+_MAX_STATED_TITLE = 500
+
+
+def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
+    text, charset = decode_text(body, content_type)
+    collector = LinkCollector(url)
+    add_written_urls(text, collector)
+    return Survey(text, charset, collector.links)
+
+
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+    text = "\n".join(decode_text(body, content_type)[0].splitlines()).lstrip("\n").rstrip()
+    return Content(text if options.text else "", title_in(text))
+
+
+def add_written_urls(text: str, collector: LinkCollector) -> None:
+    for match in _URL.finditer(text):
+        collector.add(match[0].rstrip(".,;:!?'*"), "text")
+
+
+def title_in(text: str) -> str | None:
+    """The first line, unless it is too long to be a title or is a table's."""
+    first_line = one_line(text.lstrip().partition("\n")[0]).strip("#=*- ")
+    return first_line if 0 < len(first_line) <= _MAX_FIRST_LINE_TITLE and not first_line.startswith("|") else None
+
+
+# What programs put in when the author gave no title.
+_NO_TITLE = re.compile(
+    r"untitled(?: document)?|powerpoint presentation|slide 1|microsoft (?:word|powerpoint) - .*"
+    r"|.*\.(?:docx?|pptx?|xlsx?|rtf|pdf|e?ps|dvi|tex|indd|qxd)",
+    re.IGNORECASE,
+)
+
+
+def content_of(
+    text: str, stated_title: str, created_at: datetime | None, collector: LinkCollector, options: ReadOptions
+) -> Content:
+    """Adds the URLs written in `text` to the links in `collector`."""
+    text = clean(text).strip()
+    add_written_urls(text, collector)
+    title = one_line(stated_title, _MAX_STATED_TITLE)
+    return Content(
+        text=text if options.text else "",
+        title=title if title and not _NO_TITLE.fullmatch(title) else title_in(text),
+        published_at=created_at,
+        links=collector.links,
+    )

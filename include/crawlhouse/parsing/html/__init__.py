@@ -1,0 +1,1 @@
+"""Reads HTML pages. Start reading at `reader`."""

@@ -1,0 +1,159 @@
+"""Finds the links of an HTML page, and its meta refresh."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from turbohtml import Document, Element
+
+from crawlhouse.parsing.links import LinkCollector, Links, resolve
+from crawlhouse.urls import host_of, normalize, site_of
+
+MAX_REFRESH_DELAY = 10  # seconds; a longer wait means that the page is there to be read
+
+_LINKING = "a, area, link, frame, iframe, script, [onclick]"
+_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
+_ALTERNATE_RELS = {"next", "prev", "previous"}
+# A literal that has more added to it is only part of a URL.
+_LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
+_NAVIGATIONS = {
+    "location": re.compile(
+        r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL
+    ),
+    "window.open": re.compile(r"window\.open\s*\(" + _LITERAL),
+}
+_REFRESH = re.compile(r"\s*(?=[\d.])(\d*+)[\d.]*+[\s;,]+(?:url\s*=\s*)?(.*)", re.IGNORECASE | re.DOTALL | re.ASCII)
+
+
+def base_of(tree: Document, url: str) -> str:
+    """What the page's relative URLs are resolved against."""
+    hrefs = (element.attr("href") for element in tree.iter_elements("base"))
+    href = next((href for href in hrefs if href is not None), None)
+    return (resolve(href, url, tree.encoding) if href else None) or url
+
+
+def find_links(tree: Document, base: str) -> Links:
+    collector = LinkCollector(base, tree.encoding)
+    for element in tree.select(_LINKING):
+        tag = element.tag
+        if tag in ("a", "area"):
+            _add_anchor(collector, element, "anchor" if tag == "a" else "area")
+        elif tag == "link":
+            if (kind := _kind_of_link(element)) and (href := element.attr("href")):
+                collector.add(href, kind, element.attr("title") or "")
+        elif tag == "script":
+            if "json" not in (element.attr("type") or ""):
+                _add_navigations(collector, element.text)
+        elif tag in ("frame", "iframe") and (source := element.attr("src")):
+            collector.add(source, tag, element.attr("title") or "")
+        if handler := element.attr("onclick"):
+            _add_navigations(collector, handler, _is_nofollow(element))
+    return collector.links
+
+
+def refresh_target(tree: Document, url: str, base: str) -> str | None:
+    """Where the page's first meta refresh leads, if that is soon and elsewhere."""
+    for meta in tree.iter_elements("meta"):
+        is_refresh = (meta.attr("http-equiv") or "").strip().lower() == "refresh"
+        if is_refresh and (match := _REFRESH.match(meta.attr("content") or "")):
+            delay, href = float(match[1] or 0), match[2]
+            if href.startswith(("'", '"')):
+                href = href[1:].partition(href[0])[0]
+            target = resolve(href, base, tree.encoding) if href and delay <= MAX_REFRESH_DELAY else None
+            return None if target == normalize(url) else target
+    return None
+
+
+def _add_anchor(collector: LinkCollector, element: Element, kind: str) -> None:
+    href = (element.attr("href") or "").strip().partition("#")[0]
+    if href[:11].lower() == "javascript:":
+        _add_navigations(collector, href, _is_nofollow(element))
+    elif href:
+        text = element.text
+        anchor = text if text.strip() and "{" not in text else next(filter(str.strip, _labels_of(element)), "")
+        collector.add(href, kind, anchor, _is_nofollow(element))
+
+
+def _labels_of(link: Element) -> Iterator[str]:
+    """What may stand for a link whose text is missing, or has an icon's style sheet in it. The best comes first."""
+    yield link.remove("style").text
+    for image in link.iter_elements(("img", "area"), include_self=True):
+        yield image.attr("alt") or ""
+    yield link.attr("aria-label") or link.attr("title") or ""
+
+
+def _is_nofollow(element: Element) -> bool:
+    rel = element.attr("rel")
+    return rel is not None and "nofollow" in rel.lower()
+
+
+def _kind_of_link(link: Element) -> str | None:
+    rels = (link.attr("rel") or "").lower().split()
+    if "canonical" in rels:
+        return "canonical"
+    if "sitemap" in rels:
+        return "sitemap"
+    if "alternate" in rels and (link.attr("type") or "").strip().lower().startswith(_FEED_TYPES):
+        return "feed"
+    if ("alternate" in rels and link.attr("hreflang")) or not _ALTERNATE_RELS.isdisjoint(rels):
+        return "alternate"
+    return None
+
+
+def _add_navigations(collector: LinkCollector, script: str, nofollow: bool = False) -> None:
+    matches = []
+    for opening, pattern in _NAVIGATIONS.items():
+        place = -1
+        while (place := script.find(opening, place + 1)) >= 0:  # far quicker than a search with the pattern
+            if match := pattern.match(script, place):
+                matches.append(match)
+    for match in sorted(matches, key=re.Match.start):
+        href = match[2].replace("\\/", "/")
+        if "\\" not in href and not href.startswith("#"):
+            collector.add(href, "script", nofollow=nofollow)
+
+
+# Matches a link with a host, or one that leads to no page. Any other is relative.
+_START = re.compile(
+    r"\s*(?:(?:https?:)?//(?:[^/?#@]*+@)?(?P<host>\[[^\]/]*\]|[^/?#:\\\s]{0,255})|#|$|(?!https?:)[a-z][a-z0-9+.-]*+:)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(kw_only=True)
+class LinkSignals:
+    """Columns of `documents`, which describes them."""
+
+    link_count: int | None = None
+    outside_links: int | None = None
+    outside_sites: int | None = None
+    anchor_word_share: float | None = None
+
+
+def measure_links(tree: Document, url: str, base: str) -> LinkSignals:
+    """Of the whole page, as spam sits in footers and side bars. `tree` holds only what a reader sees."""
+    own, usual = site_of(host_of(url)), site_of(host_of(base))
+    sites, anchors = [], []
+    for link in tree.select("a[href]"):
+        start = _START.match(link.attr("href") or "")
+        if start is None or start["host"]:
+            sites.append(_site(start["host"]) if start else usual)
+            anchors.append(link.text)
+    body = tree.find("body")
+    words = len(" ".join(body.strings).split()) if body and sites else 0
+    return LinkSignals(
+        link_count=len(sites),
+        outside_links=len(sites) - sites.count(own),
+        outside_sites=len(set(sites) - {own}),
+        anchor_word_share=min(1.0, len(" ".join(anchors).split()) / words) if words else 0.0,
+    )
+
+
+@lru_cache(maxsize=4096)
+def _site(host: str) -> str:
+    if not host.isascii() and (url := normalize(f"http://{host}/")):
+        host = host_of(url)
+    return site_of(host.lower().rstrip("."))

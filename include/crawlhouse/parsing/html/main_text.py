@@ -1,0 +1,142 @@
+"""Finds a page's main text.
+
+The text is always written from the page's own tree, so lists, code and tables keep their shape. Of an article, only
+the story is kept, and trafilatura finds it wherever that is not evident. Any other page (a manual, a listing, a
+thread) is kept whole, less its chrome.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from turbohtml import Document, Element
+
+from crawlhouse.parsing.html.article import article_blocks
+from crawlhouse.parsing.html.blocks import Block, blocks_of, to_markdown
+from crawlhouse.parsing.html.metadata import Metadata
+from crawlhouse.system.sandbox_child import loading
+
+# Trafilatura's time grows faster than the page, and a page beyond these is no article anyway.
+_MOST_ELEMENTS = 8000
+_MOST_CHARACTERS = 300_000
+# What publishing systems usually call the body of a story.
+_STORY = ", ".join(
+    f".{whole}{joint}{part}"
+    for whole in ("entry", "article", "story")
+    for joint in ("-", "_", "__")
+    for part in ("content", "body", "text")
+)
+
+
+def main_text(tree: Document, metadata: Metadata) -> str:
+    """Takes `tree` apart. Empty if the page has nothing but chrome."""
+    body = tree.find("body")
+    if body is None:
+        return ""
+    strip_chrome(body)
+    is_article = not metadata.is_kept_whole and (metadata.is_article or _has_one_story(body, metadata))
+    is_article = is_article and not _is_oversize(body)
+    blocks = _article_in(body, metadata.title or "") if is_article else []
+    return to_markdown(blocks or blocks_of(main_region(body)))
+
+
+def _has_one_story(body: Element, metadata: Metadata) -> bool:
+    """A listing or a thread has several."""
+    if len(body.select(_STORY)) == 1:
+        return True
+    return metadata.published_at is not None and len(body.select("article")) == 1
+
+
+def _is_oversize(body: Element) -> bool:
+    return len(list(body.iter_elements())) > _MOST_ELEMENTS or len(body.text) > _MOST_CHARACTERS
+
+
+def _article_in(body: Element, title: str) -> list[Block]:
+    return article_blocks(blocks_of(body), title, lambda: _found_by_trafilatura(f"<html>{body.html}</html>"))
+
+
+def _found_by_trafilatura(html: str) -> str:
+    extracted = _load_trafilatura()(html)
+    return "".join(extracted.body.itertext()) if extracted else ""
+
+
+@cache
+def _load_trafilatura() -> Callable[[str], Any]:
+    with loading():
+        from trafilatura import bare_extraction
+        from trafilatura.settings import Extractor
+    # `fast` leaves out the fallbacks for pages that are not articles, and those never come here.
+    return partial(bare_extraction, options=Extractor(output_format="python", comments=False, fast=True))
+
+
+_NEVER_TEXT = (
+    "select, textarea, datalist, dialog, audio, video, canvas, rp, rt, annotation, annotation-xml, "
+    "button:not(h2 *, h3 *, h4 *, dt *), img, source, input, link, meta"
+)
+_LANDMARKS = (
+    "nav, footer, aside, noscript, [role=navigation], [role=banner], [role=contentinfo], [role=search], "
+    "[role=dialog], [role=alertdialog], [role=menu], [role=menubar], "
+    "[itemprop][style*='display:none'], [itemscope][style*='display:none']"
+)
+_CONTAINERS = ("div", "ul", "ol", "table", "td", "header", "section", "p", "form")
+_MAIN = "main, [role=main]"
+_FOOTER_NAME = re.compile(r"(?:^|[ _-]|nav|site|page)footer|breadcrumb|cookie[_-]?(?:banner|notice|consent|bar)")
+_MENU_NAME = re.compile(
+    r"(?:^|[ _-])(?:(?:top|main|sub|side|site)?(?:nav(?:bar|igation|header)?|menu)|sidebar)(?:$|[ _-])"
+)
+_HEADER_NAME = re.compile(r"(?:^| )(?:(?:site|page|global)[_-]?header|masthead)(?:$| )|^header ")
+_ANY_NAME = re.compile("footer|header|nav|menu|sidebar|breadcrumb|cookie|masthead")
+_PERMALINK_SIGNS = {"¶", "#", "§", "🔗"}
+_LARGEST_SHARE = 0.5
+
+
+def strip_chrome(body: Element) -> None:
+    """Markup is often wrong, so whatever holds most of the page's prose stays, whatever it calls itself."""
+    body.remove(_NEVER_TEXT)
+    for link in body.select("a[href^='#']"):
+        if link.text.strip() in _PERMALINK_SIGNS:
+            link.extract()
+    most_prose = _LARGEST_SHARE * _prose_in(body)
+    named = (element for element in body.iter_elements(_CONTAINERS) if _is_named_as_chrome(element))
+    for element in [*filter(_is_chrome_landmark, body.select(_LANDMARKS)), *named]:
+        if _prose_in(element) <= max(most_prose, 200) and not element.select_one(_MAIN):
+            element.extract()
+
+
+def main_region(body: Element) -> Element:
+    """The element that the page marks as its main one, or else the body."""
+    marked = body.select(_MAIN)
+    return marked[0] if len(marked) == 1 and _prose_in(marked[0]) > 0.2 * _prose_in(body) else body
+
+
+def _is_chrome_landmark(element: Element) -> bool:
+    if element.tag == "aside":  # footnotes and tips belong to the text
+        return not re.search("note|tip|topic|admonition|callout", f"{element.attr('class')} {element.attr('role')}")
+    if element.tag == "footer":  # and so does the source of a quotation
+        return element.closest("blockquote") is None
+    return element.attr("role") != "doc-toc"
+
+
+def _is_named_as_chrome(element: Element) -> bool:
+    # A section's id is made from its heading, which may well be about menus.
+    identifier = "" if element.tag == "section" else element.attr("id") or ""
+    names = f"{identifier} {element.attr('class') or ''}".lower()
+    if not _ANY_NAME.search(names):
+        return False
+    if _FOOTER_NAME.search(names):
+        return True
+    is_header = _HEADER_NAME.search(names) and not element.find("h1")
+    return bool(is_header or _MENU_NAME.search(names)) and _linked_in(element) > 0.25 * _length_of(element)
+
+
+def _prose_in(element: Element) -> int:
+    return _length_of(element) - _linked_in(element)
+
+
+def _linked_in(element: Element) -> int:
+    return sum(map(_length_of, element.iter_elements("a")))
+
+
+def _length_of(element: Element) -> int:
+    return sum(map(len, element.stripped_strings))

@@ -1,0 +1,122 @@
+"""Reads HTML pages."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from turbohtml import Document, Element
+
+from crawlhouse.parsing.charset import parse_html
+from crawlhouse.parsing.content import Content, ReadOptions, Survey
+from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
+from crawlhouse.parsing.html.links import base_of, find_links, measure_links, refresh_target
+from crawlhouse.parsing.html.main_text import main_text
+from crawlhouse.parsing.html.markup_faults import find_faults
+from crawlhouse.parsing.html.metadata import Metadata, read_metadata
+from crawlhouse.parsing.links import resolve
+
+_UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
+_MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
+_MOST_WORDS_IN_A_SHELL = 25
+
+
+def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
+    tree = parse_html(body, content_type)
+    base = base_of(tree, url)
+    links = find_links(tree, base)
+    metas = tuple(
+        (name, meta.attr("content") or "") for meta in tree.iter_elements("meta") if (name := meta.attr("name"))
+    )
+    # Only a parser that runs scripts sees exactly where <noscript> ends, so it has the last word.
+    refresh_to = refresh_target(tree, url, base) and refresh_target(
+        parse_html(body, content_type, scripting=True), url, base
+    )
+    content = None if wants_text else _describe(tree, base, read_metadata(tree, base))
+    visible = " ".join((tree if content else tree.remove(_UNSEEN)).stripped_strings)
+    return Survey(visible, tree.encoding, links, metas, refresh_to, content)
+
+
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+    tree = parse_html(body, content_type)
+    base = base_of(tree, url)
+    metadata, selection = read_metadata(tree, base), SiteSelectors(tree, options)
+    content = _describe(tree, base, metadata)
+    if not options.text:
+        return content
+    link_signals = measure_links(tree, url, base)
+    selection.drop()
+    text = selection.kept_text()
+    if text is None:
+        text = main_text(tree, metadata) or _visible_text(parse_html(body, content_type), options)
+    return replace(content, text=text, link_signals=link_signals)
+
+
+def _describe(tree: Document, base: str, metadata: Metadata) -> Content:
+    """All but the text. It leaves in `tree` only what a reader sees."""
+    markup_faults = find_faults(tree)
+    sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
+    frames = tuple(dict.fromkeys(filter(None, (resolve(source, base, tree.encoding) for source in sources if source))))
+    has_scripts = tree.select_one("script:not([type*=json])") is not None
+    tree.remove(_UNSEEN)
+    return Content(
+        title=metadata.title,
+        description=metadata.description,
+        declared_language=metadata.language,
+        published_at=metadata.published_at,
+        canonical=metadata.canonical,
+        is_shell=has_scripts and not frames and _is_empty(tree),
+        frames=frames,
+        markup_faults=markup_faults,
+    )
+
+
+def _visible_text(tree: Document, options: ReadOptions) -> str:
+    SiteSelectors(tree, options).drop()
+    shown = tree.remove(f"{_UNSEEN}, noscript").find("body")
+    return to_markdown(blocks_of(shown)) if shown else ""
+
+
+def _is_empty(tree: Document) -> bool:
+    """Whether the page shows nothing without its scripts, or only a few words around the place that they fill."""
+    body = tree.find("body")
+    words = 0
+    for block in body.iter_elements("p") if body else ():  # most pages are settled by their first paragraphs
+        words += 0 if block.closest("noscript") else len(block.text.split())
+        if words > _MOST_WORDS_IN_A_SHELL:
+            return False
+    if body is None:
+        return False
+    notices = sum(len(notice.text.split()) for notice in body.iter_elements("noscript"))
+    if notices > 4 * _MOST_WORDS_IN_A_SHELL:  # no mere plea for JavaScript: the content itself
+        return False
+    words = len(body.text.split(maxsplit=6 * _MOST_WORDS_IN_A_SHELL)) - notices
+    if words <= 0:
+        return body.select_one("img:not(noscript *), video, object, embed") is None
+    mount = body.select_one(_MOUNT_POINTS)
+    return words <= _MOST_WORDS_IN_A_SHELL and mount is not None and len(mount.text.strip()) < 20
+
+
+class SiteSelectors:
+    """Matches against the page as it came, so that `:nth-child` and `+` mean what they do in a browser."""
+
+    def __init__(self, tree: Document, options: ReadOptions) -> None:
+        self._dropped = _matches(tree, options.drop)
+        kept = _matches(tree, options.keep)
+        dropped = set(self._dropped)
+        covering = dropped.union(kept)
+        self._kept = [match for match in kept if match not in dropped and covering.isdisjoint(match.ancestors)]
+
+    def drop(self) -> None:
+        for element in self._dropped:
+            element.extract()
+
+    def kept_text(self) -> str | None:
+        """Takes the matches out of the tree. None if there are none."""
+        if not self._kept:
+            return None
+        holders = (Element("div", children=[match.extract()]) for match in self._kept)
+        return to_markdown(block for holder in holders for block in blocks_of(holder))
+
+
+def _matches(tree: Document, selectors: Iterable[str]) -> list[Element]:
+    selector = ", ".join(selectors)
+    return tree.select(selector) if selector else []

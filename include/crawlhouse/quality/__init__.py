@@ -1,1 +1,0 @@
-"""The quality gate, on Great Expectations."""

@@ -1,0 +1,1 @@
+"""What a person asks of a crawl, from the command line or the console: why, search, preview, export, report."""

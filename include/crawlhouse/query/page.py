@@ -1,0 +1,121 @@
+"""All that a crawl has published about one URL."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, Generic, TypeVar
+
+from crawlhouse.errors import UserError
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.query.reader import TableReader
+from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
+
+MOST_ROWS = 100
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class TruncatedList(Generic[Row]):
+    """The first rows of a list that may be very long."""
+
+    rows: list[Row]
+    total: int
+
+
+@dataclass(frozen=True)
+class PageEvent:
+    batch: int
+    date: date
+    change: str
+    reason: str
+    document_id: str | None
+
+
+@dataclass(frozen=True)
+class DuplicatePage:
+    url: str
+    duplicate_kind: str
+
+
+@dataclass(frozen=True)
+class Link:
+    url: str  # of its other end
+    anchor: str | None
+    kind: str
+    nofollow: bool
+
+
+@dataclass(frozen=True)
+class PageFetch:
+    batch: int
+    fetched_at: datetime
+    outcome: str
+    status: int | None
+    error: str | None
+    bytes: int
+    elapsed_ms: float
+    redirect_to: str | None
+
+
+@dataclass(frozen=True)
+class PageDetails:
+    url: str
+    document: dict[str, Any] | None  # the chosen version's row of `documents`
+    events: list[PageEvent]  # the newest first
+    copies: TruncatedList[DuplicatePage]  # the others that share that version's original
+    links_out: TruncatedList[Link]
+    links_in: TruncatedList[Link]
+    fetches: TruncatedList[PageFetch]
+
+    @property
+    def is_live(self) -> bool:
+        return bool(self.events) and self.events[0].change != "removed"
+
+
+def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = MOST_ROWS) -> PageDetails | None:
+    """With the version that `batch` stored, or else the last. None if the URL was never asked for or stored."""
+    with Engine() as engine:
+        reader = TableReader(engine, crawl)
+        reader.attach(CHANGES, FETCHES)
+        events = [PageEvent(**row) for row in engine.records("query/page_events", url=url)]
+        engine.run("query/page_fetches", url=url)
+        fetches = _some(PageFetch, engine.records("query/page_history", most=most))
+        if not events and not fetches.total:
+            return None
+        document = _document(engine, reader, events, batch)
+        reader.attach(DOCUMENTS, LINKS)
+        original = (document and document["duplicate_of"]) or url
+        copies = _some(DuplicatePage, engine.records("query/page_copies", url=url, original=original, most=most))
+        links_in = _some(Link, engine.records("query/page_links_in", url=url, most=most))
+        return PageDetails(
+            url, document, events, copies, _links_out(engine, reader, url, events, most), links_in, fetches
+        )
+
+
+def _document(engine: Engine, reader: TableReader, events: list[PageEvent], batch: int | None) -> dict[str, Any] | None:
+    version = next((event for event in events if event.document_id and batch in (None, event.batch)), None)
+    if version is None:
+        if batch is not None:
+            raise UserError(f"Batch {batch} stored no version of this page.")
+        return None
+    reader.attach(DOCUMENTS, batches=range(version.batch, version.batch + 1))
+    rows = engine.db.sql("FROM documents WHERE id = ?", params=[version.document_id]).to_arrow_table().to_pylist()
+    return next(iter(rows), None)  # a purge may just have erased it
+
+
+def _links_out(
+    engine: Engine, reader: TableReader, url: str, events: list[PageEvent], most: int
+) -> TruncatedList[Link]:
+    ((written,),) = engine.db.sql("SELECT max(batch) FROM requests WHERE links_changed").fetchall()
+    if written is None or any(event.change == "removed" and event.batch > written for event in events):
+        return TruncatedList([], 0)
+    reader.attach(LINKS, batches=range(written, written + 1))
+    return _some(Link, engine.records("query/page_links_out", url=url, most=most))
+
+
+def _some(kind: Callable[..., Row], rows: list[dict[str, Any]]) -> TruncatedList[Row]:
+    totals = [row.pop("total") for row in rows]
+    return TruncatedList([kind(**row) for row in rows], max(totals, default=0))

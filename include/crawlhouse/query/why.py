@@ -1,0 +1,130 @@
+"""What became of a URL, and why."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from crawlhouse.frontier.scope import stored_scope
+from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS
+from crawlhouse.lake.lake import Crawl, Lake
+from crawlhouse.lake.state import UrlKind
+from crawlhouse.lake.views import open_views
+from crawlhouse.urls import host_of, key_of, typed_url
+
+_REASONS = {
+    "scope.stay_on": "it is outside every seed's scope (scope.stay_on)",
+    "scope.exclude": "it is excluded by a pattern in scope.exclude",
+    "scope.include": "it matches no pattern in scope.include",
+    "scope.max_depth": "it is more links from its seed than max_depth allows (scope.max_depth, or the seed's own)",
+    "scope.max_pages": "the crawl has used up scope.max_pages",
+    "scope.max_pages_per_host": "its host has used up scope.max_pages_per_host",
+    "selection.max_detours": "it lies behind too many irrelevant pages in a row (selection.max_detours)",
+    "max_pages of its seed": "its seed has used up its max_pages",
+    "extract.types": "its extension is of a type that is not kept (extract.types)",
+    "seeds": "its seed is no longer in the seed table, or is switched off (seeds)",
+    "nofollow": "every link to it is marked nofollow",
+    "too many redirects": "it lies at the end of too many redirects",
+    "scope.sitemaps": "feeds are not looked for (scope.sitemaps)",
+    "too many feeds": "its host has more feeds than are read",
+    "held back": "its host showed a notice in its place (quality.hold_sick_hosts)",
+    "purged": "it was purged, and is never fetched again",
+    "noindex": "the page asks not to be indexed (noindex)",
+    "opted_out": "the page opts out of AI training (extract.skip_opted_out)",
+    "type": "HTML is read only for its links (extract.types)",
+    "robots.txt": "the site's robots.txt disallows it",
+    FORBIDDEN_ADDRESS: f"its address is not public, and not in {FORBIDDEN_ADDRESS}",
+}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    crawl: str
+    url: str
+    verdict: str
+    details: list[str]
+    is_stored: bool = False
+    was_asked: bool = False
+
+
+def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[Explanation]:
+    url = typed_url(given)
+    crawls = lake.crawls() if crawls is None else crawls
+    with open_views(lake, crawls) as views:
+        rows = views.records("query/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
+    known = {row["crawl"]: _explain(row) for row in rows}
+    return [known.get(crawl.name) or Explanation(crawl.name, url, _unseen(crawl, url), []) for crawl in crawls]
+
+
+def in_words(reason: str | None) -> str:
+    if reason and reason.startswith("trap "):
+        return f"pages like {reason.removeprefix('trap ')} stopped giving new content (scope.trap_after)"
+    return _REASONS.get(reason or "", reason or "")
+
+
+def _explain(row: dict[str, Any]) -> Explanation:
+    is_stored, was_asked = row["batch"] is not None, row["fetched_at"] is not None
+    return Explanation(row["crawl"], row["url"], _verdict(row), list(_details(row)), is_stored, was_asked)
+
+
+def _verdict(row: dict[str, Any]) -> str:
+    state, reason = row["state"], in_words(row["reason"])
+    if row["duplicate_of"]:
+        return f"Stored in batch {row['batch']}, as a duplicate ({row['duplicate_kind']}) of {row['duplicate_of']}"
+    if row["batch"] is not None:
+        return f"Stored in batch {row['batch']}" + (
+            f", with no text: {row['extract_error']}" if row["extract_error"] else "."
+        )
+    if state in ("skipped", "capped", "blocked"):
+        return f"Not fetched: {reason}."
+    if state == "queued":
+        return f"Queued to be tried again, after: {reason}." if reason else "Queued for a later batch."
+    if state == "failed":
+        return f"Not stored: the request ended in {reason}."
+    if row["kind"] == UrlKind.LINK and not row["redirect_to"]:
+        return "Not stored: it is outside the scope, and was only checked (scope.check_links)."
+    if row["redirect_to"]:
+        return f"Not stored here: it redirects to {row['redirect_to']}"
+    if row["outcome"] == "unwanted_type":
+        return f"Not stored: its type ({row['content_type'] or 'unknown'}) is not kept (extract.types)."
+    if row["kind"] != UrlKind.PAGE:
+        return f"Read as a {row['kind']}, which gives links and no document."
+    return f"Not stored: {in_words(row['left_out'] or row['change_reason'])}."
+
+
+def _details(row: dict[str, Any]) -> Iterator[str]:
+    if row["title"]:
+        yield f"Title: {row['title']}"
+    yield "It is a seed." if row["seed"] == row["url"] else f"Depth {row['depth']} from the seed {row['seed']}"
+    if row["referrer"]:
+        yield f"First linked from {row['referrer']}"
+    if row["fetched_at"]:
+        answer = " ".join(str(part) for part in (row["outcome"], row["status"], row["error"]) if part)
+        yield f"Last asked for at {_time(row['fetched_at'])}: {answer}"
+    if row["held"] and row["state"] != "skipped":
+        yield f"It is no longer asked for: {in_words(row['held'])}."
+    if row["reason"] == "held back":
+        yield "Its last version was held back, as a notice or a collapsed text (quality.hold_sick_hosts)."
+    if row["change"] == "removed":
+        yield f"An earlier version was removed: {row['change_reason']}."
+    if row["state"] == "queued" and row["not_before"]:
+        yield f"Its next try is after {_time(row['not_before'])}."
+    if row["host_error"]:
+        yield f"Its host is failing ({row['host_error']}), and is next asked after {_time(row['host_next_allowed'])}."
+
+
+def _unseen(crawl: Crawl, url: str) -> str:
+    head = crawl.log.read()
+    scope = stored_scope(crawl, head) if head.definition else None
+    if scope and url in scope.purged:
+        return f"Not stored: {_REASONS['purged']}."
+    verdicts = {scope.held_by(url, UrlKind.PAGE, 1, 0, seed) for seed in list(scope.seeds)[:1000]} if scope else set()
+    if None in verdicts or not verdicts:
+        return "Never seen: no page that has been fetched so far links to it."
+    return f"Never seen, and it would not be fetched: {_REASONS[str(min(map(str, verdicts)))]}."
+
+
+def _time(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"

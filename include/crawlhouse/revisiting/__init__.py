@@ -1,1 +1,0 @@
-"""Learns how often pages change, and chooses which to visit again."""

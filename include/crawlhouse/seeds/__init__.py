@@ -1,6 +1,0 @@
-"""Seed tables, read as people really save them."""
-
-from crawlhouse.seeds.seed import RejectedRow, Seed, SeedTable
-from crawlhouse.seeds.table import parse_seeds, read_seeds
-
-__all__ = ["RejectedRow", "Seed", "SeedTable", "parse_seeds", "read_seeds"]

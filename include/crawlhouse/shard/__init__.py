@@ -1,1 +1,0 @@
-"""One shard at work: the slice that fetches, and the reading of what it fetched."""

@@ -1,0 +1,58 @@
+"""Opens a batch that asks no site for anything. Its visits are made up from the lake, and the other stages follow."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Literal
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.errors import Busy
+from crawlhouse.frontier.visit import Visit
+from crawlhouse.lake.batch import Progress, Segment, ShardState, remove_folder, shard_folder, shard_log
+from crawlhouse.lake.head import Head, OpenBatch, Owner, Ticket
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.rows import write_rows
+
+
+def open_amendment(
+    crawl: Crawl,
+    head: Head,
+    definition: Definition,
+    kind: Literal["reextract", "purge"],
+    owner: Owner,
+    visits: Iterable[Visit],
+    topic: dict[str, float] | None = None,
+    also: Callable[[Head], Head] = lambda head: head,
+) -> Ticket:
+    """`visits` were worked out from `head`, and `also` is a change to make in the entry that opens the batch.
+
+    Raises `Busy` if the crawl has moved on since, or has a batch open.
+    """
+    head.require_idle(crawl.name)
+    folder = crawl.new_folder("staging", head.last_batch + 1)
+    by_warc: dict[str | None, list[Visit]] = defaultdict(list)
+    for visit in visits:
+        by_warc[visit.warc_filename].append(visit)
+    segments = []
+    with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
+        for n, (warc, rows) in enumerate(by_warc.items()):
+            segments.append(Segment(visits=f"{shard_folder(folder, 0)}/{n}-visits.parquet", warc=warc))
+            crawl.store.put(segments[-1].visits, write_rows(Path(scratch, str(n)), Visit, rows))
+    shard = ShardState(segments=segments, fetched=True, progress=Progress(pages=sum(map(len, by_warc.values()))))
+    shard_log(crawl.store, folder, 0).update(kind, lambda _: shard)
+    batch = OpenBatch(
+        number=head.last_batch + 1, kind=kind, opened_at=time.time(), owner=owner, folder=folder, shards=1, topic=topic
+    )
+
+    def opening(now: Head) -> Head:
+        opened = now.opening(batch, definition.frozen(), planned_from=head)
+        return also(opened) if opened.open == batch else now
+
+    if crawl.log.update("open", opening).open != batch:
+        remove_folder(crawl.store, folder)
+        raise Busy(f"Another run of {crawl.name} got in first. Try again when it is idle.")
+    return Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=1)

@@ -1,0 +1,56 @@
+"""A batch's rates, against the definition's limits and the crawl's own recent batches."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from crawlhouse.config.quality import QualitySettings, Trend
+from crawlhouse.stages.check.measures import Measure
+
+RECENT_BATCHES = 20
+LEAST_HISTORY = 5
+
+Counts = Mapping[str, int]
+
+
+@dataclass(frozen=True)
+class Rate:
+    name: str
+    part: str
+    whole: str
+
+    def of(self, counts: Counts, min_rows: int) -> float | None:
+        """None where there are too few rows for a rate to mean anything."""
+        return counts[self.part] / counts[self.whole] if (counts[self.whole] or 0) >= min_rows else None
+
+
+_ERRORS = Rate("error rate", "errors", "requests")
+_DUPLICATES = Rate("duplicate rate", "duplicates", "documents")
+_REMOVALS = Rate("removal rate", "removed", "requests")
+
+
+def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySettings) -> list[Measure]:
+    limits: list[tuple[Trend, Rate, str, float, str]] = [
+        ("error_rate", _ERRORS, "is within its limit", quality.max_error_rate, ""),
+        ("duplicate_rate", _DUPLICATES, "is within its limit", quality.max_duplicate_rate, ""),
+    ]
+    for rate in (_ERRORS, _DUPLICATES, _REMOVALS):
+        earlier = [share for batch in history if (share := rate.of(batch, quality.min_rows)) is not None]
+        if len(earlier) >= LEAST_HISTORY:
+            usual = median(earlier)
+            limits.append(("drift", rate, "has not drifted", usual + quality.max_drift, f", and {usual:.1%} is usual"))
+    return [
+        Measure(
+            "batches",
+            f"the {rate.name} {claim}",
+            share,
+            share,
+            f"{share:.1%} of {counts[rate.whole]:,} {rate.whole}; the limit is {limit:.1%}{note}",
+            ceiling=limit,
+            severity="error" if trend in quality.stop_on else "warning",
+        )
+        for trend, rate, claim, limit, note in limits
+        if (share := rate.of(counts, quality.min_rows)) is not None
+    ]

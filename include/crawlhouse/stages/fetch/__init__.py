@@ -1,0 +1,115 @@
+"""Fetch: one shard's slice of requests, into WARC files and a record of each visit."""
+
+from __future__ import annotations
+
+import gc
+import logging
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Event
+
+import pyarrow.parquet as pq
+
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.frontier.frontier import Frontier
+from crawlhouse.frontier.ordering import ORDERINGS
+from crawlhouse.frontier.scope import Scope, stored_scope
+from crawlhouse.frontier.visit import QueuedUrl, Visit
+from crawlhouse.lake.batch import BatchContext
+from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.owners import local_owner
+from crawlhouse.lake.rows import read_rows
+from crawlhouse.lake.state import HostRecord
+from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, LEADS, Assignment
+from crawlhouse.stages.fetch.hosts import Hosts
+from crawlhouse.stages.fetch.lease import Lease
+from crawlhouse.stages.fetch.recorder import Recorder
+from crawlhouse.stages.fetch.slice import Slice
+from crawlhouse.stages.fetch.visitor import Visitor
+from crawlhouse.stages.usage import Meter
+from crawlhouse.system.hardware import cores
+from crawlhouse.system.sandbox import Sandbox, sandbox_for
+from crawlhouse.web.http.crawl_client import client_for
+from crawlhouse.web.http.dialer import Resolver, system_resolver
+
+log = logging.getLogger(__name__)
+
+
+def fetch(
+    lake: Lake,
+    ticket: Ticket,
+    shard: int,
+    deployment: Deployment,
+    *,
+    stop: Event | None = None,
+    resolver: Resolver = system_resolver,
+    warm: Sandbox | None = None,
+) -> dict[str, int]:
+    """Setting `stop` ends the slice early, and keeps what was fetched."""
+    batch, meter = BatchContext(lake, ticket), Meter("fetch", shard)
+    with local_owner() as attempt, Lease(batch, shard, attempt, stop or Event()) as lease:
+        if not lease.shard.fetched:
+            scope = stored_scope(batch.crawl, batch.head)
+            with (
+                client_for(batch.definition, deployment, resolver) as client,
+                sandbox_for(warm, max(2, cores() // ticket.shards), batch.definition.extract.timeout) as scanners,
+                tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch,
+            ):
+                visitor = Visitor(batch.definition, scope, client, scanners, batch.open.topic)
+                _run_slice(batch, shard, lease, scope, visitor, Path(scratch))
+            lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
+    done = lease.shard.progress
+    log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)
+    return {"requests": done.requests, "pages": done.pages, "errors": done.errors, "bytes": done.bytes}
+
+
+def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visitor: Visitor, scratch: Path) -> None:
+    definition, segments = batch.definition, lease.shard.segments
+    assignment = Assignment.model_validate_json(batch.planned(shard, ASSIGNMENT, scratch).read_bytes())
+    frontier = _planned_frontier(batch, shard, assignment, scope, scratch)
+    host_files = [
+        batch.planned(shard, HOSTS, scratch),
+        *(batch.store.local(str(done.hosts), scratch) for done in segments),
+    ]
+    hosts = Hosts((record for path in host_files for record in read_rows(path, HostRecord)), definition)
+    if batch.head.revisits:
+        hosts.expire_rules(batch.head.revisits.rules_before)
+
+    for done in segments:
+        for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
+            if not visit.lead.kind.is_house_rules:
+                frontier.take(visit.lead, asked=visit.outcome is not None)
+            frontier.absorb(visit)
+    if len(lease.shard.attempts) > 1:
+        lease.outwait_predecessors()
+        hosts.assume_just_asked(time.time(), scope.delay)
+
+    seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
+    with Recorder(batch, shard, lease, hosts, scratch) as recorder, _fewer_collections():
+        work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
+        work.run(visitor, lease, seconds, assignment.patience)
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """A slice makes a great many leads that live on, and little garbage that only the collector can free."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 20)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def _planned_frontier(batch: BatchContext, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
+    known = pq.ParquetFile(batch.planned(shard, KNOWN, scratch)).read().column(0).to_numpy()
+    frontier = Frontier(
+        scope, assignment.allowance, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), memoryview(known)
+    )
+    for lead in read_rows(batch.planned(shard, LEADS, scratch), QueuedUrl):
+        frontier.add(lead)
+    return frontier

@@ -1,0 +1,101 @@
+"""What a shard knows of its hosts while it fetches."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.frontier.traps import Traps
+from crawlhouse.lake.state import HostRecord, OriginRecord
+from crawlhouse.stages.fetch.visitor import Answer, Job
+from crawlhouse.urls import site_of
+from crawlhouse.web.http.outcome import Outcome
+from crawlhouse.web.politeness import delays
+from crawlhouse.web.politeness.robots import Robots, product_token
+
+
+class Host:
+    def __init__(self, record: HostRecord, definition: Definition) -> None:
+        self.record = record
+        self.traps = Traps(record, definition.scope.trap_after)
+        self.errands: deque[Job] = deque()  # go before its leads: the hops of any host's house rules
+        self.awaits_rules = False
+        self.seed_delay = 0.0
+        self.last_took = 0.0
+        self._token = product_token(definition.politeness.user_agent)
+        self._rules: dict[str, Robots] = {}
+
+    def origin(self, origin: str) -> OriginRecord:
+        for record in self.record.origins:
+            if record.origin == origin:
+                return record
+        self.record.origins.append(OriginRecord(origin))
+        return self.record.origins[-1]
+
+    def rules(self, origin: OriginRecord) -> Robots:
+        text = origin.robots or ""
+        if text not in self._rules:
+            self._rules[text] = Robots.parse(text.encode(), self._token)
+        return self._rules[text]
+
+    def answers_somewhere(self) -> bool:
+        return any(origin.robots is not None and not origin.failures for origin in self.record.origins)
+
+    def delay(self) -> float:
+        return max([self.seed_delay, *(self.rules(origin).delay or 0 for origin in self.record.origins)])
+
+    def rest_after(self, answer: Answer, delay_factor: float) -> None:
+        record, visit = self.record, answer.visit
+        outcome, self.last_took = Outcome(str(visit.outcome)), visit.elapsed
+        record.failures = delays.failures_after(record.failures, outcome, visit.status, is_retry=visit.lead.tries > 0)
+        if record.failures:
+            record.last_error = visit.error or visit.reason
+        record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
+        record.next_allowed = answer.ended + delays.pause(record.delay, record.failures, answer.retry_after)
+
+    def hold_until(self, time: float) -> None:
+        self.record.next_allowed = max(self.record.next_allowed, time)
+
+    def snapshot(self) -> HostRecord:
+        record = deepcopy(self.record)
+        self.traps.save(record)
+        if not self.answers_somewhere():  # no batch need be opened for it before one of its origins can be tried
+            retries = [origin.retry_at for origin in record.origins if origin.failures]
+            record.next_allowed = max(record.next_allowed, min(retries, default=0))
+        return record
+
+
+class Hosts:
+    def __init__(self, records: Iterable[HostRecord], definition: Definition) -> None:
+        """Of several records for a host, the last holds."""
+        self._definition = definition
+        self._hosts = {record.host: Host(record, definition) for record in records}
+        self._touched: set[str] = set()
+        self._first_allowed: Callable[[str], float] = lambda name: 0
+
+    def __getitem__(self, name: str) -> Host:
+        if name not in self._hosts:
+            self._hosts[name] = Host(HostRecord(name, site_of(name), self._first_allowed(name)), self._definition)
+        return self._hosts[name]
+
+    def touch(self, name: str) -> Host:
+        """The host, which is about to change."""
+        self._touched.add(name)
+        return self[name]
+
+    def drain_changes(self) -> list[HostRecord]:
+        touched, self._touched = self._touched, set()
+        return [self[name].snapshot() for name in touched]
+
+    def expire_rules(self, read_before: float) -> None:
+        for origin in (origin for host in self._hosts.values() for origin in host.record.origins):
+            if origin.read_at < read_before:
+                origin.expires = 0
+
+    def assume_just_asked(self, now: float, delay_of: Callable[[str], float]) -> None:
+        """An earlier attempt may have asked any of them at the last moment, and not lived to record it."""
+        self._first_allowed = lambda name: now + delay_of(name)
+        for name, host in self._hosts.items():
+            host.hold_until(now + max(host.delay(), host.record.delay or 0, delay_of(name)))

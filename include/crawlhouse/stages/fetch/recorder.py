@@ -1,0 +1,119 @@
+"""Stores a slice's work a segment at a time, so that a later attempt can go on from the last one."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+from crawlhouse.frontier.visit import Visit
+from crawlhouse.lake.batch import BatchContext, Progress, Segment, shard_folder
+from crawlhouse.lake.rows import write_rows
+from crawlhouse.lake.state import HostRecord, UrlKind, UrlState
+from crawlhouse.stages.fetch.hosts import Hosts
+from crawlhouse.stages.fetch.lease import Lease
+from crawlhouse.web import warc
+from crawlhouse.web.parser_tasks import Extracted
+
+SEGMENT_SECONDS = 45  # leaves time to store it within the minute
+SEGMENT_BYTES = 256_000_000
+SEGMENT_VALUES = 400_000  # visits and links are held in memory until their segment closes
+_VALUES_IN_A_VISIT = 10
+_COUNTED = ("requests", "pages", "errors", "bytes")
+_Tables = dict[str | None, tuple[type, list[Any]]]  # by their keys in the store
+
+
+class Recorder:
+    def __init__(self, batch: BatchContext, shard: int, lease: Lease, hosts: Hosts, scratch: Path) -> None:
+        self._batch, self._shard, self._lease, self._hosts, self._scratch = batch, shard, lease, hosts, scratch
+        self._counts = Counter({name: getattr(lease.shard.progress, name) for name in _COUNTED})
+        self._began = time.monotonic() - lease.shard.progress.seconds
+        self._uploads = ThreadPoolExecutor(1, "record")
+        self._upload: Future[None] | None = None
+        self._reported = 0.0
+        self._open_segment()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        with self._uploads, self._warc:
+            if failure is None:
+                self._close_segment()
+                self._await_upload()
+
+    def add(self, visit: Visit, record: bytes | None = None, row: Extracted | None = None) -> None:
+        if record:
+            if not self._warc.tell():
+                self._warc.write(warc.info_record(Path(self._warc_key).name, {"isPartOf": self._batch.crawl.name}))
+            visit.warc_filename, visit.warc_record_offset = self._warc_key, self._warc.tell()
+            visit.warc_record_length = self._warc.write(record)
+            if row:
+                row.warc_record_offset = visit.warc_record_offset
+                self._rows.append(row)
+        self._visits.append(visit)
+        self._values += _VALUES_IN_A_VISIT + len(visit.targets)
+        if visit.outcome:
+            is_page = visit.lead.kind is UrlKind.PAGE
+            self._counts["requests"] += 1
+            self._counts["bytes"] += visit.bytes
+            self._counts["pages"] += is_page and visit.body_hash is not None
+            self._counts["errors"] += is_page and visit.state is not UrlState.FETCHED
+
+    def tick(self, waiting: int) -> None:
+        now = time.monotonic()
+        if now - self._reported > 0.5:
+            self._lease.progress, self._reported = self._progress(waiting), now
+        if self._upload and self._upload.done():
+            self._await_upload()
+        is_full = self._warc.tell() > SEGMENT_BYTES or self._values > SEGMENT_VALUES
+        if self._visits and (is_full or now - self._opened > SEGMENT_SECONDS):
+            self._close_segment()
+            self._open_segment()
+
+    def _progress(self, waiting: int) -> Progress:
+        return Progress(seconds=time.monotonic() - self._began, waiting=waiting, **self._counts)
+
+    def _open_segment(self) -> None:
+        self._name = f"{self._shard:03}-{uuid.uuid4().hex[:12]}"
+        self._warc_key = f"{self._batch.crawl.warc_folder(self._batch.open.number)}/{self._name}.warc.gz"
+        self._warc = (self._scratch / self._name).open("wb")
+        self._visits: list[Visit] = []
+        self._rows: list[Extracted] = []
+        self._values, self._opened = 0, time.monotonic()
+
+    def _close_segment(self) -> None:
+        folder = f"{shard_folder(self._batch.open.folder, self._shard)}/{self._name}"
+        segment = Segment(
+            visits=f"{folder}-visits.parquet",
+            hosts=f"{folder}-hosts.parquet",
+            warc=self._warc_key if self._warc.tell() else None,
+            described=f"{folder}-described.parquet" if self._rows else None,
+        )
+        self._warc.close()
+        self._await_upload()  # a slow store slows the slice, and unsaved work does not pile up
+        tables: _Tables = {
+            segment.visits: (Visit, self._visits),
+            segment.hosts: (HostRecord, self._hosts.drain_changes()),
+            segment.described: (Extracted, self._rows),
+        }
+        self._upload = self._uploads.submit(self._store, segment, self._scratch / self._name, tables, self._progress(0))
+
+    def _await_upload(self) -> None:
+        upload, self._upload = self._upload, None
+        if upload:
+            upload.result()
+
+    def _store(self, segment: Segment, file: Path, tables: _Tables, progress: Progress) -> None:
+        """`file` holds the WARC, and then each table in turn."""
+        if segment.warc:
+            self._batch.store.put(segment.warc, file)
+        file.unlink()
+        for key, (kind, rows) in tables.items():
+            if key:
+                self._batch.store.put(key, write_rows(file, kind, rows))
+                file.unlink()
+        self._lease.update("segment", lambda shard: shard.but(segments=[*shard.segments, segment], progress=progress))

@@ -1,0 +1,57 @@
+"""Maintain: compact, snapshot, expire, sweep, rank and index. It may run beside anything, and be killed anywhere."""
+
+from __future__ import annotations
+
+import logging
+import time
+from contextlib import suppress
+
+from crawlhouse.config.definition import Definition, RetentionSettings
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import find_definition
+from crawlhouse.errors import Busy, UserError
+from crawlhouse.frontier.pagerank import publish_ranks, update_ranks
+from crawlhouse.lake.batch import finish_copying
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.upkeep.compaction import compact
+from crawlhouse.lake.upkeep.snapshot import write_snapshot
+from crawlhouse.lake.upkeep.sweep import GRACE, sweep_abandoned, sweep_replaced
+from crawlhouse.stages.amend.purge import delete_crawl, finish_purge
+from crawlhouse.stages.maintain.indexing import index_words
+from crawlhouse.stages.maintain.retention import expire_bodies
+
+log = logging.getLogger(__name__)
+
+
+def maintain(
+    lake: Lake, crawl_name: str, *, retention: RetentionSettings | None = None, grace: float = GRACE
+) -> dict[str, int]:
+    """Without a `retention`, that of the crawl's last batch holds."""
+    lake.exists()
+    crawl, counts = lake.crawl(crawl_name), {}
+    if (head := finish_copying(crawl)).deleting:
+        return {"files_deleted": delete_crawl(crawl)}
+    if not head.is_settled:
+        try:
+            finish_purge(crawl)
+            counts["purges_finished"] = 1
+        except Busy as error:
+            log.warning("A purge of %s is not finished, and has to wait. %s", crawl_name, error)
+    if retention is None and head.definition:
+        retention = Definition.model_validate(head.definition).retention
+    keep = retention.raw_bodies if retention else None
+    counts["layers_compacted"] = compact(crawl)
+    counts["batches_gathered"] = write_snapshot(crawl)
+    counts["bodies_expired"] = 0 if keep is None else expire_bodies(crawl, time.time() - keep)
+    counts["files_deleted"] = sweep_replaced(crawl, grace) + sweep_abandoned(crawl, grace)
+    counts["pages_ranked"] = update_ranks(crawl)
+    publish_ranks(crawl)
+    counts["documents_indexed"] = index_words(crawl)
+    return counts
+
+
+def defined_retention(deployment: Deployment, crawl: str) -> RetentionSettings | None:
+    """What the crawl's definition says today, if it can be read. An idle crawl has no batch to bring a change in."""
+    with suppress(UserError):
+        return find_definition(crawl, deployment.crawls).retention
+    return None

@@ -1,0 +1,1 @@
+"""Talking to web servers: HTTP, politeness, and the WARC files that keep their responses."""

@@ -1,0 +1,72 @@
+"""A lake of each released format opens whole, and can be crawled on from. The kept lakes are never written again."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import crawlhouse
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.log import FORMAT
+from crawlhouse.stages.maintain import maintain
+from crawlhouse.web.warc import read_record
+from loopback import article
+from old_web import HARBOUR, MILL, rig_for, routes
+
+each_format = pytest.mark.parametrize("old", range(1, FORMAT + 1), indirect=True)
+
+
+@pytest.fixture
+def old(request, tmp_path):
+    """The lake's folder, and the rows that each table and view had when it was written."""
+    with tarfile.open(Path(__file__).with_name(f"lake-{request.param}.tar.gz")) as archive:
+        archive.extractall(tmp_path / "old", filter="data")
+    return tmp_path / "old/lake", json.loads((tmp_path / "old/rows.json").read_text())
+
+
+def assert_holds(lake, held, **options):
+    """Later releases may add columns."""
+    with crawlhouse.connect(lake, **options) as db:
+        for name, rows in held.items():
+            found = [json.loads(row) for (row,) in db.sql(f"SELECT to_json(row) FROM {name} row").fetchall()]
+            assert sorted((json.dumps({key: row[key] for key in rows[0]})) for row in found) == sorted(
+                map(json.dumps, rows)
+            ), name
+
+
+@each_format
+def test_it_opens_whole(old):
+    lake, held = old
+    assert_holds(lake, held)
+    assert {row["kind"] for row in held["batches"]} == {"crawl", "purge"}
+    events = [event for batch in crawlhouse.read_changes(lake, "old") for event in batch.changes()]
+    assert len(events) == len(held["changes"])
+    for row in held["documents"]:
+        member = (lake / row["warc_filename"]).read_bytes()[row["warc_record_offset"] :][: row["warc_record_length"]]
+        assert row["text"][:40].encode() in read_record(member).body
+
+
+@each_format
+def test_it_is_crawled_on_from(old, serve, location):
+    folder, held = old
+    store = Lake(location).store
+    for path in filter(Path.is_file, folder.rglob("*")):
+        store.put(path.relative_to(folder).as_posix(), path)
+    shutil.rmtree(folder)
+    proxy = serve(routes() | {f"{MILL}/wheel": article("a new wheel")})
+    rig = rig_for(location, proxy).set(scope__max_depth=2).run()  # the lake has revisits queued
+
+    last = max(row["batch"] for row in held["batches"])
+    assert sorted(rig.sql("SELECT url, change FROM changes WHERE batch > ?", last)) == [
+        (f"{HARBOUR}/deep", "added"),
+        (f"{MILL}/wheel", "changed"),
+    ]
+    original = next(row["duplicate_of"] for row in held["pages"] if row["duplicate_kind"] == "near")
+    assert rig.column("SELECT duplicate_of FROM pages WHERE url = ?", f"{HARBOUR}/deep") == [original]
+    asked = {request.path: request.headers for request in proxy.log}
+    assert asked[f"{HARBOUR}/"]["if-none-match"] == '"1"'
+    assert not {f"{HARBOUR}/secret", f"{HARBOUR}/barred"} & asked.keys()
+    maintain(rig.lake, "old", grace=0)
+    assert_holds(location, {name: held[name] for name in ("documents", "pages", "current_links")}, as_of=last)

@@ -1,0 +1,136 @@
+"""Runs a crawl's real stages in the test's own process, which spares each test the start-up of a command."""
+
+import atexit
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import override
+from crawlhouse.lake.batch import BatchContext
+from crawlhouse.lake.head import Ticket
+from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.owners import local_owner
+from crawlhouse.lake.views import open_views
+from crawlhouse.query.why import why
+from crawlhouse.stages.amend.reextract import request
+from crawlhouse.stages.check import check
+from crawlhouse.stages.extract import extract
+from crawlhouse.stages.fetch import fetch
+from crawlhouse.stages.merge import merge
+from crawlhouse.stages.plan import plan
+from crawlhouse.stages.publish import publish
+from crawlhouse.stages.revisit import revisit
+from crawlhouse.system.sandbox import Sandbox
+from loopback import NETWORK
+
+COMMAND = str(Path(sys.executable).with_name("crawlhouse"))
+WARM = Sandbox(2, timeout=20)
+atexit.register(WARM.close)
+
+
+class Rig:
+    """A crawl with no delay and one shard, unless the settings (`scope__max_depth=1`) say otherwise."""
+
+    def __init__(self, location, seeds, name="test", **settings):
+        self.deployment = Deployment(lake=str(location), allow_networks=NETWORK)
+        self.lake = Lake(self.deployment.lake)
+        self.fetch_options = {}
+        self.gated = bool(os.environ.get("GATE_EVERY_BATCH"))  # the quality gate would double a small batch's time
+        self.definition = Definition(name=name, seeds=seeds)
+        self.set(**{"politeness__delay": 0, "politeness__delay_factor": 0, "batch__shards": 1, **settings})
+
+    @property
+    def crawl(self):
+        return self.lake.crawl(self.definition.name)
+
+    def set(self, **settings):
+        self.definition = override(self.definition, {key.replace("__", "."): value for key, value in settings.items()})
+        return self
+
+    def plan(self, owner, **options):
+        return plan(self.lake, self.definition, owner, self.deployment, **options)
+
+    def fetch_and_extract(self, ticket):
+        def work(shard):
+            fetch(self.lake, ticket, shard, self.deployment, warm=WARM, **self.fetch_options)
+            extract(self.lake, ticket, shard, warm=WARM)
+
+        with ThreadPoolExecutor(max(1, ticket.shards)) as shards:
+            list(shards.map(work, range(ticket.shards)))
+
+    def finish(self, ticket):
+        self.fetch_and_extract(ticket)
+        merge(self.lake, ticket)
+        if self.gated:
+            check(self.lake, ticket)
+        else:
+            BatchContext(self.lake, ticket).update(
+                "waved through", lambda now: now.but(staged=now.staged.but(findings=[]))
+            )
+        return publish(self.lake, ticket)
+
+    def batch(self):
+        """Runs one batch. None if nothing is due."""
+        with local_owner() as owner:
+            ticket = self.plan(owner)
+            return self.finish(ticket) if isinstance(ticket, Ticket) else None
+
+    def run(self):
+        for _ in range(40):
+            if not self.batch():
+                return self
+        raise AssertionError("The crawl does not come to an end.")
+
+    def revisit_all(self):
+        revisit(self.lake, self.definition, everything=True)
+        return self.run()
+
+    def reextract(self, place=None):
+        request(self.crawl, place, "tester")
+        while self.crawl.log.read().reextractions:
+            self.batch()
+        return self
+
+    def last_changes(self):
+        """The newest batch's events, by URL."""
+        rows = self.sql("SELECT url, change, reason FROM changes WHERE batch = (SELECT max(batch) FROM batches)")
+        return {url: (change, reason) for url, change, reason in rows}
+
+    def sql(self, query, *values):
+        with open_views(self.lake) as views:
+            return [
+                tuple(row.values()) for row in views.db.sql(query, params=values or None).to_arrow_table().to_pylist()
+            ]
+
+    def column(self, query, *values):
+        return sorted(row[0] for row in self.sql(query, *values))
+
+    def texts(self):
+        return dict(self.sql("SELECT url, text FROM pages"))
+
+    def why(self, url):
+        (explanation,) = why(self.lake, url, [self.crawl])
+        return " ".join([explanation.verdict, *explanation.details])
+
+    def save(self, folder):
+        """The definition as a file, for the command line."""
+        path = Path(folder, f"{self.definition.name}.yaml")
+        path.write_text(json.dumps(self.definition.model_dump(mode="json")))
+        return str(path)
+
+    def start(self, *words, **options):
+        environment = {**os.environ, **self.deployment.environment()}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([COMMAND, *map(str, words)], env=environment, **pipes, **options)
+
+    def command(self, *words, status=0):
+        with self.start(*words) as process:
+            out, err = process.communicate(timeout=180)
+        assert process.returncode == status, err
+        assert "Traceback" not in err
+        return subprocess.CompletedProcess(words, status, out, err)

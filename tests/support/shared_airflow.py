@@ -1,0 +1,83 @@
+"""The one real Airflow that the tests of the xdist group `airflow` share, and the crawls that it starts with."""
+
+import time
+from contextlib import ExitStack
+
+import pytest
+import yaml
+
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.orchestration.local.launcher import local_airflow
+from loopback import NETWORK, Server, article, branching
+from statsd_listener import StatsdListener
+
+SLICE = 2
+_running = ExitStack()
+
+
+def _shares_airflow(item):
+    return item is not None and "airflow" in item.fixturenames
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not _shares_airflow(item))
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """Even an idle Airflow takes half a core, so its tests run together and it stops after the last."""
+    if _shares_airflow(item) and not _shares_airflow(nextitem):
+        _running.close()
+
+
+@pytest.fixture(scope="session")
+def airflow_sites():
+    def outlast_the_slice(_):
+        time.sleep(SLICE + 0.5)
+        return article("slow", ["/later"])
+
+    servers = {
+        "slow": Server({"/": outlast_the_slice, "/later": article("later")}),
+        "quick": Server(branching("quick", 5)),
+        "revisited": Server(branching("revisited", 1)),
+        "held": Server(branching("held", 2)),
+        "untouched": Server(branching("untouched", 2)),
+    }
+    yield servers
+    for server in servers.values():
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def airflow_deployment(tmp_path_factory, airflow_sites):
+    sites = airflow_sites
+    folder = tmp_path_factory.mktemp("deployment")
+    crawls = {
+        "chained": {
+            "seeds": [sites["slow"].url(), sites["quick"].url()],
+            "batch": {"shards": 1},
+            "airflow": {"retries": 0, "fetch_pool": "network"},
+        },
+        "revisited": {"seeds": [sites["revisited"].url()], "revisit": {"schedule": None}},
+        "held": {"seeds": [sites["held"].url()], "batch": {"one_per_tick": True}},
+        "yearly": {"seeds": [sites["untouched"].url()], "schedule": "@yearly"},
+        "seedless": {"seeds": "missing.csv", "airflow": {"retries": 3}},
+        "misspelt": {"seeds": [sites["untouched"].url()], "{{ scoop }}": {}},
+    }
+    for name, settings in crawls.items():
+        common = {"schedule": None, "politeness": {"delay": 0, "delay_factor": 0}, "airflow": {"retries": 0}}
+        (folder / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, **common, **settings}))
+    return Deployment(lake=str(tmp_path_factory.mktemp("lake")), crawls=str(folder), allow_networks=NETWORK)
+
+
+@pytest.fixture(scope="session")
+def statsd():
+    return _running.enter_context(StatsdListener())
+
+
+@pytest.fixture(scope="session")
+def airflow(airflow_deployment, statsd, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in statsd.settings.items():
+            patch.setenv(f"AIRFLOW__METRICS__{name}", value)
+        return _running.enter_context(local_airflow(airflow_deployment, tmp_path_factory.mktemp("shared airflow")))
