@@ -96,20 +96,20 @@ def replay(graph: Graph, order: Order) -> list[str]:
     (seed,) = graph.definition.seeds
     scope, fetched, links, ranked_links = Scope(graph.definition, [Seed(seed)]), list[str](), 0, 0
 
-    def new_slice(leads: list[QueuedUrl]) -> Frontier:
-        allowance = ShardBudget(sites={site_of(HOST): None})
-        frontier = Frontier(scope, allowance, ORDERINGS[order].rank(scope.seeds), sorted(map(key_of, fetched)))
-        for lead in leads:
-            frontier.add(lead)
+    def new_slice(waiting: list[QueuedUrl]) -> Frontier:
+        budget = ShardBudget(sites={site_of(HOST): None})
+        frontier = Frontier(scope, budget, ORDERINGS[order].rank(scope.seeds), sorted(map(key_of, fetched)))
+        for queued in waiting:
+            frontier.add(queued)
         return frontier
 
     frontier = new_slice([QueuedUrl(seed, seed, cash=1)])
-    while lead := frontier.first(HOST):
-        frontier.take(lead, asked=True)
-        fetched.append(lead.url)
-        visit = Visit(lead, began=len(fetched))
-        for target, kind in graph.links[lead.url]:
-            visit.leads_to(target, kind)
+    while queued := frontier.first(HOST):
+        frontier.take(queued, asked=True)
+        fetched.append(queued.url)
+        visit = Visit(queued, began=len(fetched))
+        for target, kind in graph.links[queued.url]:
+            visit.add_link(target, kind)
         frontier.absorb(visit)
         links += len(visit.targets)
         if order == "pagerank" and len(fetched) % PAGES_IN_A_BATCH == 0 and links > GROWTH * ranked_links:
@@ -127,12 +127,12 @@ def ranks_so_far(graph: Graph, fetched: list[str]) -> dict[str, float]:
 
 
 def recashed(frontier: Frontier, ranks: dict[str, float]) -> list[QueuedUrl]:
-    leads = []
-    while lead := frontier.first(HOST):
-        frontier.take(lead, asked=False)
-        lead.cash = ranks[lead.url]
-        leads.append(lead)
-    return leads
+    waiting = []
+    while queued := frontier.first(HOST):
+        frontier.take(queued, asked=False)
+        queued.cash = ranks[queued.url]
+        waiting.append(queued)
+    return waiting
 
 
 def curves_of(graph: Graph) -> Curves:

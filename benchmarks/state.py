@@ -23,12 +23,12 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
 from crawlhouse.lake.state_files import attach_state, write_deltas
-from crawlhouse.stages.assignment import LEADS
+from crawlhouse.stages.assignment import QUEUE
 from crawlhouse.stages.check import check
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
 from crawlhouse.stages.plan.admission import admit
-from crawlhouse.web.parser_tasks import Extracted
+from crawlhouse.tables import DocumentRow
 
 PAGES = 100_000
 HOSTS_IN_A_FILE = 5000
@@ -98,9 +98,9 @@ def pretend_to_fetch(lake: Lake, ticket: Ticket, hosts: int) -> None:
         segment = Segment(visits=f"{folder}/visits.parquet", documents=f"{folder}/documents.parquet", warc=warc)
         with Engine() as engine:
             engine.db.execute(MACROS)
-            engine.db.read_parquet(str(batch.planned(shard, LEADS, engine.scratch))).create_view("planned")
+            engine.db.read_parquet(str(batch.planned(shard, QUEUE, engine.scratch))).create_view("planned")
             run_file(engine, "state_batch.sql", pages=PAGES // ticket.shards, now=time.time(), warc=warc, hosts=hosts)
-            for name, key, kind in (("visits", segment.visits, Visit), ("documents", segment.documents, Extracted)):
+            for name, key, kind in (("visits", segment.visits, Visit), ("documents", segment.documents, DocumentRow)):
                 rows = f"{engine.blank(schema_of(kind))} UNION ALL BY NAME FROM made_{name}"
                 lake.store.put(str(key), engine.export(rows, engine.scratch / name))
         batch.shard_log(shard).update("made up", lambda _: ShardState(segments=[segment], fetched=True))  # noqa: B023

@@ -27,7 +27,8 @@ from crawlhouse.lake.rows import to_arrow
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
 from crawlhouse.lake.state_files import write_deltas
 from crawlhouse.lake.upkeep import keep_up
-from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS, FETCHES, LINKS, Table
+from crawlhouse.system.columns import Table
+from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS, FETCHES, LINKS
 
 CRAWL = "synthetic"
 COMMON_WORD = "harbour"  # in most pages

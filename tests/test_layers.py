@@ -1,6 +1,7 @@
 """The layout that docs/architecture.md describes."""
 
 import ast
+import re
 from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -21,7 +22,13 @@ ROWS = [
     {"system", "tables", "urls"},
     {"errors"},
 ]
-WITHIN_A_ROW = {("cli", "orchestration"), ("console", "orchestration"), ("operations", "query"), ("web", "parsing")}
+WITHIN_A_ROW = {
+    ("cli", "orchestration"),
+    ("console", "orchestration"),
+    ("operations", "query"),
+    ("web", "parsing"),
+    ("tables", "system"),
+}
 ROW_OF = {name: n for n, row in enumerate(ROWS) for name in row}
 TREES = {path.relative_to(PACKAGE): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")}
 
@@ -78,3 +85,10 @@ def test_sql_and_tests_mirror_the_packages():
     assert folders(ROOT / "sql") <= packages
     tested = {path.parent.relative_to(ROOT / "tests") for path in (ROOT / "tests").rglob("test_*.py")}
     assert tested - packages == {Path("guides"), Path("lake/formats")}  # the docs' examples, and released lakes
+
+
+def test_a_stages_sql_says_what_it_takes_and_gives_and_changes_no_table_in_place():
+    queries = {path.name: path.read_text() for path in (ROOT / "sql/stages").rglob("*.sql")}
+    assert len(queries) > 30
+    assert [name for name, text in queries.items() if not re.match(r"-- Takes (?:.|\n--)*Gives", text)] == []
+    assert [name for name, text in queries.items() if re.search(r"\b(UPDATE|INSERT|DELETE|ALTER)\b", text)] == []

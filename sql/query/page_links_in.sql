@@ -1,4 +1,4 @@
--- Takes one crawl's `links`, `fetches` and `changes`. Gives up to $most of the `current_links` to $url, and their `total`.
+-- Takes one crawl's `links`, `fetches` and `changes`. Gives up to $limit of the `current_links` to $url, and their `total`.
 -- The view would first work out which links stand for every page. This asks only of the pages that have had one to $url.
 WITH written AS MATERIALIZED (SELECT source, batch, anchor, kind, nofollow FROM links WHERE target = $url),
 endings AS (
@@ -9,4 +9,4 @@ endings AS (
 SELECT source AS url, anchor, kind, nofollow, count(*) OVER () AS total
 FROM written ANTI JOIN endings ON endings.url = written.source AND endings.batch > written.batch
 ORDER BY source
-LIMIT $most;
+LIMIT $limit;

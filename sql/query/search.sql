@@ -1,5 +1,5 @@
 -- Takes `worded`, some documents that have the words, and `superseded`. A filter that is null lets everything pass.
--- Gives the newest $most live pages among them that come after the place ($batch, $time, $id).
+-- Gives the newest $limit live pages among them that come after the place ($batch, $time, $id).
 SELECT
     batch, epoch_us(fetched_at) AS time, id, url, title, text, language, format, word_count, fetched_at,
     duplicate_of IS NOT NULL AS is_copy
@@ -11,4 +11,4 @@ WHERE ($host::VARCHAR IS NULL OR host = $host OR site = $host)
     AND ($until::DATE IS NULL OR fetched_at < $until::DATE::TIMESTAMPTZ + INTERVAL 1 DAY)
     AND (batch < $batch OR (epoch_us(fetched_at), id) < ($time::BIGINT, $id::VARCHAR))
 ORDER BY batch DESC, fetched_at DESC, id DESC
-LIMIT $most;
+LIMIT $limit;

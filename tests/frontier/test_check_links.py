@@ -39,6 +39,5 @@ def test_links_that_are_already_known_are_checked_when_the_setting_is_turned_on(
     rig = Rig(tmp_path, [serve({"/": article("home", [outside.url()])}).url()])
     rig.batch()
     assert not outside.log
-    rig.gated = True
     rig.set(scope__check_links=True).batch()
     assert rig.sql("SELECT url, status FROM fetches WHERE kind = 'link'") == [(outside.url(), 404)]

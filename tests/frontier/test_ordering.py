@@ -18,7 +18,7 @@ def graph_site(serve, graph):
 
 @pytest.mark.parametrize("order", AFTER_THE_FIRST_LEVEL)
 def test_the_plan_picks_by_the_ordering(serve, tmp_path, monkeypatch, order):
-    monkeypatch.setattr("crawlhouse.stages.plan.planner.LEADS_IN_A_SHARD", 1)
+    monkeypatch.setattr("crawlhouse.stages.plan.planner.URLS_IN_A_SHARD", 1)
     site = graph_site(serve, GRAPH)
     rig = Rig(tmp_path, [site.url()], selection__order="breadth", scope__max_pages=4, scope__sitemaps=False).run()
     rig.set(selection__order=order, scope__max_pages=5).run()

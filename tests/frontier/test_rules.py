@@ -27,19 +27,21 @@ def scope_of(*seeds, **settings):
     ],
 )
 def test_stay_on(seed, stay_on, url, inside):
-    held = scope_of(Seed(seed, stay_on=stay_on)).held_by(url, "page", 1, 0, seed)
+    held = scope_of(Seed(seed, stay_on=stay_on)).skip_reason(url, "page", 1, 0, seed)
     assert held == (None if inside else "scope.stay_on")
 
 
 def test_one_unbounded_seed_does_not_unleash_the_others():
     scope = scope_of(Seed("https://a.example/", stay_on="any"), Seed("https://b.example/"))
-    assert scope.held_by("https://c.example/", "page", 1, 0, "https://b.example/") == "scope.stay_on"
+    assert scope.skip_reason("https://c.example/", "page", 1, 0, "https://b.example/") == "scope.stay_on"
 
 
 def test_a_seed_need_not_match_the_include_patterns():
     seed = "https://a.example/"
     scope = scope_of(Seed(seed), scope={"include": ["/news/"]})
-    held = [scope.held_by(seed + path, "page", depth, 0, seed) for path, depth in [("", 0), ("news/1", 1), ("shop", 1)]]
+    held = [
+        scope.skip_reason(seed + path, "page", depth, 0, seed) for path, depth in [("", 0), ("news/1", 1), ("shop", 1)]
+    ]
     assert held == [None, None, "scope.include"]
 
 

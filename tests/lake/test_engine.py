@@ -19,5 +19,5 @@ def test_rows_come_back_as_they_were_written(tmp_path):
     host = HostRecord("h", "s", origins=[OriginRecord("o", "rules")], partners=["p"])
     (read,) = read_rows(write_rows(tmp_path / "visits", Visit, [visit]), Visit)
     assert read == visit
-    assert read.lead.kind is UrlKind.FEED
+    assert read.queued.kind is UrlKind.FEED
     assert list(read_rows(write_rows(tmp_path / "hosts", HostRecord, [host]), HostRecord)) == [host]

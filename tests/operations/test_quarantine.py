@@ -31,7 +31,6 @@ def site(serve):
 def rig(site, tmp_path):
     """With a batch that an Airflow run has left in quarantine."""
     rig = Rig(tmp_path / "lake", [site.url()], quality__expectations=[DATED])
-    rig.gated = True
     with pytest.raises(Quarantined, match=r"published_at.*crawlhouse batch retry\|accept\|discard test"):
         rig.finish(rig.plan(RUN))
     return rig

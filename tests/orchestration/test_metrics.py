@@ -30,7 +30,6 @@ DATED = {"table": "documents", "type": "expect_column_values_to_not_be_null", "a
 
 def test_a_quarantine_is_counted_and_not_timed(serve, tmp_path):
     rig = Rig(tmp_path / "lake", [serve({"/": article("home")}).url()], name="a.b", quality__expectations=[DATED])
-    rig.gated = True
     ticket = rig.plan(Owner.airflow("dag", "run"))
     with pytest.raises(Quarantined):
         rig.finish(ticket)

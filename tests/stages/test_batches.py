@@ -23,7 +23,6 @@ FIRST, SECOND = Owner.airflow("dag", "first"), Owner.airflow("dag", "second")
 def test_every_page_is_asked_for_once_and_published_once(serve, location):
     sites = [serve(branching(f"site{n}x", 15)) for n in range(3)]
     rig = Rig(location, [site.url() for site in sites], batch__shards=2)
-    rig.gated = True
     rig.run()
     assert all(Counter(site.pages_asked()) == Counter(list(site.routes)) for site in sites)
     assert rig.column("SELECT url FROM pages") == sorted(site.url(path) for site in sites for path in site.routes)

@@ -39,7 +39,6 @@ def test_documents_give_text_and_links_and_a_broken_one_gives_its_reason(serve, 
         }
     )
     rig = Rig(tmp_path, [site.url()], extract__types=["pdf"])
-    rig.gated = True
     texts = rig.run().texts()
     assert set(texts) == {site.url("/report"), site.url("/broken")}
     assert samples.SENTENCE in texts[site.url("/report")]

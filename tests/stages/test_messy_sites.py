@@ -79,7 +79,6 @@ pytestmark = pytest.mark.xdist_group("messy")
 def crawl(tmp_path_factory):
     sites = {name: Server(dict(routes)) for name, routes in SITES.items()}
     rig = Rig(tmp_path_factory.mktemp("lake"), [site.url() for site in sites.values()])
-    rig.gated = True
     yield rig.run(), sites
     for site in sites.values():
         site.stop()

@@ -95,7 +95,7 @@ def assert_whole(lake, site):
 def test_a_fault_at_every_store_operation(serve, location):
     site, saboteur, clean = serve(branching("a", 3)), Saboteur(seed=1), Lake(location)
     rig = Rig(location, [site.url()])
-    rig.lake, rig.gated = Lake(location, Meddled(clean.store, saboteur)), True
+    rig.lake = Lake(location, Meddled(clean.store, saboteur))
     for _ in range(200):
         saboteur.dead = False
         with contextlib.suppress(StoreError, Killed):
@@ -134,7 +134,7 @@ def test_every_stage_run_twice_at_once(serve, location):
 
 def test_a_superseded_attempt_that_wakes_up_late_changes_nothing(serve, location, monkeypatch):
     monkeypatch.setattr("crawlhouse.stages.fetch.lease.RENEW_EVERY", 0.1)
-    monkeypatch.setattr("crawlhouse.stages.fetch.lease.LASTS", 1)
+    monkeypatch.setattr("crawlhouse.stages.fetch.lease.LEASE_SECONDS", 1)
     site = serve(branching("a", 30), latency=0.05)
     rig = Rig(location, [site.url()], fetch__timeout=1, politeness__delay=0.02)
     ticket, asleep, wake = rig.plan(OWNER), threading.Event(), threading.Event()

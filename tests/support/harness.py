@@ -1,4 +1,4 @@
-"""Runs a crawl's real stages in the test's own process, which spares each test the start-up of a command."""
+"""Runs a crawl's real stages, its quality gate too, in the test's own process, which saves a command's start-up."""
 
 import atexit
 import json
@@ -11,7 +11,6 @@ from pathlib import Path
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import override
-from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
@@ -40,7 +39,6 @@ class Rig:
         self.deployment = Deployment(lake=str(location), allow_networks=NETWORK)
         self.lake = Lake(self.deployment.lake)
         self.fetch_options = {}
-        self.gated = bool(os.environ.get("GATE_EVERY_BATCH"))  # the quality gate would double a small batch's time
         self.definition = Definition(name=name, seeds=seeds)
         self.set(**{"politeness__delay": 0, "politeness__delay_factor": 0, "batch__shards": 1, **settings})
 
@@ -66,12 +64,7 @@ class Rig:
     def finish(self, ticket):
         self.fetch_and_extract(ticket)
         merge(self.lake, ticket)
-        if self.gated:
-            check(self.lake, ticket)
-        else:
-            BatchContext(self.lake, ticket).update(
-                "waved through", lambda now: now.but(staged=now.staged.but(findings=[]))
-            )
+        check(self.lake, ticket)
         return publish(self.lake, ticket)
 
     def batch(self):

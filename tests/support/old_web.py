@@ -32,5 +32,5 @@ def routes():
 def rig_for(folder, proxy):
     rig = Rig(folder, [f"{HARBOUR}/", f"{MILL}/"], "old", scope__max_depth=1, batch__shards=2)
     rig.deployment = Deployment(lake=str(folder), allow_networks=NETWORK, proxy=proxy.origin)
-    rig.fetch_options, rig.gated = {"resolver": lambda _: [proxy.host]}, True
+    rig.fetch_options = {"resolver": lambda _: [proxy.host]}
     return rig

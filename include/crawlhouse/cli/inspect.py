@@ -44,7 +44,7 @@ def status(deployment: Deployment, crawl: str | None) -> None:
 
 
 def print_hosts(views: Engine) -> None:
-    hosts = views.records("query/hosts", most=HOSTS_SHOWN)
+    hosts = views.records("query/hosts", limit=HOSTS_SHOWN)
     columns = ["host", "status", "pages", "waiting", "failed", "blocked", "skipped", "reason"]
     print_table(columns, ([host[name] for name in columns] for host in hosts))
     if hosts and (more := hosts[0]["of_hosts"] - len(hosts)):

@@ -8,6 +8,8 @@ from crawlhouse.cli.options import with_deployment
 from crawlhouse.cli.output import print_table, printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
+from crawlhouse.frontier.following import Decision
+from crawlhouse.lake.state import UrlKind
 from crawlhouse.query import preview as previews
 from crawlhouse.query.why import in_words
 from crawlhouse.urls import typed_url
@@ -20,10 +22,10 @@ from crawlhouse.urls import typed_url
 def preview(deployment: Deployment, crawl: str, url: str) -> None:
     """Fetch one URL, and show what the crawl would store and follow. Nothing is written."""
     found = previews.preview(find_definition(crawl, deployment.crawls), deployment, typed_url(url))
-    steps = ([visit.lead.url, visit.status, visit.error or in_words(visit.reason)] for visit in found.visits)
+    steps = ([visit.queued.url, visit.status, visit.error or in_words(visit.reason)] for visit in found.visits)
     print_table(["request", "status", "outcome"], steps)
-    if found.held:
-        click.echo(f"\nThe crawl itself would not fetch this URL: {in_words(found.held)}.")
+    if found.skip_reason:
+        click.echo(f"\nThe crawl itself would not fetch this URL: {in_words(found.skip_reason)}.")
     last = found.visits[-1]
     if (document := found.document) is None:
         click.echo(f"\nNo document would be stored{f': {in_words(last.left_out)}' if last.left_out else ''}.")
@@ -42,4 +44,10 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
         click.echo(f"\n{printable(document.text or '', lines=True)}")
     if found.links:
         click.echo()
-        print_table(["link", "followed"], ([url, f"no: {held}" if held else "yes"] for url, held in found.links))
+        print_table(["link", "followed"], ([url, _in_brief(decision)] for url, decision in found.links))
+
+
+def _in_brief(decision: Decision) -> str:
+    if decision.skip_reason:
+        return f"no: {decision.skip_reason}"
+    return "only checked: scope.check_links" if decision.kind == UrlKind.LINK else "yes"

@@ -20,7 +20,7 @@ from crawlhouse.query.progress import describe, live_progress
 from crawlhouse.stages.check.validation import preload
 from crawlhouse.stages.plan import Idle, plan
 
-PATIENCE = 60
+MAX_IDLE = 60
 
 
 class Runner:
@@ -42,7 +42,7 @@ class Runner:
                     owner,
                     self._deployment,
                     is_gone=lambda _: adopt and not done,  # noqa: B023
-                    patience=PATIENCE,
+                    max_idle=MAX_IDLE,
                 )
                 if isinstance(planned, Ticket):
                     self._run_batch(planned)
@@ -80,7 +80,7 @@ class Runner:
 
     def _run_shards(self, ticket: Ticket) -> None:
         crawl = self._lake.crawl(ticket.crawl)
-        batch = crawl.log.read().held_by(ticket)
+        batch = crawl.log.read().require_owner(ticket)
         self._start_processes(ticket.shards)
         for shard, process in enumerate(self._processes[: ticket.shards]):
             process.start(ticket, shard)
@@ -98,7 +98,7 @@ class Runner:
         """Sleep until there is work, unless that is too long."""
         if idle.next_at is None:
             return False
-        if (seconds := idle.next_at - time.time()) > PATIENCE:
+        if (seconds := idle.next_at - time.time()) > MAX_IDLE:
             moment = datetime.fromtimestamp(idle.next_at, UTC)
             self._display.say(f"Nothing more can be fetched until {moment:%Y-%m-%d %H:%M:%S} UTC.")
             return False

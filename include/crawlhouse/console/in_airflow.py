@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
 
 _EVENT = "crawlhouse."
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ class ThisAirflow:
             ]
 
     def _run_once_read(self, crawl: str, author: str) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             time.sleep(1)
             if self.dag(crawl):

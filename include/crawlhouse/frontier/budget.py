@@ -27,28 +27,28 @@ class ShardBudget(BaseModel):
     def owns(self, site: str) -> bool:
         return site in self.sites
 
-    def allows(self, lead: QueuedUrl, host: str) -> bool:
-        if not lead.fresh:
+    def allows(self, queued: QueuedUrl, host: str) -> bool:
+        if not queued.fresh:
             return True
-        if self.seeds_only and (lead.depth or not lead.spends_budget):
+        if self.seeds_only and (queued.depth or not queued.spends_budget):
             return False
-        if lead.kind is UrlKind.LINK:
+        if queued.kind is UrlKind.LINK:
             return True
-        if self.detours is not None and lead.detours > self.detours:
+        if self.detours is not None and queued.detours > self.detours:
             return False
-        left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(lead.seed))
+        left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(queued.seed))
         return left == (None, None, None) or all(pages is None or pages > 0 for pages in left)
 
-    def spend(self, lead: QueuedUrl) -> None:
-        if not lead.spends_budget:
+    def spend(self, queued: QueuedUrl) -> None:
+        if not queued.spends_budget:
             return
-        host = host_of(lead.url)
+        host = host_of(queued.url)
         if (pages := self.sites.get(site_of(host))) is not None:
             self.sites[site_of(host)] = pages - 1
         if (pages := self.hosts.get(host, self.new_host)) is not None:
             self.hosts[host] = pages - 1
-        if lead.seed in self.seeds:
-            self.seeds[lead.seed] -= 1
+        if queued.seed in self.seeds:
+            self.seeds[queued.seed] -= 1
 
 
 def split(pages: int, weights: Mapping[Claimant, float]) -> dict[Claimant, int]:

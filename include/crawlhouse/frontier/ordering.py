@@ -1,4 +1,4 @@
-"""The orderings. Each is a score from one field of a lead, by which the plan and the slice both rank a host's URLs."""
+"""The orderings. Each is a score from one field of a URL, by which both `plan` and the slice rank a host's queue."""
 
 from __future__ import annotations
 
@@ -15,18 +15,18 @@ from crawlhouse.lake.state import UrlKind
 
 @dataclass(frozen=True)
 class Ordering:
-    field: str  # of `Lead`, and of the state's `urls`
+    field: str  # of `QueuedUrl`, and of the state's `urls`
     sign: int = 1
 
-    def sql(self, lead: str) -> str:
-        return f"{self.sign} * {lead}.{self.field}"
+    def sql(self, row: str) -> str:
+        return f"{self.sign} * {row}.{self.field}"
 
     def rank(self, seeds: Mapping[str, Seed]) -> Rank:
         """The seed's priority comes first. Ties go to the shallower URL, then to the earlier, as in plan/select.sql."""
         score, sign = attrgetter(self.field), self.sign
 
-        def rank(lead: QueuedUrl) -> tuple[float, ...]:
-            return -seeds[lead.seed].priority, -sign * score(lead), lead.depth, lead.found
+        def rank(queued: QueuedUrl) -> tuple[float, ...]:
+            return -seeds[queued.seed].priority, -sign * score(queued), queued.depth, queued.found
 
         return rank
 
@@ -45,10 +45,10 @@ RELEVANT = 0.1
 _CARRIED = 0.4  # of a page's own promise, which carries the crawl on through one that turns out irrelevant
 
 
-def steer(visit: Visit, relevance: float, link_matches: list[float]) -> None:
+def score_links(visit: Visit, relevance: float, link_matches: list[float]) -> None:
     """A link's promise is half its page's relevance and half its own words. A detour ends at either."""
-    lead = visit.lead
-    of_page = max(relevance, _CARRIED * lead.promise)
-    detours = 0 if relevance >= RELEVANT else lead.detours + (lead.kind is UrlKind.PAGE)
+    queued = visit.queued
+    of_page = max(relevance, _CARRIED * queued.promise)
+    detours = 0 if relevance >= RELEVANT else queued.detours + (queued.kind is UrlKind.PAGE)
     visit.promises = [(of_page + match) / 2 for match in link_matches]
     visit.detours = [0 if match >= RELEVANT else detours for match in link_matches]

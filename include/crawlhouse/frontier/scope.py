@@ -1,4 +1,4 @@
-"""Which URLs a crawl may fetch, and which setting holds back the others."""
+"""Which URLs a crawl may fetch, and which setting skips the others."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.seeds.seed import Seed
-from crawlhouse.frontier.visit import MAX_HOPS
 from crawlhouse.lake.head import Head, Purge
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import PURGED, Purged
 from crawlhouse.lake.rows import read_rows
-from crawlhouse.lake.state import UrlKind
+from crawlhouse.lake.state import SCOPE_ROOTS, UrlKind
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.parsing.formats import has_unwanted_extension
 from crawlhouse.urls import host_of, path_of, site_of
 
+MAX_HOPS = 10
 _PAGES = (UrlKind.PAGE, UrlKind.LINK)
 
 
@@ -46,24 +46,24 @@ class Scope:
         self.seeds = {seed.url: seed for seed in seeds if seed.enabled}
         self._folders: dict[str, dict[str, str]] = defaultdict(dict)  # host, then path prefix, to seed
         self._sites: dict[str, str] = {}
-        self._anchored_sites: set[str] = set()
+        self._root_sites: set[str] = set()
         self._delays: dict[str, float] = {}
         self._peers: dict[bool, str] = {}
-        for anchor in (*(ScopeRoot(url, url) for url in self.seeds), *redirected):
-            self.add(anchor)
+        for root in (*(ScopeRoot(url, url) for url in self.seeds), *redirected):
+            self.add(root)
 
-    def add(self, anchor: ScopeRoot) -> None:
-        if (seed := self.seeds.get(anchor.seed)) is None:
+    def add(self, root: ScopeRoot) -> None:
+        if (seed := self.seeds.get(root.seed)) is None:
             return
-        host, stay_on = host_of(anchor.url), seed.stay_on or self._settings.stay_on
-        self._folders[_without_www(host)].setdefault(_folder_of(anchor.url) if stay_on == "prefix" else "/", seed.url)
-        self._anchored_sites.add(site_of(host))
+        host, stay_on = host_of(root.url), seed.stay_on or self._settings.stay_on
+        self._folders[_without_www(host)].setdefault(_folder_of(root.url) if stay_on == "prefix" else "/", seed.url)
+        self._root_sites.add(site_of(host))
         if stay_on == "site":
             self._sites.setdefault(site_of(host), seed.url)
         delay = self._delay if seed.delay is None else seed.delay
         self._delays[_without_www(host)] = max(delay, self._delays.get(_without_www(host), 0))
 
-    def held_by(self, url: str, kind: str, depth: int, hops: int, seed_url: str) -> str | None:
+    def skip_reason(self, url: str, kind: str, depth: int, hops: int, seed_url: str) -> str | None:
         """Why the URL may not be fetched, or None if it may."""
         seed, is_page = self.seeds.get(seed_url), kind in _PAGES
         if self.purged.rules and url in self.purged:
@@ -71,10 +71,10 @@ class Scope:
         if seed is None:
             return "seeds"
         if kind == UrlKind.LINK:
-            if self.kind_for(url, kind, seed_url) != kind:  # a check's redirect back inside, which `merge` makes a page
+            if self.kind_for(url, kind, seed_url) != kind:  # the scope has since grown to include it
                 return "scope.check_links"
         elif self._is_outside(url, seed):  # noqa: SIM102
-            if is_page or site_of(host_of(url)) not in self._anchored_sites:  # sitemaps lie anywhere on their site
+            if is_page or site_of(host_of(url)) not in self._root_sites:  # sitemaps lie anywhere on their site
                 return "scope.stay_on"
         for pattern in self._exclude:
             if pattern.search(url):
@@ -151,8 +151,8 @@ def _folder_of(url: str) -> str:
 
 
 def stored_roots(crawl: Crawl, head: Head) -> list[ScopeRoot]:
-    paths = local_paths(crawl, head.state.get("anchors", []))
-    return [anchor for path in paths for anchor in read_rows(path, ScopeRoot)]
+    paths = local_paths(crawl, head.state.get(SCOPE_ROOTS.name, []))
+    return [root for path in paths for root in read_rows(path, ScopeRoot)]
 
 
 def stored_scope(crawl: Crawl, head: Head) -> Scope:

@@ -10,7 +10,7 @@ from crawlhouse.lake.state import HostRecord, PatternRecord
 from crawlhouse.urls import path_of
 
 _DEEPEST_PATH = 8
-_MOST_PARAMETERS = 2
+_MAX_PARAMETERS = 2
 _KEPT_FINGERPRINTS = 64
 _KEPT_PATTERNS = 200
 _IDENTIFIER = re.compile(r"(?=[A-Za-z-]*[0-9])[0-9A-Za-z]{16,}|[0-9a-f]{8}(?:-[0-9a-f]+){4}|-?[0-9]+")
@@ -24,14 +24,12 @@ def pattern_of(url: str) -> str:
     if len(segments) > _DEEPEST_PATH or len(set(words)) < len(words):
         return _IDENTIFIER.sub("*", f"/{segments[0]}/**")
     names = sorted({parameter.partition("=")[0] for parameter in query.split("&")})
-    parameters = (
-        "" if not query else "?**" if len(names) > _MOST_PARAMETERS else "?" + "&".join(f"{n}=*" for n in names)
-    )
+    parameters = "" if not query else "?**" if len(names) > _MAX_PARAMETERS else "?" + "&".join(f"{n}=*" for n in names)
     return _IDENTIFIER.sub("*", path + parameters)
 
 
 class Traps:
-    """One host's. Copies that lead nowhere new do not count against a pattern: there are only so many of them."""
+    """One host's traps. A duplicate page with no new links does not count against its pattern, as it ends by itself."""
 
     def __init__(self, record: HostRecord, limit: int | None) -> None:
         self._limit = limit
@@ -39,34 +37,34 @@ class Traps:
         self._fingerprints = dict.fromkeys(record.fingerprints)  # in the order of their last sighting
         self._cut_off: dict[str, list[QueuedUrl]] = defaultdict(list)
 
-    def catch(self, lead: QueuedUrl) -> str | None:
-        """The trap that a new lead is in, if any."""
-        if self._limit is None or not self._stale or not lead.spends_budget or not lead.depth:
+    def catch(self, queued: QueuedUrl) -> str | None:
+        """The trap that a new URL is in, if any."""
+        if self._limit is None or not self._stale or not queued.spends_budget or not queued.depth:
             return None
-        if self._stale.get(pattern := pattern_of(lead.url), 0) < self._limit:
+        if self._stale.get(pattern := pattern_of(queued.url), 0) < self._limit:
             return None
-        self._cut_off[pattern].append(lead)
+        self._cut_off[pattern].append(queued)
         return pattern
 
-    def observe(self, visit: Visit, new_leads: int) -> list[QueuedUrl]:
-        """Take note of a page, and give back the leads that it shows were cut off in error."""
-        if visit.fingerprint is None or visit.lead.body_hash is not None or self._limit is None:
+    def observe(self, visit: Visit, new_urls: int) -> list[QueuedUrl]:
+        """Take note of a page, and give back the URLs that it shows were cut off in error."""
+        if visit.fingerprint is None or visit.queued.body_hash is not None or self._limit is None:
             return []
         is_new = visit.fingerprint not in self._fingerprints
         self._fingerprints.pop(visit.fingerprint, None)
         self._fingerprints[visit.fingerprint] = None
         if not is_new:
-            if new_leads:
-                pattern = pattern_of(visit.lead.url)
+            if new_urls:
+                pattern = pattern_of(visit.queued.url)
                 self._stale[pattern] = self._stale.get(pattern, 0) + 1
             return []
         if not self._stale:
             return []
-        # An index whose pages all look alike is honest if what it links to is new.
-        fruitful = {pattern_of(url) for url in (visit.lead.url, visit.lead.source) if url}
+        # An index whose pages all look alike is no trap if what it links to is new.
+        fruitful = {pattern_of(url) for url in (visit.queued.url, visit.queued.source) if url}
         for pattern in fruitful:
             self._stale.pop(pattern, None)
-        return [lead for pattern in fruitful for lead in self._cut_off.pop(pattern, ())]
+        return [queued for pattern in fruitful for queued in self._cut_off.pop(pattern, ())]
 
     def save(self, record: HostRecord) -> None:
         stalest = sorted(self._stale.items(), key=lambda item: -item[1])[:_KEPT_PATTERNS]

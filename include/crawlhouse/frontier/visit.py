@@ -1,16 +1,19 @@
-"""A URL on its way through a slice: a lead while it waits, and a visit once something has become of it."""
+"""A page's first two records: `QueuedUrl` while it waits, and `Visit` once the slice has taken it up.
+
+The third is `tables.DocumentRow`.
+"""
 
 from __future__ import annotations
 
+import builtins
 from dataclasses import dataclass, field
-from typing import NamedTuple
+
+from requests.cookies import RequestsCookieJar
 
 from crawlhouse.lake.state import UrlKind, UrlState
-from crawlhouse.tables import Hash
+from crawlhouse.system.columns import UNSTORED, Hash
+from crawlhouse.tables import DocumentRow
 from crawlhouse.web.http.outcome import Outcome
-
-MAX_HOPS = 10
-REDIRECT = "redirect"
 
 
 @dataclass(slots=True)
@@ -21,13 +24,13 @@ class QueuedUrl:
     seed: str
     kind: UrlKind = UrlKind.PAGE
     depth: int = 0
-    hops: int = 0
-    found: int = 0
+    hops: int = 0  # redirects and nested sitemaps since the last link
+    found: int = 0  # see `found_at`
     tries: int = 0
     inlinks: int = 0
-    cash: float = 0
-    promise: float = 0
-    detours: int = 0
+    cash: float = 0  # its share of importance, as in OPIC
+    promise: float = 0  # how likely it is to be on the crawl's topic
+    detours: int = 0  # pages off that topic, in a row, on the way to it
     fresh: bool = True  # never asked for
     worth: float = 0  # of a revisit
     source: str | None = None  # the page that gave it, if that was in this slice
@@ -43,7 +46,9 @@ class QueuedUrl:
 
 @dataclass(slots=True)
 class Visit:
-    lead: QueuedUrl
+    """What became of a queued URL. The dispatcher starts it, a fetching thread fills it in, and `merge` reads it."""
+
+    queued: QueuedUrl = field(metadata={"stored_as": "lead"})
     began: float
     # What becomes of the URL:
     state: UrlState = UrlState.FETCHED
@@ -80,27 +85,27 @@ class Visit:
     lastmods: list[float | None] = field(default_factory=list)  # a sitemap's or a feed's
     promises: list[float] = field(default_factory=list)  # with a topic; without, a link takes its source's
     detours: list[int] = field(default_factory=list)  # likewise
+    # Known before the request, and not stored:
+    site_opt_outs: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # by its robots.txt and tdmrep.json
+    chain: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # the URLs whose redirects led here
+    cookies: RequestsCookieJar | None = field(default=None, metadata=UNSTORED)  # set along that chain
+    # Handed from the fetching thread to the slice, and not stored:
+    is_answered: bool = field(default=False, metadata=UNSTORED)  # the network has done its part
+    ended: float = field(default=0, metadata=UNSTORED)
+    retry_after: float | None = field(default=None, metadata=UNSTORED)
+    rules: str | None = field(default=None, metadata=UNSTORED)  # what applies to us of a policy file
+    warc_record: builtins.bytes | None = field(default=None, metadata=UNSTORED)
+    document: DocumentRow | None = field(default=None, metadata=UNSTORED)  # if the scan left nothing to extract
 
-    def leads_to(self, target: str, link_kind: str) -> None:
+    def add_link(self, target: str, link_kind: str) -> None:
         self.targets.append(target)
         self.anchors.append("")
         self.link_kinds.append(link_kind)
         self.nofollow.append(False)
 
 
-class Step(NamedTuple):
-    """What following a link means for its target. A step that adds no depth adds a hop."""
-
-    kind: UrlKind | None  # None: the source's own
-    depth: int
-
-
-ORDINARY_STEP = Step(UrlKind.PAGE, 1)
-STEPS = {REDIRECT: Step(None, 0), "sitemap": Step(UrlKind.SITEMAP, 0), "feed": Step(UrlKind.FEED, 0)}
-
-
 def found_at(seconds: float, position: int) -> int:
-    """Orders URLs by when their source was fetched, and then by their place in it. sql/lake/macros.sql has its twin."""
+    """Orders URLs by when their source was fetched, then by their place in it. sql/lake/macros.sql does the same."""
     return (int(seconds * 1000) << 16) + position
 
 
@@ -111,13 +116,18 @@ RETRY_WAITS = (0, 0, 5 * 60, 30 * 60, 3 * 3600, 18 * 3600, 4 * 86400)
 _ANSWERED = {Outcome.ok, Outcome.not_modified, Outcome.redirect, Outcome.unwanted_type}
 
 
-def settle(visit: Visit, now: float) -> None:
+def set_next_state(visit: Visit) -> None:
+    """Decide by the request's outcome whether the URL is fetched, blocked, failed, or queued for another try."""
     outcome = Outcome(str(visit.outcome))
     visit.reason = f"{outcome} ({visit.status})" if visit.status and visit.status >= 400 else str(outcome)
     if outcome is Outcome.forbidden_address:
         visit.state, visit.reason = UrlState.BLOCKED, FORBIDDEN_ADDRESS
-    elif outcome.transient and visit.lead.tries < len(RETRY_WAITS) and visit.lead.kind is not UrlKind.LINK:
-        wait = RETRY_WAITS[visit.lead.tries]
-        visit.state, visit.tries, visit.not_before = UrlState.QUEUED, visit.lead.tries + 1, wait and now + wait
+    elif outcome.transient and visit.queued.tries < len(RETRY_WAITS) and visit.queued.kind is not UrlKind.LINK:
+        wait = RETRY_WAITS[visit.queued.tries]
+        visit.state, visit.tries, visit.not_before = (
+            UrlState.QUEUED,
+            visit.queued.tries + 1,
+            wait and visit.ended + wait,
+        )
     elif outcome not in _ANSWERED:
         visit.state = UrlState.FAILED

@@ -50,15 +50,15 @@ class BatchContext:
         """Raises `Superseded` unless the ticket still holds."""
         self.ticket, self.crawl, self.store = ticket, lake.crawl(ticket.crawl), lake.store
         self.head = self.crawl.log.read()
-        self.open = self.head.held_by(ticket)
+        self.open = self.head.require_owner(ticket)
         self.definition = Definition.model_validate(self.head.definition)
 
     def update(self, event: str, change: Callable[[OpenBatch], OpenBatch]) -> None:
         def apply(head: Head) -> Head:
-            return head.but(open=change(head.held_by(self.ticket)))
+            return head.but(open=change(head.require_owner(self.ticket)))
 
         self.head = self.crawl.log.update(event, apply)
-        self.open = self.head.held_by(self.ticket)
+        self.open = self.head.require_owner(self.ticket)
 
     def shard_log(self, shard: int) -> Log[ShardState]:
         return shard_log(self.store, self.open.folder, shard)
@@ -88,7 +88,7 @@ def commit(crawl: Crawl, ticket: Ticket, batch_row: Files) -> None:
     """One log entry makes the batch's files and its changes to the state part of the lake, or none of them."""
 
     def apply(head: Head) -> Head:
-        batch = head.held_by(ticket)
+        batch = head.require_owner(ticket)
         assert batch.staged is not None
         sources, head = batch.staged.tables | {BATCHES.name: batch_row}, head.with_deltas(batch.staged.state)
         done = Commit(

@@ -16,7 +16,7 @@ import pyarrow as pa
 from crawlhouse.errors import StoreError
 from crawlhouse.lake.head import Files
 from crawlhouse.lake.stores import Store
-from crawlhouse.tables import Table
+from crawlhouse.system.columns import Table
 
 _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
@@ -103,14 +103,16 @@ class Engine:
         self.db.execute(f"DROP TABLE IF EXISTS {name}")
         self.db.from_arrow(rows).create(name)
 
-    def function(self, name: str, function: Callable[..., str | None], types: list[str]) -> None:
-        """Let queries call a Python function that gives text."""
+    def function(self, name: str, function: Callable[..., Any], types: list[str], fields: Sequence[str] = ()) -> None:
+        """Let queries call a Python function that gives a text or, with `fields`, a tuple of texts."""
+        result = pa.struct((each, pa.string()) for each in fields) if fields else pa.string()
+        declared = duckdb.struct_type(dict.fromkeys(fields, duckdb.string_type())) if fields else "VARCHAR"
 
         def vectorised(*columns: pa.ChunkedArray) -> pa.Array:
-            return pa.array(map(function, *(column.to_pylist() for column in columns)), pa.string())
+            return pa.array(map(function, *(column.to_pylist() for column in columns)), result)
 
         vectorised.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]  # DuckDB counts the parameters
-        self.db.create_function(name, vectorised, types, "VARCHAR", type="arrow", null_handling="special")  # type: ignore[call-overload]
+        self.db.create_function(name, vectorised, types, declared, type="arrow", null_handling="special")  # type: ignore[call-overload]
 
     def export(self, select: str, path: Path) -> Path:
         self.db.execute(f"COPY ({select}) TO $path ({_PARQUET})", {"path": str(path)})

@@ -122,7 +122,7 @@ class Copying(Record):
 class Revisits(Record):
     files: Files
     rules_before: float  # a robots.txt that was read before this time is read again
-    spent_until: float | None = None  # this and the next are a `revisiting.scheduler.Account`
+    spent_until: float | None = None  # this and the next are a `revisit.scheduler.Account`
     price: float = 0
 
 
@@ -191,7 +191,7 @@ class Head(Record):
     def purging(self, step: str) -> Head:
         return self.but(purges=[*self.purges[:-1], self.purges[-1].but(step=step)])
 
-    def held_by(self, ticket: Ticket) -> OpenBatch:
+    def require_owner(self, ticket: Ticket) -> OpenBatch:
         if self.open is None or self.open.number != ticket.batch:
             raise Superseded(f"Batch {ticket.batch} of {ticket.crawl} is no longer open.")
         if self.open.owner != ticket.owner:

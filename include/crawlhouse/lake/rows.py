@@ -1,10 +1,14 @@
-"""Dataclasses as Arrow rows, so that the files that stages exchange are declared once, by their classes."""
+"""Dataclasses as Arrow rows, so that the files that stages exchange are declared once, by their classes.
+
+In these files a time is seconds since the epoch, as it is in the crawl's state.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import typing
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -13,16 +17,17 @@ from typing import Any, TypeVar, cast
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from crawlhouse.tables import Hash, Timestamp, arrow_type, field_types
+from crawlhouse.system.columns import Hash, StoredField, arrow_type, stored_fields
 
 Row = TypeVar("Row")
 
-_PLAIN = (str, int, float, bool, Hash, Timestamp)
+_PLAIN = (str, int, float, bool, Hash)
 
 
 @cache
 def schema_of(kind: type) -> pa.Schema:
-    return pa.schema([(name, arrow_type(hint)) for name, hint in field_types(kind).items()])
+    fields = stored_fields(kind).items()
+    return pa.schema((name, arrow_type(float if each.type is datetime else each.type)) for name, each in fields)
 
 
 def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
@@ -32,9 +37,8 @@ def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
 def from_arrow(kind: type[Row], batches: Iterable[pa.RecordBatch]) -> Iterator[Row]:
     """Columns that the class lacks are ignored, and fields with no column take their defaults."""
     for batch in batches:
-        for values in batch.select(
-            [name for name in field_types(cast(type, kind)) if name in batch.schema.names]
-        ).to_pylist():
+        known = [name for name in stored_fields(cast(type, kind)) if name in batch.schema.names]
+        for values in batch.select(known).to_pylist():
             yield _revive(kind, values)
 
 
@@ -46,28 +50,31 @@ def write_rows(path: Path, kind: type[Row], rows: Iterable[Row]) -> Path:
     return path
 
 
-def read_rows(path: Path, kind: type[Row]) -> Iterator[Row]:
+def read_rows(path: Path, kind: type[Row], columns: Sequence[str] | None = None) -> Iterator[Row]:
     with pq.ParquetFile(path) as file:
-        yield from from_arrow(kind, file.iter_batches(batch_size=512))
+        yield from from_arrow(kind, file.iter_batches(batch_size=512, columns=columns))
 
 
 def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
     columns = []
-    for field, hint in zip(schema_of(kind), field_types(kind).values(), strict=True):
-        values = [getattr(row, field.name) for row in rows]
+    for field, (attribute, hint) in zip(schema_of(kind), stored_fields(kind).values(), strict=True):
+        values = [getattr(row, attribute) for row in rows]
         if pa.types.is_struct(field.type):
             columns.append(pa.StructArray.from_arrays(_columns(hint, values), fields=list(field.type)))
             continue
-        if pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type):
+        if hint is datetime:
+            values = [value and value.timestamp() for value in values]
+        elif pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type):
             values = [[dataclasses.asdict(item) for item in items] for items in values]
         columns.append(pa.array(values, field.type))
     return columns
 
 
 @cache
-def _composite(kind: type) -> dict[str, Any]:
-    """The fields whose values do not come out of Arrow as they went in."""
-    return {name: hint for name, hint in field_types(kind).items() if hint not in _PLAIN}
+def _converted_fields(kind: type) -> dict[str, StoredField]:
+    """The fields that do not come out of Arrow as they went in."""
+    fields = stored_fields(kind).items()
+    return {name: each for name, each in fields if each.type not in _PLAIN or each.attribute != name}
 
 
 def _revive(hint: Any, value: Any) -> Any:
@@ -75,8 +82,10 @@ def _revive(hint: Any, value: Any) -> Any:
         item = typing.get_args(hint)[0]
         return origin(_revive(item, each) for each in value) if dataclasses.is_dataclass(item) else origin(value)
     if isinstance(value, dict):
-        for name, inner in _composite(hint).items():
+        for name, (attribute, inner) in _converted_fields(hint).items():
             if value.get(name) is not None:
-                value[name] = _revive(inner, value[name])
+                value[attribute] = _revive(inner, value.pop(name))
         return hint(**value)
+    if hint is datetime:
+        return datetime.fromtimestamp(value, UTC)
     return hint(value) if isinstance(hint, type) else value

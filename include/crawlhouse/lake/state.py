@@ -9,7 +9,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from crawlhouse.tables import Column, Float32, Hash, Table, field_types
+from crawlhouse.system.columns import Column, Float32, Hash, Table, stored_fields
 
 
 class UrlKind(StrEnum):
@@ -21,7 +21,7 @@ class UrlKind(StrEnum):
     TDMREP = "tdmrep"
 
     @property
-    def is_house_rules(self) -> bool:
+    def is_policy_file(self) -> bool:
         return self in (UrlKind.ROBOTS, UrlKind.TDMREP)
 
 
@@ -153,10 +153,14 @@ HOSTS = Table(
     "hosts",
     "Every host that has had a URL to fetch.",
     ("host_key",),
-    (_HOST_KEY, _VERSION, *(Column(name, kind, "See `HostRecord`.") for name, kind in field_types(HostRecord).items())),
+    (
+        _HOST_KEY,
+        _VERSION,
+        *(Column(name, each.type, "See `HostRecord`.") for name, each in stored_fields(HostRecord).items()),
+    ),
 )
 
-ANCHORS = Table(
+SCOPE_ROOTS = Table(
     "anchors",
     "Where seeds have redirected to. Each brings its surroundings into scope, as a seed does.",
     _URL_KEY,
@@ -195,4 +199,4 @@ _PAGERANK = Column("pagerank", float, "Scaled so that the crawl's mean is 1.")
 PAGE_RANKS = Table("page_ranks", "Every page of the link graph.", _URL_KEY, (*_URL[:2], _URL[3], _PAGERANK))
 HOST_RANKS = Table("host_ranks", "Their hosts.", ("host",), (Column("host", str, "The host name."), _PAGERANK))
 
-STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, ANCHORS, LASTMODS)}
+STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, SCOPE_ROOTS, LASTMODS)}

@@ -14,7 +14,7 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.state import HOST_RANKS, PAGE_RANKS, REVISITS, STATE
 from crawlhouse.lake.state_cache import local_paths, trim_cache
-from crawlhouse.tables import Table
+from crawlhouse.system.columns import Table
 
 _PAUSED = pa.schema([("crawl", pa.string()), ("host", pa.string())])
 _LIMITS = pa.schema(

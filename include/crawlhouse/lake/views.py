@@ -14,7 +14,8 @@ from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.snapshots import Sources, sources_of
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.tables import PARTITION_KEYS, PUBLISHED, Table
+from crawlhouse.system.columns import Table
+from crawlhouse.tables import PARTITION_KEYS, PUBLISHED
 
 EVERY_BATCH = range(1, sys.maxsize)
 

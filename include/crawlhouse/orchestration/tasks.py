@@ -65,7 +65,7 @@ class CrawlTasks:
                     Owner.airflow(run.dag_id, run.run_id),
                     with_connections(self._deployment, definition),
                     is_gone=lambda owner: params["adopt"] or _run_is_over(owner),
-                    patience=_patience(definition),
+                    max_idle=_max_idle(definition),
                 )
         except Busy as error:
             raise AirflowSkipException(f"{error} To take it over, trigger this DAG with `adopt`.") from None
@@ -135,7 +135,7 @@ class CrawlTasks:
         """Starts the next run if work remains. Otherwise it is skipped, as any task that succeeds emits its event."""
         from crawlhouse.stages.plan import has_work
 
-        if not has_work(self._lake(), self._definition, _patience(self._definition)):
+        if not has_work(self._lake(), self._definition, _max_idle(self._definition)):
             raise AirflowSkipException("Nothing more is due.")
 
     def _lake(self) -> Lake:
@@ -150,7 +150,7 @@ def _load(ticket: DumpedTicket) -> Ticket:
     return Ticket.model_validate(ticket)
 
 
-def _patience(definition: Definition) -> float:
+def _max_idle(definition: Definition) -> float:
     """How long a slice may wait for a slow host."""
     return max(60.0, definition.batch.duration)
 

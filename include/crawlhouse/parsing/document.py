@@ -1,21 +1,19 @@
-"""The full reading of a page: its text, and what is known about it."""
+"""The full reading of a body, which gives its row of `documents`."""
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from datetime import datetime
 from importlib.metadata import version
 
 import xxhash
 
-from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.formats import detect
-from crawlhouse.parsing.html.links import LinkSignals
-from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.readers import READERS
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.language import identify_language
-
-__all__ = ["EXTRACTOR", "Document", "ReadOptions", "count_words", "document_of", "hash_text", "read_document"]
+from crawlhouse.parsing.text.signals import measure_text
+from crawlhouse.parsing.text.topic import Topic, relevance
+from crawlhouse.system.sandbox_child import loading
+from crawlhouse.tables import DocumentRow
 
 # The last number goes up whenever a change to this package alters the text that a page gives.
 EXTRACTOR = f"trafilatura-{version('trafilatura')}/1"
@@ -25,51 +23,40 @@ _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U0
 _WORD = re.compile(r"\w\S*")
 
 
-@dataclass(frozen=True, slots=True)
-class Document:
-    """`text` is None when it was not asked for, and empty when there is none."""
-
-    title: str | None
-    text: str | None
-    language: str | None
-    language_confidence: float
-    published_at: datetime | None
-    description: str | None
-    canonical: str | None
-    word_count: int
-    text_hash: str | None
-    is_shell: bool
-    frames: tuple[str, ...]
-    markup_faults: tuple[str, ...]
-    links: Links
-    link_signals: LinkSignals
-
-
-def read_document(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Document:
-    """A body in no readable format gives an empty document."""
+def read_document(
+    url: str, body: bytes, content_type: str | None, options: ReadOptions, topic: Topic | None = None
+) -> DocumentRow:
+    """`text` is None if it was not asked for, and empty if there is none, as for a body in no readable format."""
     found_format = detect(body, content_type)
-    content = READERS[found_format].read(url, body, content_type, options) if found_format else Content()
-    return document_of(content, has_text=options.text)
+    row = READERS[found_format].read(url, body, content_type, options) if found_format else DocumentRow()
+    return complete(row, url, has_text=options.text, topic=topic)
 
 
-def document_of(content: Content, *, has_text: bool) -> Document:
-    language, confidence = identify_language(content.text, content.declared_language)
-    return Document(
-        title=content.title,
-        text=content.text if has_text else None,
-        language=language,
-        language_confidence=confidence,
-        published_at=content.published_at,
-        description=content.description,
-        canonical=content.canonical,
-        word_count=count_words(content.text),
-        text_hash=hash_text(content.text),
-        is_shell=content.is_shell,
-        frames=content.frames,
-        markup_faults=content.markup_faults,
-        links=content.links,
-        link_signals=content.link_signals if content.text else LinkSignals(),
-    )
+def complete(row: DocumentRow, url: str, *, has_text: bool, topic: Topic | None = None) -> DocumentRow:
+    """Add the columns that are worked out in the same way for every format.
+
+    A reader sets only what the body states. Its `language` is the declared one, which the text may overrule.
+    """
+    text = row.text or ""
+    row.url, row.extractor, row.text = url, EXTRACTOR, text if has_text else None
+    row.is_shell = bool(row.is_shell)
+    row.language, confidence = identify_language(text, row.language)
+    row.language_confidence = confidence if row.language else None
+    if has_text:
+        row.relevance = relevance(topic, text) if topic else None
+        describe_text(row)
+    return row
+
+
+def describe_text(row: DocumentRow) -> None:
+    """Set the columns that follow from the text alone. `merge` does so again for a frameset, once it has a text."""
+    text = row.text or ""
+    row.word_count, row.text_hash = count_words(text), hash_text(text)
+    if text:
+        with loading():  # numpy is not needed without text
+            from crawlhouse.parsing.text.minhash import signature
+        row.signature = signature(text)
+        measure_text(row)
 
 
 def count_words(text: str) -> int:

@@ -21,7 +21,7 @@ _KINDS = ("canonical", "alternate", "text", "script", "iframe", "area", "anchor"
 _RANKS = {kind: rank for rank, kind in enumerate(_KINDS)}
 _BASE_PARTS = re.compile(r"([^/]*//[^/?#]*/)(?:[^?#]*/)?")
 _PLAIN_RELATIVE = re.compile(r"[\w.%-]+(?:[/?]|$)")
-_LONGEST_CACHED = 400
+_MAX_CACHED = 400
 _normalize_cached = lru_cache(maxsize=32_768)(normalize)
 
 
@@ -77,7 +77,7 @@ class LinkCollector:
 
     def _resolve(self, href: str) -> str | None:
         """Resolves against no more of the base than `href` needs, so that a site's pages share cache entries."""
-        if len(href) + len(self._folder) < _LONGEST_CACHED:
+        if len(href) + len(self._folder) < _MAX_CACHED:
             if href.startswith(("/", "https://", "http://")):
                 return _normalize_cached(href, self._root)
             if _PLAIN_RELATIVE.match(href):

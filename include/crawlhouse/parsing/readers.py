@@ -1,35 +1,36 @@
-"""The one table of how each format is read."""
+"""The one table of how each format is read: its quick `scan` at fetch time, and its full `read`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.files import flash, office, pdf, plain_text, postscript
 from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.html import reader
+from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.tables import DocumentRow
 
 
 @dataclass(frozen=True, slots=True)
 class FormatReader:
     """Both functions take a URL, a body and its Content-Type header, and then whether text is wanted, or options."""
 
-    survey: Callable[[str, bytes, str | None, bool], Survey]
-    read: Callable[[str, bytes, str | None, ReadOptions], Content]
+    scan: Callable[[str, bytes, str | None, bool], Scan]
+    read: Callable[[str, bytes, str | None, ReadOptions], DocumentRow]
 
 
-def _no_survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
-    """For the formats that are too costly to open at fetch time. Their links come with their content."""
-    return Survey()
+def _no_scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
+    """For the formats that are too costly to open at fetch time. Their links come with their text."""
+    return Scan()
 
 
 READERS = {
-    Format.html: FormatReader(reader.survey, reader.read),
-    Format.text: FormatReader(plain_text.survey, plain_text.read),
-    Format.pdf: FormatReader(_no_survey, pdf.read),
-    Format.word: FormatReader(_no_survey, office.read),
-    Format.slides: FormatReader(_no_survey, office.read),
-    Format.sheet: FormatReader(_no_survey, office.read),
-    Format.ebook: FormatReader(_no_survey, office.read),
-    Format.postscript: FormatReader(_no_survey, postscript.read),
-    Format.flash: FormatReader(_no_survey, flash.read),
+    Format.html: FormatReader(reader.scan, reader.read),
+    Format.text: FormatReader(plain_text.scan, plain_text.read),
+    Format.pdf: FormatReader(_no_scan, pdf.read),
+    Format.word: FormatReader(_no_scan, office.read),
+    Format.slides: FormatReader(_no_scan, office.read),
+    Format.sheet: FormatReader(_no_scan, office.read),
+    Format.ebook: FormatReader(_no_scan, office.read),
+    Format.postscript: FormatReader(_no_scan, postscript.read),
+    Format.flash: FormatReader(_no_scan, flash.read),
 }

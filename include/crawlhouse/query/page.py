@@ -13,7 +13,7 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.query.reader import TableReader
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 
-MOST_ROWS = 100
+MAX_ROWS = 100
 Row = TypeVar("Row")
 
 
@@ -75,21 +75,21 @@ class PageDetails:
         return bool(self.events) and self.events[0].change != "removed"
 
 
-def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = MOST_ROWS) -> PageDetails | None:
+def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = MAX_ROWS) -> PageDetails | None:
     """With the version that `batch` stored, or else the last. None if the URL was never asked for or stored."""
     with Engine() as engine:
         reader = TableReader(engine, crawl)
         reader.attach(CHANGES, FETCHES)
         events = [PageEvent(**row) for row in engine.records("query/page_events", url=url)]
         engine.run("query/page_fetches", url=url)
-        fetches = _some(PageFetch, engine.records("query/page_history", most=most))
+        fetches = _some(PageFetch, engine.records("query/page_history", limit=most))
         if not events and not fetches.total:
             return None
         document = _document(engine, reader, events, batch)
         reader.attach(DOCUMENTS, LINKS)
         original = (document and document["duplicate_of"]) or url
-        copies = _some(DuplicatePage, engine.records("query/page_copies", url=url, original=original, most=most))
-        links_in = _some(Link, engine.records("query/page_links_in", url=url, most=most))
+        copies = _some(DuplicatePage, engine.records("query/page_copies", url=url, original=original, limit=most))
+        links_in = _some(Link, engine.records("query/page_links_in", url=url, limit=most))
         return PageDetails(
             url, document, events, copies, _links_out(engine, reader, url, events, most), links_in, fetches
         )
@@ -113,7 +113,7 @@ def _links_out(
     if written is None or any(event.change == "removed" and event.batch > written for event in events):
         return TruncatedList([], 0)
     reader.attach(LINKS, batches=range(written, written + 1))
-    return _some(Link, engine.records("query/page_links_out", url=url, most=most))
+    return _some(Link, engine.records("query/page_links_out", url=url, limit=most))
 
 
 def _some(kind: Callable[..., Row], rows: list[dict[str, Any]]) -> TruncatedList[Row]:

@@ -6,7 +6,7 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.snapshots import sources_of
 from crawlhouse.lake.views import EVERY_BATCH, attach_table
-from crawlhouse.tables import Table
+from crawlhouse.system.columns import Table
 
 
 class TableReader:

@@ -26,13 +26,13 @@ from crawlhouse.query.reader import TableReader
 from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS
 from crawlhouse.urls import typed_host
 
-MOST_WORDS = 12
-MOST_CHARACTERS = 500
+MAX_WORDS = 12
+MAX_CHARACTERS = 500
 RESULTS = 20
 SECONDS = 2.0
-_FIRST_STEP, _LONGEST_STEP = 2_000, 64_000  # documents that are scanned at once, unless one batch has more
-_LONGEST_INDEXED_STEP = 500_000
-_MOST_CANDIDATES = 200  # in one file of the index. With more, a plain scan soon has enough results.
+_FIRST_STEP, _MAX_STEP = 2_000, 64_000  # documents that are scanned at once, unless one batch has more
+_MAX_INDEXED_STEP = 500_000
+_MAX_CANDIDATES = 200  # in one file of the index. With more, a plain scan soon has enough results.
 _PLACE = re.compile(r"([0-9]{1,18})-([0-9]{1,18})-([0-9a-f]{0,32})")
 
 
@@ -50,8 +50,8 @@ class Query:
         cls, words: str = "", host: str = "", language: str = "", format: str = "", since: str = "", until: str = ""
     ) -> Query:
         distinct = tuple(dict.fromkeys(words.split()))
-        if len(words) > MOST_CHARACTERS or len(distinct) > MOST_WORDS:
-            raise UserError(f"A search takes at most {MOST_WORDS} words and {MOST_CHARACTERS} characters.")
+        if len(words) > MAX_CHARACTERS or len(distinct) > MAX_WORDS:
+            raise UserError(f"A search takes at most {MAX_WORDS} words and {MAX_CHARACTERS} characters.")
         first, last = _day(since), _day(until)
         if first and last and first > last:
             raise UserError(f"The first day, {first}, is after the last, {last}.")
@@ -141,7 +141,7 @@ def _steps(index: WordIndex, sizes: Sequence[BatchSize], query: Query) -> Iterat
     files = index.files() if hashes else {}
     for key, group in groupby(sizes, lambda size: files.get(size.batch)):
         run = list(group)
-        if key and (candidates := index.candidates(key, hashes, _MOST_CANDIDATES)) is not None:
+        if key and (candidates := index.candidates(key, hashes, _MAX_CANDIDATES)) is not None:
             yield _Step(range(run[-1].batch, run[0].batch + 1), sum(size.documents for size in run), candidates)
         else:
             yield from _growing_steps(run)
@@ -151,7 +151,7 @@ def _joined(steps: Iterator[_Step], most: int) -> Iterator[_Step]:
     """Neighbours with a few candidates each are scanned as one, which keeps every core busy."""
     held = next(steps, None)
     while held:
-        is_short = held.candidates and len(held.candidates) <= most and held.documents < _LONGEST_INDEXED_STEP
+        is_short = held.candidates and len(held.candidates) <= most and held.documents < _MAX_INDEXED_STEP
         step = next(steps, None) if is_short else None
         if step and held.candidates and step.candidates is not None:
             batches = range(step.batches.start, held.batches.stop)
@@ -167,7 +167,7 @@ def _growing_steps(sizes: Sequence[BatchSize]) -> Iterator[_Step]:
         taken, newest = taken + documents, max(newest, batch)
         if n == len(sizes) or taken + sizes[n].documents > step:
             yield _Step(range(batch, newest + 1), taken)
-            step, taken, newest = min(4 * step, _LONGEST_STEP), 0, 0
+            step, taken, newest = min(4 * step, _MAX_STEP), 0, 0
 
 
 def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Place, most: int) -> list[Hit]:
@@ -186,7 +186,7 @@ def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Pla
         rows = rows.filter(url | title | text)
     rows.create_view("worded")
     filters = {name: value for name, value in vars(query).items() if name != "words"}
-    return [_hit(row, query) for row in engine.records("query/search", most=most, **filters, **vars(after))]
+    return [_hit(row, query) for row in engine.records("query/search", limit=most, **filters, **vars(after))]
 
 
 def _hit(row: dict[str, Any], query: Query) -> Hit:

@@ -120,7 +120,9 @@ def _unseen(crawl: Crawl, url: str) -> str:
     scope = stored_scope(crawl, head) if head.definition else None
     if scope and url in scope.purged:
         return f"Not stored: {_REASONS['purged']}."
-    verdicts = {scope.held_by(url, UrlKind.PAGE, 1, 0, seed) for seed in list(scope.seeds)[:1000]} if scope else set()
+    verdicts = (
+        {scope.skip_reason(url, UrlKind.PAGE, 1, 0, seed) for seed in list(scope.seeds)[:1000]} if scope else set()
+    )
     if None in verdicts or not verdicts:
         return "Never seen: no page that has been fetched so far links to it."
     return f"Never seen, and it would not be fetched: {_REASONS[str(min(map(str, verdicts)))]}."

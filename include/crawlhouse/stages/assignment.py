@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, Field
 
 from crawlhouse.frontier.budget import ShardBudget
 
 ASSIGNMENT = "assignment.json"
-LEADS = "leads.parquet"
+QUEUE = "leads.parquet"
 HOSTS = "hosts.parquet"  # the records of every host of the shard's sites
-KNOWN = "known.parquet"  # the sorted keys of their URLs that are queued or settled
+KNOWN = "known.parquet"  # the sorted keys of their URLs that are queued or visited
 
 
 class Assignment(BaseModel):
-    allowance: ShardBudget
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)  # the aliases are the stored names
+
+    budget: ShardBudget = Field(validation_alias="allowance", serialization_alias="allowance")
     starts_at: float  # when the batch's first host may be asked; the slice's time counts from then
-    patience: float  # how long the slice may sit idle for a host's delay
+    # How long the slice may sit idle for a host's delay:
+    max_idle: float = Field(validation_alias="patience", serialization_alias="patience")

@@ -1,6 +1,6 @@
 -- Takes the staged fetches, documents, links and changes, and `warcs`, the batch's stored WARC files with their sizes.
 -- Gives a row for each rule between columns or tables: how many rows break it, and the URL of one.
--- Only a batch that asked sites $has_fetches, and even there a copy that is marked anew was fetched earlier.
+-- Only a batch that asked sites $has_fetches, and even there a duplicate with a new original was fetched earlier.
 WITH versions AS (SELECT page_id, url, reason, document_id AS id FROM changes WHERE change <> 'removed'),
 fetched_documents AS (
     SELECT url, warc_filename, warc_record_offset

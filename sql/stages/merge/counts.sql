@@ -1,4 +1,4 @@
--- Takes out_fetches, out_changes, `copies`, new_urls and `known`. Gives the counts for the batch's row in `batches`.
+-- Takes out_fetches, out_changes, `duplicates`, found_urls and `known`. Gives the counts for the batch's row in `batches`.
 FROM (
     SELECT
         count(*) AS requests,
@@ -13,5 +13,5 @@ FROM (
         count(*) FILTER (change = 'removed') AS removed
     FROM out_changes
 ),
-(SELECT count(*) AS duplicates FROM copies SEMI JOIN out_changes USING (url)),
-(SELECT count(*) AS discovered FROM new_urls ANTI JOIN known USING (host_key, url_key));
+(SELECT count(*) AS duplicates FROM duplicates SEMI JOIN out_changes USING (url)),
+(SELECT count(*) AS discovered FROM found_urls ANTI JOIN known USING (host_key, url_key));

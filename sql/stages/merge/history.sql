@@ -1,13 +1,15 @@
--- Takes `verdicts`, `previous`, `contenders` and `copies`. Gives new_history for the batch that publishes into
--- $partition, and `remarked`: the stored pages whose standing as a copy changes.
-CREATE TABLE remarked AS
+-- Takes `verdicts`, `previous`, duplicate_candidates and `duplicates`. Gives visited_history, the history of the visited
+-- URLs after a batch that publishes into $partition, and duplicate_status_changed: the stored pages that now have
+-- another original, or none.
+CREATE TABLE duplicate_status_changed AS
 SELECT
-    host_key, url_key, url, partition, copies.duplicate_of, copies.duplicate_kind,
-    CASE WHEN copies.duplicate_of IS NULL THEN 'promoted' ELSE 'other_original' END AS reason
-FROM contenders old LEFT JOIN copies USING (url)
-WHERE is_orphan AND (copies.duplicate_of, copies.duplicate_kind) IS DISTINCT FROM (old.duplicate_of, old.duplicate_kind);
+    host_key, url_key, url, partition, duplicates.duplicate_of, duplicates.duplicate_kind,
+    CASE WHEN duplicates.duplicate_of IS NULL THEN 'promoted' ELSE 'other_original' END AS reason
+FROM duplicate_candidates old LEFT JOIN duplicates USING (url)
+WHERE is_orphan
+    AND (duplicates.duplicate_of, duplicates.duplicate_kind) IS DISTINCT FROM (old.duplicate_of, old.duplicate_kind);
 
-CREATE TABLE new_history AS
+CREATE TABLE visited_history AS
 WITH marked AS (
     SELECT
         *,
@@ -49,7 +51,7 @@ SELECT
     CASE WHEN is_new THEN now.opt_outs ELSE old.opt_outs END AS opt_outs,
     CASE WHEN accepted THEN now.frames ELSE old.frames END AS frames,
     CASE WHEN is_new THEN now.stored_at ELSE old.stored_at END AS stored_at,
-    CASE WHEN is_new THEN copies.duplicate_of ELSE old.duplicate_of END AS duplicate_of,
-    CASE WHEN is_new THEN copies.duplicate_kind ELSE old.duplicate_kind END AS duplicate_kind
-FROM marked now LEFT JOIN previous old USING (host_key, url_key) LEFT JOIN copies USING (url)
+    CASE WHEN is_new THEN duplicates.duplicate_of ELSE old.duplicate_of END AS duplicate_of,
+    CASE WHEN is_new THEN duplicates.duplicate_kind ELSE old.duplicate_kind END AS duplicate_kind
+FROM marked now LEFT JOIN previous old USING (host_key, url_key) LEFT JOIN duplicates USING (url)
 WHERE accepted OR old.live IS NOT NULL;

@@ -3,7 +3,7 @@
 -- for each of those and what its source passes on.
 CREATE VIEW link_lists AS
 SELECT
-    lead.url AS source, began, lead.kind, lead.seed, lead.depth, lead.hops, lead.cash, lead.promise, lead.detours,
+    queued.url AS source, began, queued.kind, queued.seed, queued.depth, queued.hops, queued.cash, queued.promise, queued.detours,
     targets, anchors, link_kinds, nofollow, promises, staged_visits.detours AS link_detours
 FROM staged_visits
 WHERE len(targets) > 0

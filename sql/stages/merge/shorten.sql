@@ -1,5 +1,6 @@
--- Takes `shortened`, `edges`, earlier_links and state_urls. Lowers the depth of their links' targets in new_urls, and
--- gives the next `shortened`: those of the targets that have links of their own.
+-- Takes `shortened`, `edges`, earlier_links, found_urls, state_urls and shorter_paths. It is one round of a loop.
+-- Gives the next shorter_paths, with the rows of the links' targets at their lower depth, and the next `shortened`:
+-- those of the targets that have links of their own.
 CREATE OR REPLACE TABLE nearer AS
 WITH onward AS (
     SELECT target, link_kind, shortened.depth
@@ -7,22 +8,27 @@ WITH onward AS (
     WHERE NOT nofollow
     UNION ALL
     SELECT target, kind, depth FROM earlier_links JOIN shortened ON source = url WHERE NOT nofollow
+),
+reached AS MATERIALIZED (
+    SELECT key_of(host_of(target)) AS host_key, key_of(target) AS url_key, min(onward.depth + coalesce(steps.depth, 1)) AS depth
+    FROM onward LEFT JOIN steps USING (link_kind)
+    GROUP BY target
+),
+urls AS (
+    FROM found_urls
+    UNION ALL BY NAME
+    SELECT * EXCLUDE (crawl, version) FROM state_urls SEMI JOIN (FROM reached ANTI JOIN found_urls USING (url_key)) USING (url_key)
 )
-SELECT key_of(host_of(target)) AS host_key, key_of(target) AS url_key, min(onward.depth + coalesce(steps.depth, 1)) AS depth
-FROM onward LEFT JOIN steps USING (link_kind)
-GROUP BY target;
+SELECT urls.* REPLACE (
+    reached.depth AS depth,
+    CASE
+        WHEN urls.held = 'scope.max_depth' THEN skip_reason(urls.url, urls.kind, reached.depth, urls.hops, urls.seed)
+        ELSE urls.held
+    END AS held
+)
+FROM urls JOIN reached USING (host_key, url_key) LEFT JOIN shorter_paths so_far USING (host_key, url_key)
+WHERE reached.depth < least(urls.depth, so_far.depth);
 
-INSERT INTO new_urls BY NAME
-SELECT urls.* EXCLUDE (crawl, version)
-FROM state_urls urls JOIN (FROM nearer ANTI JOIN new_urls USING (host_key, url_key)) nearer USING (host_key, url_key)
-WHERE nearer.depth < urls.depth;
+CREATE OR REPLACE TABLE shorter_paths AS FROM nearer UNION ALL BY NAME FROM shorter_paths ANTI JOIN nearer USING (url_key);
 
-CREATE OR REPLACE TABLE shortened AS
-SELECT host_key, url_key, url, nearer.depth
-FROM new_urls JOIN nearer USING (host_key, url_key)
-WHERE nearer.depth < new_urls.depth AND state = 'fetched';
-
-UPDATE new_urls SET depth = nearer.depth, held = CASE
-    WHEN held = 'scope.max_depth' THEN held_by(url, kind, nearer.depth, hops, seed) ELSE held
-END
-FROM nearer WHERE new_urls.url_key = nearer.url_key AND nearer.depth < new_urls.depth;
+CREATE OR REPLACE TABLE shortened AS SELECT host_key, url_key, url, depth FROM nearer WHERE state = 'fetched';

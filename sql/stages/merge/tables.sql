@@ -1,9 +1,10 @@
--- Takes what the other merge queries gave. Gives out_<table>: the rows that batch $batch of $crawl will publish.
+-- Takes `verdicts`, `visits`, staged_documents, `duplicates`, duplicate_status_changed, reclassified_documents,
+-- link_lists, new_urls and state_seeds. Gives out_<table>: the rows that batch $batch of $crawl will publish.
 CREATE TABLE out_changes AS
 WITH events AS (
     SELECT url, change, change_reason AS reason FROM verdicts WHERE change IS NOT NULL
     UNION ALL
-    SELECT url, 'changed', reason FROM remarked
+    SELECT url, 'changed', reason FROM duplicate_status_changed
 )
 SELECT *, md5(url) AS page_id, CASE WHEN change <> 'removed' THEN md5(concat_ws(' ', $crawl, $batch, url)) END AS document_id
 FROM events;
@@ -11,8 +12,8 @@ FROM events;
 CREATE TABLE sites AS
 SELECT host_key, host, site_of(host) AS site FROM (SELECT DISTINCT host_key, host_of(url) AS host FROM visits);
 
--- All that a new version has beside what was extracted, so that the texts go through one join only.
--- Its seed and depth are as they stand now that every shard's links are in.
+-- The columns that `DocumentRow` declares as `from_merge`. They are gathered first, so that the texts go through one
+-- join only. A page's seed and depth are as they stand now that every shard's links are in.
 CREATE TABLE versions AS
 WITH placed AS (
     SELECT verdicts.* REPLACE (coalesce(new_urls.seed, verdicts.seed) AS seed, coalesce(new_urls.depth, verdicts.depth) AS depth)
@@ -26,15 +27,15 @@ SELECT
 FROM placed
 JOIN out_changes USING (url)
 JOIN sites USING (host_key)
-LEFT JOIN copies USING (url)
+LEFT JOIN duplicates USING (url)
 LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) USING (seed);
 
 CREATE VIEW out_documents AS
-SELECT * REPLACE (to_timestamp(published_at) AS published_at, CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical)
+SELECT * REPLACE (CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical)
 FROM staged_documents JOIN versions USING (url, warc_record_offset)
 UNION ALL BY NAME
-SELECT stored.* REPLACE (document_id AS id, remarked.duplicate_of AS duplicate_of, remarked.duplicate_kind AS duplicate_kind)
-FROM remarked_documents stored JOIN remarked USING (url) JOIN out_changes USING (url);
+SELECT stored.* REPLACE (document_id AS id, status.duplicate_of AS duplicate_of, status.duplicate_kind AS duplicate_kind)
+FROM reclassified_documents stored JOIN duplicate_status_changed status USING (url) JOIN out_changes USING (url);
 
 CREATE TABLE relinked AS SELECT url AS source, began FROM verdicts WHERE accepted AND links_hash IS NOT NULL;
 

@@ -1,44 +1,45 @@
--- Takes `latest` and `previous`. Gives `verdicts`: each visit, with the change that it makes to its page, if any.
--- An outage is no change. `accepted` says whether what the visit read replaces what was known.
-CREATE TABLE verdicts AS
-WITH compared AS (
-    SELECT
-        latest.*,
-        coalesce(previous.live, false) AS was_live,
-        -- Without text, the fingerprint of all that is visible has to stand in for it.
-        CASE
-            WHEN $with_text THEN coalesce(latest.text_hash, '')
-            ELSE coalesce(fingerprint::VARCHAR, latest.body_hash)
-        END AS content_hash,
-        previous.content_hash AS previous_hash,
-        previous.word_count AS previous_words,
-        previous.stored_at AS previously_stored_at,
-        latest.opt_outs <> previous.opt_outs AS other_opt_outs,
-        latest.body_hash IS NOT NULL AND NOT (was_live AND extract_error IS NOT NULL) AS accepted,
-        CASE
-            WHEN left_out IS NOT NULL THEN left_out
-            WHEN status = 410 THEN 'gone'
-            WHEN status = 404 AND previous.missing THEN 'not_found'
-            WHEN outcome = 'redirect' AND status IN (200, 301, 308) THEN 'moved'
-            WHEN state = 'blocked' AND reason = 'robots.txt' THEN 'robots'
-        END AS removal
-    FROM latest LEFT JOIN previous USING (host_key, url_key)
+-- Takes `comparisons`, state_history and state_hosts. Gives held_back: the pages that show a notice in place of their
+-- content (a browser check, a soft 404), or whose text has collapsed along with most of their host's. Also gives
+-- `verdicts`: the comparisons, with the changes to those pages undone.
+-- A notice is a text that $min_pages pages which used to differ now have in common. With a null, nothing is held back.
+CREATE TABLE held_back AS
+WITH read AS MATERIALIZED (
+    SELECT *, coalesce(text_hash, fingerprint::VARCHAR) AS shown
+    FROM comparisons
+    WHERE $min_pages::INT IS NOT NULL AND (change IN ('added', 'changed') OR change = 'removed' AND removal = 'noindex')
+),
+turned AS (FROM read WHERE was_live AND change_reason IN ('text', 'noindex')),
+turned_before AS (
+    SELECT host_key, text_hash AS shown, count(*) AS pages
+    FROM state_history SEMI JOIN turned USING (host_key, text_hash) ANTI JOIN turned USING (host_key, url_key)
+    WHERE live AND changes > 0
+    GROUP BY ALL
+),
+notices AS (
+    SELECT host_key, shown FROM turned LEFT JOIN turned_before USING (host_key, shown)
+    GROUP BY host_key, shown HAVING count(DISTINCT previous_hash) + coalesce(max(pages), 0) >= $min_pages
+    UNION
+    SELECT host_key, unnest(notices) FROM state_hosts
+),
+collapsed AS (FROM turned WHERE previous_words >= 40 AND word_count < previous_words / 4),
+revisited AS (SELECT host_key, count(*) AS pages FROM comparisons WHERE was_live AND state = 'fetched' GROUP BY ALL),
+collapsing_hosts AS (
+    SELECT host_key FROM collapsed JOIN revisited USING (host_key) GROUP BY ALL HAVING count(*) >= greatest($min_pages, max(pages) / 2)
+    UNION
+    SELECT host_key FROM state_hosts WHERE sick IS NOT NULL
 )
-SELECT
-    *,
-    CASE
-        WHEN removal IS NOT NULL THEN CASE WHEN was_live THEN 'removed' END
-        WHEN NOT (accepted AND extracted) THEN NULL
-        WHEN NOT was_live THEN 'added'
-        WHEN content_hash <> previous_hash OR other_opt_outs THEN 'changed'
-    END AS change,
-    CASE
-        WHEN removal IS NOT NULL THEN removal
-        WHEN NOT was_live THEN 'new'
-        WHEN content_hash = previous_hash THEN 'opt_outs'
-        WHEN outcome IS NULL THEN 'reextracted'
-        ELSE 'text'
-    END AS change_reason,
-    -- A page keeps its place among its copies unless the site itself changes its text.
-    CASE WHEN change_reason IN ('opt_outs', 'reextracted') THEN previously_stored_at ELSE began END AS stored_at
-FROM compared;
+SELECT host_key, url_key, shown AS notice FROM read SEMI JOIN notices USING (host_key, shown)
+UNION ALL
+SELECT host_key, url_key, NULL FROM collapsed SEMI JOIN collapsing_hosts USING (host_key) ANTI JOIN notices USING (host_key, shown);
+
+CREATE TABLE verdicts AS
+FROM comparisons ANTI JOIN held_back USING (url_key)
+UNION ALL
+SELECT * REPLACE (
+    NULL::VARCHAR AS change, NULL::VARCHAR AS removal, false AS accepted, 'held back' AS reason,
+    CASE WHEN was_live THEN state ELSE 'queued' END AS state,
+    CASE WHEN was_live THEN not_before ELSE began + $retry_after END AS not_before
+)
+FROM comparisons SEMI JOIN held_back USING (url_key);
+
+DROP TABLE comparisons;

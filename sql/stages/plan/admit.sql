@@ -1,4 +1,4 @@
--- Takes given_seeds, state_urls, and the scope's functions held_by, kind_for and seed_for.
+-- Takes given_seeds, state_urls, and the scope's functions skip_reason, kind_for and seed_for.
 -- Gives new_urls: the seeds that are new, and the known URLs of which the definition now says something else.
 CREATE OR REPLACE TABLE new_urls AS
 WITH seeds AS (
@@ -17,7 +17,7 @@ placed AS (
     FROM state_urls urls LEFT JOIN seeds USING (host_key, url_key)
     WHERE is_seed OR held IS DISTINCT FROM 'nofollow'
 ),
-judged AS (SELECT *, held_by(url, new_kind, new_depth, new_hops, new_seed) AS new_held FROM placed)
+judged AS (SELECT *, skip_reason(url, new_kind, new_depth, new_hops, new_seed) AS new_held FROM placed)
 -- A blocked URL is looked at again, which costs no request: the setting that blocked it may be the one that changed.
 SELECT
     * EXCLUDE (version) REPLACE (
@@ -32,6 +32,6 @@ WHERE (new_seed, new_depth, new_kind) <> (seed, depth, kind) OR new_held IS DIST
 UNION ALL BY NAME
 SELECT
     host_key, url_key, url, 'page' AS kind, url AS seed, 0 AS depth, 0 AS hops, place AS found, 'queued' AS state,
-    held_by(url, 'page', 0, 0, url) AS held, 0 AS tries, false AS asked, 0 AS not_before, 0 AS inlinks, priority AS cash,
+    skip_reason(url, 'page', 0, 0, url) AS held, 0 AS tries, false AS asked, 0 AS not_before, 0 AS inlinks, priority AS cash,
     1 AS promise, 0 AS detours
 FROM seeds ANTI JOIN state_urls USING (host_key, url_key);

@@ -1,5 +1,5 @@
 -- Takes `waiting`, planned_hosts and planned_sites.
--- Gives `leads`, the best $each new URLs of each planned host and as many that it has been asked for before;
+-- Gives shard_queues, the best $each new URLs of each planned host and as many that it has been asked for before;
 -- `shard_hosts`, the records of every host of the planned sites; and `shard_known`, the keys of those hosts' URLs.
 CREATE OR REPLACE TABLE best AS
 SELECT host_key, shard, unnest(min_by(url_key, (-coalesce(worth, priority, 1), -score(waiting), depth, found), $each)) AS url_key
@@ -13,7 +13,7 @@ CREATE OR REPLACE TABLE chosen AS
 SELECT host_key, url_key, url, seed, kind, depth, hops, found, tries, inlinks, cash, promise, detours, NOT asked AS fresh
 FROM state_urls SEMI JOIN best USING (url_key);
 
-CREATE OR REPLACE TABLE leads AS
+CREATE OR REPLACE TABLE shard_queues AS
 WITH validators AS MATERIALIZED (
     SELECT host_key, url_key, etag, last_modified, body_hash, links_hash FROM state_history SEMI JOIN best USING (url_key)
 )

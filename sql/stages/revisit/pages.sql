@@ -1,5 +1,5 @@
 -- Takes the state's views. Gives `revisitable`: every URL that a policy may ask for again at $now, with the fields of
--- `revisiting.pages.Pages`. A seed's intervals prevail over the crawl's, $min_interval and $max_interval.
+-- `revisit.pages.Pages`. A seed's intervals prevail over the crawl's, $min_interval and $max_interval.
 CREATE TABLE revisitable AS
 WITH honesty AS (
     SELECT host_key, sum(lastmod_hits) AS host_hits, sum(lastmod_errors) AS host_errors

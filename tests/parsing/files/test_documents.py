@@ -6,6 +6,7 @@ import sys
 import time
 import zlib
 from datetime import UTC, date, datetime
+from operator import attrgetter
 from pathlib import Path
 from typing import get_args
 
@@ -16,12 +17,12 @@ from hypothesis import strategies as st
 
 import sample_documents as samples
 from crawlhouse.config.definition import DocumentType
-from crawlhouse.parsing.content import ReadOptions
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.files import limits, office, pdf
 from crawlhouse.parsing.files.limits import Unreadable
 from crawlhouse.parsing.formats import Format, detect, has_unwanted_extension, might_be_wanted
 from crawlhouse.parsing.readers import READERS
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.strings import clean
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from sample_documents import LINK, SENTENCE, TITLE, WRITTEN
@@ -67,13 +68,14 @@ def test_a_document_gives_its_text_title_date_and_links_whatever_its_label(name)
     document, without_text = read(body), read(body, text=False)
     assert SENTENCE in document.text
     assert (document.title, document.published_at.date()) == (TITLE, date(2021, 3, 4))
-    assert LINK in document.links.targets
-    assert (without_text.text, without_text.links) == (None, document.links)
+    assert LINK in document.targets
+    links = attrgetter("targets", "anchors", "link_kinds")
+    assert (without_text.text, links(without_text)) == (None, links(document))
 
 
 def test_a_pdf_gives_linked_and_written_urls_and_its_date_in_utc():
     document = read(b"Warning: stray output\n" + samples.pdf(), "application/pdf")
-    assert (document.links.targets, document.links.anchors) == ([LINK, WRITTEN], [SENTENCE, ""])
+    assert (document.targets, document.anchors) == ([LINK, WRITTEN], [SENTENCE, ""])
     assert document.published_at == datetime(2021, 3, 4, 5, 6, 7, tzinfo=UTC)
 
 
@@ -94,12 +96,12 @@ def test_markdown_marks_only_headings_lists_code_and_tables():
 @pytest.mark.parametrize("signature", FLASH)
 def test_flash_gives_its_urls_and_no_text(signature):
     document = read(FLASH[signature])
-    assert (document.text, document.links.targets) == ("", ["https://example.org/files/next.html", WRITTEN, LINK])
+    assert (document.text, document.targets) == ("", ["https://example.org/files/next.html", WRITTEN, LINK])
 
 
 def test_flash_is_unpacked_no_further_than_it_states():
     movie = FLASH["FWS"][8:]
-    assert len(read(b"CWS\x0d" + struct.pack("<I", 13) + zlib.compress(movie)).links) == 0
+    assert len(read(b"CWS\x0d" + struct.pack("<I", 13) + zlib.compress(movie)).targets) == 0
 
 
 @pytest.mark.parametrize(
@@ -236,5 +238,5 @@ def test_a_mutated_file_gives_clean_text_or_a_reason(body, edits, is_cut):
         document = read(bytes(mutated[:start] if is_cut else mutated), "application/msword")
     except Unreadable:
         return
-    for string in (document.text, document.title or "", *document.links.targets, *document.links.anchors):
+    for string in (document.text, document.title or "", *document.targets, *document.anchors):
         assert string == clean(string)

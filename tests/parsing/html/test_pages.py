@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from crawlhouse.parsing.document import ReadOptions, read_document
+from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.formats import detect
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.scan import scan
 
 SITE = "http://a.test"

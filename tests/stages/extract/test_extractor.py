@@ -40,7 +40,6 @@ def test_without_text_a_page_is_parsed_once_and_described_as_with_it(serve, tmp_
     head = '<meta name="description" content=A><meta name=date content=2020-02-03><link rel=canonical href=/>'
     site = serve({"/": article("home", ["/notes.txt"], head=head + "<img id=a id=b>"), "/notes.txt": text_file("Hi")})
     bare = Rig(tmp_path / "bare", [site.url()], extract__text=False)
-    bare.gated = True
     bare.run()
     assert extractions == [site.url("/notes.txt")]
     described = "SELECT url, title, description, published_at, canonical, is_shell, markup_faults FROM pages ORDER BY 1"

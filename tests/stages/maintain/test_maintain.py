@@ -88,7 +88,7 @@ def test_a_crawl_keeps_its_own_log_entries_small(tmp_path):
     head = crawl.log.read()
     assert [done.batch for done in head.commits] == list(range(41, 63))
     assert (len(loose_commits(head)), len(head.snapshots)) == (2, 1)
-    assert len(head.state["urls"]) <= upkeep.MOST_LAYERS
+    assert len(head.state["urls"]) <= upkeep.MAX_LAYERS
     assert (seen(crawl), depths(crawl)) == (dict.fromkeys(range(1, 63), 1), [62])
 
 

@@ -16,7 +16,6 @@ def test_only_true_changes_are_reported(serve, location):
 
     site = serve({"/": home, **{path: article(path, ["/"]) for path in paths}})
     rig = Rig(location, [site.url()]).run()
-    rig.gated = True
     site.routes |= {
         "/edited": article("something else", ["/footer"]),
         "/footer": article("/footer", footer="Made in 0.02 s"),
@@ -59,7 +58,6 @@ def test_a_copy_takes_the_place_of_an_original_that_goes(serve, tmp_path):
         }
     )
     rig = Rig(tmp_path, [first.url()]).run().set(seeds=[first.url(), copies.url()]).run()
-    rig.gated = True
     query = "SELECT url, duplicate_of, duplicate_kind FROM pages WHERE duplicate_of IS NOT NULL ORDER BY url"
     edited, same, twin = (copies.url(path) for path in ("/edited", "/same", "/twin"))
     assert rig.sql(query) == [(edited, first.url(), "near"), (same, first.url(), "exact"), (twin, first.url(), "exact")]
@@ -106,7 +104,7 @@ def test_a_redesigned_site_is_mended_by_a_selector_and_a_reextraction(serve, loc
         path: f"<html><main>{welcome}</main><footer>{paragraphs(path)[0]}</footer></html>" for path in site.routes
     }
     assert rig.revisit_all().last_changes() == {}
-    asked, rig.gated = len(site.log), True
+    asked = len(site.log)
     rig.set(sites={site.host: {"keep": "footer"}}).reextract(site.host)
     assert rig.last_changes() == {site.url(path): ("changed", "reextracted") for path in site.routes}
     assert rig.texts()[site.url("/p2")] == paragraphs("/p2")[0]

@@ -51,7 +51,7 @@ def test_a_light_edit_is_a_near_copy_and_half_a_text_is_none():
 
 def test_a_stored_original_comes_first_and_is_checked_like_any_candidate():
     stored = [Original("unlike", signature(words(300, 700))), Original("like", signature(words(0, 400)))]
-    pages = [page("a", words(2, 400), stored_neighbours=stored), page("b", words(0, 9), stored_twin="twin")]
+    pages = [page("a", words(2, 400), stored_neighbours=stored), page("b", words(0, 9), stored_original="twin")]
     assert list(find_duplicates(pages)) == [Duplicate("a", "like", "near"), Duplicate("b", "twin", "exact")]
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from crawlhouse.web.http.headers import LONGEST_WAIT, keep_alive_seconds, media_type, retry_after
+from crawlhouse.web.http.headers import MAX_WAIT, keep_alive_seconds, media_type, retry_after
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ def test_the_media_type_stands_alone(value, expected):
     [
         ("1.5", 1.5),
         ("7, 7", 7),
-        ("9" * 400, LONGEST_WAIT),
+        ("9" * 400, MAX_WAIT),
         ("Thu, 01 Jan 1970 00:02:00 GMT", 20),
         ("Thu Jan  1 00:00:00 1970", 0),
         ("-1", None),

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from crawlhouse.cli.reference.markdown import listed, table
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
-from crawlhouse.tables import PARTITION_KEYS, PUBLISHED, Column
+from crawlhouse.system.columns import Column
+from crawlhouse.tables import PARTITION_KEYS, PUBLISHED
 
 _HEADER = ("Column", "Type", "Meaning")
 _SELECTIONS = {

@@ -19,7 +19,7 @@ from crawlhouse.query.why import why
 from crawlhouse.stages.amend.purge import Level, Target, reach
 from crawlhouse.urls import typed_url
 
-MOST_CHARACTERS = 200_000
+MAX_CHARACTERS = 200_000
 
 router = APIRouter(prefix="/crawls/{crawl}/pages")
 
@@ -47,7 +47,7 @@ def pages(
 def view(screen: CrawlScreen, url: str, batch: int | None = None) -> Response:
     if (page := read_page(screen.crawl, typed_url(url), batch)) is None:
         return missing(screen, url)
-    return screen.render("pages/page.html", page=page, most_characters=MOST_CHARACTERS)
+    return screen.render("pages/page.html", page=page, most_characters=MAX_CHARACTERS)
 
 
 @router.get("/why")

@@ -9,13 +9,13 @@ from crawlhouse.lake.upkeep.compaction import compact
 from crawlhouse.lake.upkeep.snapshot import write_snapshot
 from crawlhouse.lake.upkeep.sweep import GRACE, sweep_replaced
 
-MOST_LAYERS = 12
-MOST_LOOSE_COMMITS = 20
+MAX_LAYERS = 12
+MAX_LOOSE_COMMITS = 20
 
 
 def keep_up(crawl: Crawl, head: Head) -> None:
-    if any(len(layers) > MOST_LAYERS for layers in head.state.values()):
+    if any(len(layers) > MAX_LAYERS for layers in head.state.values()):
         compact(crawl)
-    if len(loose_commits(head)) >= MOST_LOOSE_COMMITS:
+    if len(loose_commits(head)) >= MAX_LOOSE_COMMITS:
         write_snapshot(crawl)
         sweep_replaced(crawl, GRACE)

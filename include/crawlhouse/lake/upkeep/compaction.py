@@ -11,7 +11,7 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.state import STATE
 from crawlhouse.lake.state_files import current_rows
 from crawlhouse.lake.views import layer_version
-from crawlhouse.tables import Table
+from crawlhouse.system.columns import Table
 
 _RATIO = 4
 _SMALL_LAYER = 10_000  # rows that take less time to rewrite than to open again and again

@@ -15,7 +15,7 @@ from crawlhouse.tables import DOCUMENTS, PARTITION_KEYS, PUBLISHED
 
 KEPT_COMMITS = 20
 _FULL = 100  # a snapshot of this weight is never rewritten
-_LEAST_WEIGHT = 0.01
+_MIN_WEIGHT = 0.01
 
 
 def write_snapshot(crawl: Crawl) -> int:
@@ -67,4 +67,4 @@ def _size(commit: Commit, table: str) -> float:
 
 
 def _weight(commit: Commit) -> float:
-    return max(_LEAST_WEIGHT, *(size if (size := _size(commit, table)) <= 1 else 0 for table in PUBLISHED))
+    return max(_MIN_WEIGHT, *(size if (size := _size(commit, table)) <= 1 else 0 for table in PUBLISHED))

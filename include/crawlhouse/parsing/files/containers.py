@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 ZIP_SIGNATURE = b"PK\x03\x04"
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _ZIP_DIRECTORY_ENTRY = b"PK\x01\x02"
-_LONGEST_MIMETYPE = 100
+_MAX_MIMETYPE = 100
 
 
 def marks_of(body: bytes) -> set[str]:
@@ -25,7 +25,7 @@ def marks_of(body: bytes) -> set[str]:
                 return {entry.name.lower() for entry in storage.root.kids}
         with open_zip(body) as archive:
             names = archive.namelist()
-            stated = read_part(archive, "mimetype", _LONGEST_MIMETYPE) if "mimetype" in names else b""
+            stated = read_part(archive, "mimetype", _MAX_MIMETYPE) if "mimetype" in names else b""
             return {name.lower() for name in (*names, stated.decode("ascii", "replace").strip())}
     except Unreadable:
         raise

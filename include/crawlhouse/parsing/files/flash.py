@@ -7,9 +7,11 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, refuse_over
+from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.tables import DocumentRow
 
 _HEADER_BYTES = 8
 _END, _METADATA, _DO_ABC = 0, 77, 82
@@ -20,7 +22,7 @@ _GET_URL = re.compile(rb"\x83(..)([!-~]{1,2000})\0([ -~]{0,100})\0", re.DOTALL)
 _NAMESPACE = re.compile(rb"https?://(?:(?:www\.)?adobe\.com/(?:AS3|20\d\d)/|ns\.adobe\.com/|www\.w3\.org/\d{4}/)")
 
 
-def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     collector = LinkCollector(url)
     try:
         for code, tag in _tags_of(_unpack(body)):
@@ -29,7 +31,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
                     collector.add(target.decode(), "script")
     except (zlib.error, lzma.LZMAError, struct.error, IndexError):
         raise Unreadable("the Flash file is corrupt") from None
-    return Content(links=collector.links)
+    return row_of("", "", None, collector, options)
 
 
 def _unpack(body: bytes) -> bytes:

@@ -13,20 +13,21 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
-from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of, open_ole, open_zip
 from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, MAX_UNPACKED_BYTES, Unreadable, refuse_over
 from crawlhouse.parsing.files.office_properties import properties_of
-from crawlhouse.parsing.files.plain_text import content_of
+from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
 from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.system.sandbox_child import loading
+from crawlhouse.tables import DocumentRow
 
 if TYPE_CHECKING:
     from anydoc import Block, Document, Inline, List, Table
 
 
-def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     document = _parse(body)
     collector = LinkCollector(url)
     writer = _HtmlWriter(collector)
@@ -36,7 +37,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     for target in ppt_links(body):
         collector.add(target, "anchor")
     properties = properties_of(body)
-    return content_of(text, properties.title, properties.created_at, collector, options)
+    return row_of(text, properties.title, properties.created_at, collector, options)
 
 
 def _parse(body: bytes) -> Document:

@@ -10,7 +10,7 @@ from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, open_ole, open_zip, read_part
 
 _PROPERTIES_PART = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
-_LONGEST_PART = 1_000_000
+_MAX_PART = 1_000_000
 _OLE_CODE_PAGE, _OLE_TITLE, _OLE_CREATED = 1, 2, 12
 _OLE_CHARSETS = {1200: "utf-16-le", 10000: "mac-roman"}
 _RTF_TITLE = re.compile(rb"\{\\title ?((?:[^{}\\]|\\.){0,4000})\}")
@@ -37,7 +37,7 @@ def _in_zip(body: bytes) -> Properties:
         name = next(filter(_PROPERTIES_PART.fullmatch, archive.namelist()), None)
         if name is None:
             return Properties()
-        root = ElementTree.fromstring(read_part(archive, name, _LONGEST_PART))
+        root = ElementTree.fromstring(read_part(archive, name, _MAX_PART))
     dates = (root.findtext(f".//{{*}}{tag}") for tag in ("created", "creation-date", "date"))
     return Properties(root.findtext(".//{*}title", ""), parse_date(next(filter(None, dates), "")))
 

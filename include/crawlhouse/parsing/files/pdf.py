@@ -11,28 +11,29 @@ from functools import cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.files.limits import MAX_CHARACTERS, MAX_PAGES, Unreadable, refuse_over
-from crawlhouse.parsing.files.plain_text import content_of
+from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.system.sandbox_child import loading
+from crawlhouse.tables import DocumentRow
 
 if TYPE_CHECKING:
     from pypdfium2 import PdfDocument, PdfPage, PdfTextPage
 
 _DATE = re.compile(r"(?:D:)?(\d{8})(\d{4}(?:\d\d)?)?(?:([+-]\d\d)'?(\d\d)?)?")
-_MOST_ANCHORS_A_PAGE = 500  # finding one takes a pass over the page's text
+_MAX_ANCHORS_A_PAGE = 500  # finding one takes a pass over the page's text
 
 
-def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     pdfium = _load_pdfium()
     collector = LinkCollector(url)
     try:
         with closing(pdfium.PdfDocument(body)) as pdf:
             refuse_over(MAX_PAGES, len(pdf), "pages")
             text = "\n\n".join(filter(None, _read_pages(pdf, collector)))
-            return content_of(text, _property(pdf, "Title"), _date(_property(pdf, "CreationDate")), collector, options)
+            return row_of(text, _property(pdf, "Title"), _date(_property(pdf, "CreationDate")), collector, options)
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise Unreadable("the PDF is encrypted" if is_locked else "the PDF is corrupt") from None
@@ -56,7 +57,7 @@ def _add_links(pdf: PdfDocument, page: PdfPage, layer: PdfTextPage, collector: L
         if action and (size := raw.FPDFAction_GetURIPath(pdf, action, None, 0)) > 1:
             target = ctypes.create_string_buffer(size)
             raw.FPDFAction_GetURIPath(pdf, action, target, size)
-            has_anchor = position.value <= _MOST_ANCHORS_A_PAGE and raw.FPDFLink_GetAnnotRect(link, box)
+            has_anchor = position.value <= _MAX_ANCHORS_A_PAGE and raw.FPDFLink_GetAnnotRect(link, box)
             anchor = layer.get_text_bounded(box.left, box.bottom, box.right, box.top) if has_anchor else ""
             collector.add(target.value.decode(errors="replace"), "anchor", anchor)
 

@@ -1,12 +1,13 @@
-"""Reads plain text files."""
+"""Reads plain text files, and makes the row of any file that has been turned into plain text."""
 
 import re
 from datetime import datetime
 
 from crawlhouse.parsing.charset import decode_text
-from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.parsing.text.strings import clean, one_line
+from crawlhouse.tables import DocumentRow
 
 # Brackets belong to a URL only in pairs: /wiki/Tree_(graph), but not (see http://example.org/).
 _URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。、]|\([^\s<>"()]*\)|\[[\w:.]*\])++""", re.IGNORECASE)
@@ -14,16 +15,16 @@ _MAX_FIRST_LINE_TITLE = 200
 _MAX_STATED_TITLE = 500
 
 
-def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
+def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
     text, charset = decode_text(body, content_type)
     collector = LinkCollector(url)
     add_written_urls(text, collector)
-    return Survey(text, charset, collector.links)
+    return Scan(charset=charset, links=collector.links, visible_text=text)
 
 
-def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     text = "\n".join(decode_text(body, content_type)[0].splitlines()).lstrip("\n").rstrip()
-    return Content(text if options.text else "", title_in(text))
+    return DocumentRow(text=text if options.text else "", title=title_in(text))
 
 
 def add_written_urls(text: str, collector: LinkCollector) -> None:
@@ -45,16 +46,18 @@ _NO_TITLE = re.compile(
 )
 
 
-def content_of(
+def row_of(
     text: str, stated_title: str, created_at: datetime | None, collector: LinkCollector, options: ReadOptions
-) -> Content:
-    """Adds the URLs written in `text` to the links in `collector`."""
+) -> DocumentRow:
+    """The row of a file whose links are found along with its text: those in `collector`, and the URLs in `text`."""
     text = clean(text).strip()
     add_written_urls(text, collector)
     title = one_line(stated_title, _MAX_STATED_TITLE)
-    return Content(
+    return DocumentRow(
         text=text if options.text else "",
         title=title if title and not _NO_TITLE.fullmatch(title) else title_in(text),
         published_at=created_at,
-        links=collector.links,
+        targets=collector.links.targets,
+        anchors=collector.links.anchors,
+        link_kinds=collector.links.kinds,
     )

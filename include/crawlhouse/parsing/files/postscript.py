@@ -11,12 +11,13 @@ import sys
 import tempfile
 from functools import partial
 
-from crawlhouse.parsing.content import Content, ReadOptions
 from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.files.limits import MAX_CHARACTERS, Unreadable, refuse_over
-from crawlhouse.parsing.files.plain_text import content_of
+from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.strings import one_line
+from crawlhouse.tables import DocumentRow
 
 MAX_CPU_SECONDS = 60
 _ARGUMENTS = ("-q", "-dSAFER", "-dBATCH", "-dNOPAUSE", "-P-", "-sDEVICE=txtwrite", "-sstdout=%stderr", "-sOutputFile=-")
@@ -27,11 +28,11 @@ _HEADER_BYTES = 8192
 _BLANK_LINES = re.compile(r"\n{3,}")
 
 
-def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     lines = _run_ghostscript(body).decode(errors="ignore").splitlines()
     text = _BLANK_LINES.sub("\n\n", "\n".join(map(one_line, lines)))  # the layout comes as runs of spaces
     created_at = parse_date(_comment(body, b"CreationDate"))
-    return content_of(text, _comment(body, b"Title"), created_at, LinkCollector(url), options)
+    return row_of(text, _comment(body, b"Title"), created_at, LinkCollector(url), options)
 
 
 def _run_ghostscript(body: bytes) -> bytes:

@@ -8,11 +8,11 @@ from turbohtml import Element, Node
 
 from crawlhouse.parsing.html.blocks import Block, BlockKind
 
-_SHORTEST_PROSE = 60
-_SHORTEST_ARTICLE = 200
+_MIN_PROSE = 60
+_MIN_ARTICLE = 200
 _CORE_SHARE = 0.8
 _EVIDENT_SHARE = 0.55
-_SHORTEST_EVIDENT = 600
+_MIN_EVIDENT = 600
 _BOXES = "div, figure, form, header"
 _MOSTLY_LINKS = 0.75
 _MATCHED_LENGTH = 40
@@ -27,7 +27,7 @@ def article_blocks(blocks: list[Block], title: str, find_text: Callable[[], str]
     """
     chosen = {id(block) for block in _evident_article(blocks) or _found_in(blocks, find_text())}
     prose = [block for block in blocks if id(block) in chosen and _is_prose(block)]
-    if _length_of(prose) < _SHORTEST_ARTICLE:
+    if _length_of(prose) < _MIN_ARTICLE:
         return []
     core = _core_of(prose)
     inside = set(core.iter_elements(include_self=True))
@@ -54,7 +54,7 @@ def _evident_article(blocks: list[Block]) -> list[Block]:
     prose = [block for block in blocks if _is_prose(block)]
     held = _lengths_by_parent([block for block in prose if block.element.tag == "p"])
     for holder, length in held.most_common(1):
-        if length >= max(_EVIDENT_SHARE * _length_of(prose), _SHORTEST_EVIDENT):
+        if length >= max(_EVIDENT_SHARE * _length_of(prose), _MIN_EVIDENT):
             inside = set(holder.iter_elements(include_self=True))
             return [block for block in blocks if block.element in inside and _is_running_text(block, holder)]
     return []
@@ -88,7 +88,7 @@ def _is_in(block: Block, found: str) -> bool:
 
 
 def _is_prose(block: Block) -> bool:
-    return len(block.text) - block.linked >= _SHORTEST_PROSE and block.kind is not BlockKind.HEADING
+    return len(block.text) - block.linked >= _MIN_PROSE and block.kind is not BlockKind.HEADING
 
 
 def _length_of(blocks: list[Block]) -> int:

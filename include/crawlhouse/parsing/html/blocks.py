@@ -20,7 +20,7 @@ _BREAKING_TAGS = {*_BLOCK_TAGS, "br"}
 _DEEPEST_WALK = 200  # deeper elements are flattened, which keeps recursion within Python's limit
 _DEEPEST_INDENT = 24
 _WIDEST_SPAN = 20
-_LONGEST_CELL = 1000
+_MAX_CELL = 1000
 _BACKTICKS = re.compile("`{3,}")
 _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,20})", re.ASCII)
 
@@ -184,7 +184,7 @@ def _holds_data(table: Element) -> bool:
         elif element.tag == "pre":
             if "\n" in element.text.strip():  # a cell cannot hold lines of code
                 return False
-        elif not has_header and len(element.text) > _LONGEST_CELL:
+        elif not has_header and len(element.text) > _MAX_CELL:
             return False
         else:
             cells += 1

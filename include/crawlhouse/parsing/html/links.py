@@ -1,15 +1,16 @@
-"""Finds the links of an HTML page, and its meta refresh."""
+"""Finds and counts the links of an HTML page, and finds its meta refresh."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import lru_cache
 
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.links import LinkCollector, Links, resolve
+from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of, normalize, site_of
 
 MAX_REFRESH_DELAY = 10  # seconds; a longer wait means that the page is there to be read
@@ -123,18 +124,8 @@ _START = re.compile(
 )
 
 
-@dataclass(kw_only=True)
-class LinkSignals:
-    """Columns of `documents`, which describes them."""
-
-    link_count: int | None = None
-    outside_links: int | None = None
-    outside_sites: int | None = None
-    anchor_word_share: float | None = None
-
-
-def measure_links(tree: Document, url: str, base: str) -> LinkSignals:
-    """Of the whole page, as spam sits in footers and side bars. `tree` holds only what a reader sees."""
+def with_link_signals(row: DocumentRow, tree: Document, url: str, base: str) -> DocumentRow:
+    """They cover the whole page, as spam sits in footers and side bars. `tree` holds only what a reader sees."""
     own, usual = site_of(host_of(url)), site_of(host_of(base))
     sites, anchors = [], []
     for link in tree.select("a[href]"):
@@ -144,7 +135,8 @@ def measure_links(tree: Document, url: str, base: str) -> LinkSignals:
             anchors.append(link.text)
     body = tree.find("body")
     words = len(" ".join(body.strings).split()) if body and sites else 0
-    return LinkSignals(
+    return replace(
+        row,
         link_count=len(sites),
         outside_links=len(sites) - sites.count(own),
         outside_sites=len(set(sites) - {own}),

@@ -14,12 +14,13 @@ from turbohtml import Document, Element
 
 from crawlhouse.parsing.html.article import article_blocks
 from crawlhouse.parsing.html.blocks import Block, blocks_of, to_markdown
-from crawlhouse.parsing.html.metadata import Metadata
+from crawlhouse.parsing.html.metadata import PageType
 from crawlhouse.system.sandbox_child import loading
+from crawlhouse.tables import DocumentRow
 
 # Trafilatura's time grows faster than the page, and a page beyond these is no article anyway.
-_MOST_ELEMENTS = 8000
-_MOST_CHARACTERS = 300_000
+_MAX_ELEMENTS = 8000
+_MAX_CHARACTERS = 300_000
 # What publishing systems usually call the body of a story.
 _STORY = ", ".join(
     f".{whole}{joint}{part}"
@@ -29,27 +30,27 @@ _STORY = ", ".join(
 )
 
 
-def main_text(tree: Document, metadata: Metadata) -> str:
+def main_text(tree: Document, row: DocumentRow, page_type: PageType) -> str:
     """Takes `tree` apart. Empty if the page has nothing but chrome."""
     body = tree.find("body")
     if body is None:
         return ""
     strip_chrome(body)
-    is_article = not metadata.is_kept_whole and (metadata.is_article or _has_one_story(body, metadata))
+    is_article = page_type is PageType.ARTICLE or (page_type is PageType.UNKNOWN and _has_one_story(body, row))
     is_article = is_article and not _is_oversize(body)
-    blocks = _article_in(body, metadata.title or "") if is_article else []
+    blocks = _article_in(body, row.title or "") if is_article else []
     return to_markdown(blocks or blocks_of(main_region(body)))
 
 
-def _has_one_story(body: Element, metadata: Metadata) -> bool:
+def _has_one_story(body: Element, row: DocumentRow) -> bool:
     """A listing or a thread has several."""
     if len(body.select(_STORY)) == 1:
         return True
-    return metadata.published_at is not None and len(body.select("article")) == 1
+    return row.published_at is not None and len(body.select("article")) == 1
 
 
 def _is_oversize(body: Element) -> bool:
-    return len(list(body.iter_elements())) > _MOST_ELEMENTS or len(body.text) > _MOST_CHARACTERS
+    return len(list(body.iter_elements())) > _MAX_ELEMENTS or len(body.text) > _MAX_CHARACTERS
 
 
 def _article_in(body: Element, title: str) -> list[Block]:
@@ -88,7 +89,7 @@ _MENU_NAME = re.compile(
 _HEADER_NAME = re.compile(r"(?:^| )(?:(?:site|page|global)[_-]?header|masthead)(?:$| )|^header ")
 _ANY_NAME = re.compile("footer|header|nav|menu|sidebar|breadcrumb|cookie|masthead")
 _PERMALINK_SIGNS = {"¶", "#", "§", "🔗"}
-_LARGEST_SHARE = 0.5
+_MAX_SHARE = 0.5
 
 
 def strip_chrome(body: Element) -> None:
@@ -97,7 +98,7 @@ def strip_chrome(body: Element) -> None:
     for link in body.select("a[href^='#']"):
         if link.text.strip() in _PERMALINK_SIGNS:
             link.extract()
-    most_prose = _LARGEST_SHARE * _prose_in(body)
+    most_prose = _MAX_SHARE * _prose_in(body)
     named = (element for element in body.iter_elements(_CONTAINERS) if _is_named_as_chrome(element))
     for element in [*filter(_is_chrome_landmark, body.select(_LANDMARKS)), *named]:
         if _prose_in(element) <= max(most_prose, 200) and not element.select_one(_MAIN):

@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import datetime
+from enum import Enum, auto
 from itertools import chain
 from typing import Any
 
@@ -13,10 +12,11 @@ from turbohtml import Document
 from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.links import resolve
 from crawlhouse.parsing.text.strings import one_line
+from crawlhouse.tables import DocumentRow
 
-_FEWEST_IN_A_LISTING = 4
-_LONGEST_TITLE = 500
-_LONGEST_DESCRIPTION = 2000
+_MIN_IN_A_LISTING = 4
+_MAX_TITLE = 500
+_MAX_DESCRIPTION = 2000
 _PUBLISHED_METAS = ("article:published_time", "og:article:published_time", "og:published_time", "datepublished")
 _DATE_METAS = (
     *("article:published", "citation_publication_date", "citation_date", "dcterms.issued", "dc.date.issued"),
@@ -34,36 +34,38 @@ _NO_NEWS_GENERATOR = re.compile(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class Metadata:
-    title: str | None
-    description: str | None
-    language: str | None
-    published_at: datetime | None
-    canonical: str | None
-    is_article: bool
-    is_kept_whole: bool  # a thread, a wiki's page or a manual's
+class PageType(Enum):
+    """What the page's markup says that it is."""
+
+    ARTICLE = auto()
+    KEPT_WHOLE = auto()  # a thread, a wiki's page or a manual's
+    UNKNOWN = auto()
 
 
-def read_metadata(tree: Document, base: str) -> Metadata:
+def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
     metas = _metas_of(tree)
     things = list(_json_ld_of(tree))
-    types = [str(thing.get("@type")) for thing in things]
-    types += [item.attr("itemtype") or "" for item in tree.select("[itemtype]")]
-    articles = sum(1 for name in types if _ARTICLE_TYPE.search(name))
-    is_thread = any(map(_THREAD_TYPE.search, types))
     language = _LANGUAGE.match(((tree.root and tree.root.attr("lang")) or metas.get("content-language", "")).lower())
     canonical = tree.select_one("link[rel~=canonical i][href]")
     description = metas.get("description") or metas.get("og:description", "")
-    return Metadata(
-        title=next(filter(None, (one_line(title, _LONGEST_TITLE) for title in _titles_of(tree, metas))), None),
-        description=one_line(description, _LONGEST_DESCRIPTION) or None,
+    row = DocumentRow(
+        title=next(filter(None, (one_line(title, _MAX_TITLE) for title in _titles_of(tree, metas))), None),
+        description=one_line(description, _MAX_DESCRIPTION) or None,
         language=language[1] if language else None,
         published_at=next(filter(None, map(parse_date, _dates_of(tree, metas, things))), None),
         canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
-        is_article=metas.get("og:type", "").lower() == "article" or 0 < articles < _FEWEST_IN_A_LISTING,
-        is_kept_whole=is_thread or _NO_NEWS_GENERATOR.search(metas.get("generator", "")) is not None,
     )
+    return row, _type_of(tree, metas, things)
+
+
+def _type_of(tree: Document, metas: dict[str, str], things: list[dict[str, Any]]) -> PageType:
+    types = [str(thing.get("@type")) for thing in things]
+    types += [item.attr("itemtype") or "" for item in tree.select("[itemtype]")]
+    if any(map(_THREAD_TYPE.search, types)) or _NO_NEWS_GENERATOR.search(metas.get("generator", "")):
+        return PageType.KEPT_WHOLE
+    articles = sum(1 for name in types if _ARTICLE_TYPE.search(name))
+    is_article = metas.get("og:type", "").lower() == "article" or 0 < articles < _MIN_IN_A_LISTING
+    return PageType.ARTICLE if is_article else PageType.UNKNOWN
 
 
 def _metas_of(tree: Document) -> dict[str, str]:

@@ -6,20 +6,21 @@ from dataclasses import replace
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.charset import parse_html
-from crawlhouse.parsing.content import Content, ReadOptions, Survey
 from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
-from crawlhouse.parsing.html.links import base_of, find_links, measure_links, refresh_target
+from crawlhouse.parsing.html.links import base_of, find_links, refresh_target, with_link_signals
 from crawlhouse.parsing.html.main_text import main_text
 from crawlhouse.parsing.html.markup_faults import find_faults
-from crawlhouse.parsing.html.metadata import Metadata, read_metadata
+from crawlhouse.parsing.html.metadata import read_metadata
 from crawlhouse.parsing.links import resolve
+from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.tables import DocumentRow
 
 _UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
-_MOST_WORDS_IN_A_SHELL = 25
+_MAX_WORDS_IN_A_SHELL = 25
 
 
-def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Survey:
+def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
     links = find_links(tree, base)
@@ -30,43 +31,37 @@ def survey(url: str, body: bytes, content_type: str | None, wants_text: bool) ->
     refresh_to = refresh_target(tree, url, base) and refresh_target(
         parse_html(body, content_type, scripting=True), url, base
     )
-    content = None if wants_text else _describe(tree, base, read_metadata(tree, base))
-    visible = " ".join((tree if content else tree.remove(_UNSEEN)).stripped_strings)
-    return Survey(visible, tree.encoding, links, metas, refresh_to, content)
+    row = None if wants_text else _describe(read_metadata(tree, base)[0], tree, base)
+    visible = " ".join((tree if row else tree.remove(_UNSEEN)).stripped_strings)
+    return Scan(
+        charset=tree.encoding, links=links, refresh_to=refresh_to, document=row, visible_text=visible, metas=metas
+    )
 
 
-def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Content:
+def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
-    metadata, selection = read_metadata(tree, base), SiteSelectors(tree, options)
-    content = _describe(tree, base, metadata)
+    (row, page_type), selectors = read_metadata(tree, base), SiteSelectors(tree, options)
+    row = _describe(row, tree, base)
     if not options.text:
-        return content
-    link_signals = measure_links(tree, url, base)
-    selection.drop()
-    text = selection.kept_text()
+        return row
+    measured = with_link_signals(row, tree, url, base)  # before the choice of text takes the tree apart
+    selectors.drop()
+    text = selectors.kept_text()
     if text is None:
-        text = main_text(tree, metadata) or _visible_text(parse_html(body, content_type), options)
-    return replace(content, text=text, link_signals=link_signals)
+        text = main_text(tree, row, page_type) or _visible_text(parse_html(body, content_type), options)
+    return replace(measured, text=text) if text else row
 
 
-def _describe(tree: Document, base: str, metadata: Metadata) -> Content:
-    """All but the text. It leaves in `tree` only what a reader sees."""
-    markup_faults = find_faults(tree)
+def _describe(row: DocumentRow, tree: Document, base: str) -> DocumentRow:
+    """Add what the markup shows, the text aside. This leaves in `tree` only what a reader sees."""
+    row.markup_faults = list(find_faults(tree))
     sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
-    frames = tuple(dict.fromkeys(filter(None, (resolve(source, base, tree.encoding) for source in sources if source))))
+    row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
     has_scripts = tree.select_one("script:not([type*=json])") is not None
     tree.remove(_UNSEEN)
-    return Content(
-        title=metadata.title,
-        description=metadata.description,
-        declared_language=metadata.language,
-        published_at=metadata.published_at,
-        canonical=metadata.canonical,
-        is_shell=has_scripts and not frames and _is_empty(tree),
-        frames=frames,
-        markup_faults=markup_faults,
-    )
+    row.is_shell = has_scripts and not row.frames and _is_empty(tree)
+    return row
 
 
 def _visible_text(tree: Document, options: ReadOptions) -> str:
@@ -81,18 +76,18 @@ def _is_empty(tree: Document) -> bool:
     words = 0
     for block in body.iter_elements("p") if body else ():  # most pages are settled by their first paragraphs
         words += 0 if block.closest("noscript") else len(block.text.split())
-        if words > _MOST_WORDS_IN_A_SHELL:
+        if words > _MAX_WORDS_IN_A_SHELL:
             return False
     if body is None:
         return False
     notices = sum(len(notice.text.split()) for notice in body.iter_elements("noscript"))
-    if notices > 4 * _MOST_WORDS_IN_A_SHELL:  # no mere plea for JavaScript: the content itself
+    if notices > 4 * _MAX_WORDS_IN_A_SHELL:  # no mere plea for JavaScript: the content itself
         return False
-    words = len(body.text.split(maxsplit=6 * _MOST_WORDS_IN_A_SHELL)) - notices
+    words = len(body.text.split(maxsplit=6 * _MAX_WORDS_IN_A_SHELL)) - notices
     if words <= 0:
         return body.select_one("img:not(noscript *), video, object, embed") is None
     mount = body.select_one(_MOUNT_POINTS)
-    return words <= _MOST_WORDS_IN_A_SHELL and mount is not None and len(mount.text.strip()) < 20
+    return words <= _MAX_WORDS_IN_A_SHELL and mount is not None and len(mount.text.strip()) < 20
 
 
 class SiteSelectors:

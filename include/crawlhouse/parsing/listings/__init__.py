@@ -17,7 +17,7 @@ MAX_ENTRIES = 50_000
 
 ListingKind = Literal["sitemap", "feed"]
 
-_LONGEST_LINE = 64 * 1024  # far more than any URL, so that one which is cut here is too long to be kept
+_MAX_LINE = 64 * 1024  # far more than any URL, so that one which is cut here is too long to be kept
 _PROLOG = rb"(?:[\s\0]++|\xef\xbb\xbf|<\?[^>]*+>|<!--.*?-->|<!doctype[^>\[]*+(?:\[.*?\]\s*+)?>)*+"
 _ROOT_TAG = rb"<(?:[\w.-]++:)?(urlset|sitemapindex|rss|feed|rdf)[\s/>]"
 _ROOT = re.compile(_PROLOG + _ROOT_TAG, re.IGNORECASE | re.DOTALL)
@@ -80,7 +80,7 @@ def _whole_lines(stream: ListingStream) -> Iterator[bytes]:
     """Blocks of lines. The last line of a stream that was cut is left out, as half a URL is another URL."""
     held = b""
     for chunk in stream:
-        block, _, held = (held[:_LONGEST_LINE] + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
+        block, _, held = (held[:_MAX_LINE] + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
         yield block
     if stream.warning is None:
         yield held

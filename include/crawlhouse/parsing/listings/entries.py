@@ -8,7 +8,7 @@ from crawlhouse.parsing.listings.stream import ListingStream
 from crawlhouse.parsing.listings.xml_tags import Tag, tags_and_text, unescape
 from crawlhouse.urls import normalize
 
-_LONGEST_TEXT = 64 * 1024  # far more than any URL, so that one which is cut here is too long to be kept
+_MAX_TEXT = 64 * 1024  # far more than any URL, so that one which is cut here is too long to be kept
 _SITEMAP_ITEMS = {b"url", b"sitemap"}
 _SITEMAP_FIELDS = {b"loc", b"lastmod"}
 _FEED_ITEMS = {b"item", b"entry"}
@@ -110,7 +110,7 @@ def _elements(
     field, text, skipping = None, bytearray(), None
     for token in tags_and_text(chunks, outer | fields | skipped):
         if isinstance(token, bytes):
-            if field and len(text) < _LONGEST_TEXT:
+            if field and len(text) < _MAX_TEXT:
                 text += token if text else token.lstrip()
             continue
         if field:  # any tag ends it, as its own may be missing

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from html.entities import html5
 from typing import NamedTuple
 
-_LONGEST_TAG = 32 * 1024
+_MAX_TAG = 32 * 1024
 _CLOSERS = {b"!--": b"-->", b"![cdata[": b"]]>"}
 _MARKUP = rb"""<(?: (!-- | !\[CDATA\[)
                   | (/?) (?:([\w.-]++):)? (%b) (?=[\s/>]) ((?: [^<>"']++ | "[^<"]*+" | '[^<']*+' | ["'] )*+) > )"""
@@ -55,7 +55,7 @@ def tags_and_text(chunks: Iterable[bytes], names: Iterable[bytes]) -> Iterator[T
             match = markup.search(data, position)
             if match is None:
                 # The chunk may end within a tag.
-                stop = data.rfind(b"<", max(position, len(data) - _LONGEST_TAG))
+                stop = data.rfind(b"<", max(position, len(data) - _MAX_TAG))
                 stop = len(data) if stop < 0 else stop
                 yield data[position:stop]
                 break

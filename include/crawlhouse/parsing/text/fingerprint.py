@@ -44,7 +44,7 @@ _RUN = re.compile(rb" (?=[\x000-9])(?:(?:\0|[0-9]{1,4}(?:st|nd|rd|th)?) (?:(?:of
 _YEAR = re.compile(rb"[12][0-9]{3}")
 _CALENDAR_URL = re.compile(r"(?:\b(?:y|yr|year|date|cal)|calendar|archive|events?|agenda)\W+[12]\d{3}", re.IGNORECASE)
 _PATH_AND_QUERY = re.compile(r"[^/]*//[^/]*(([^?]*)\??(.*))")
-_SHORTEST_GRID = 7
+_MIN_GRID = 7
 
 
 def fingerprint(text: str, url: str) -> int:
@@ -78,7 +78,7 @@ def _is_date(word: bytes) -> bool:
 
 def _is_grid(run: list[bytes]) -> bool:
     """Whether the numbers count up, as the days of a week or month do."""
-    if len(run) < _SHORTEST_GRID:
+    if len(run) < _MIN_GRID:
         return False
     days = [int(word) for word in run if word.isdigit() and int(word) <= 31]
-    return sum(after in (before + 1, 1) and after != before for before, after in pairwise(days)) >= _SHORTEST_GRID - 1
+    return sum(after in (before + 1, 1) and after != before for before, after in pairwise(days)) >= _MIN_GRID - 1

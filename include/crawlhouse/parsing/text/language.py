@@ -5,7 +5,7 @@ from functools import cache
 
 from crawlhouse.system.sandbox_child import loading
 
-_SHORTEST_GUESSABLE = 60  # bytes, so that a character of Chinese counts for more than a letter
+_MIN_GUESSABLE = 60  # bytes, so that a character of Chinese counts for more than a letter
 _SAMPLE_LENGTH = 300
 _DECLARED_CONFIDENCE = 0.5
 
@@ -13,7 +13,7 @@ _DECLARED_CONFIDENCE = 0.5
 def identify_language(text: str, declared: str | None) -> tuple[str | None, float]:
     """An ISO 639-1 code, and a confidence from 0 to 1. A page's own claim is taken only when its text is too short."""
     sample = _sample_of(text)
-    if declared and len(sample.encode()) < _SHORTEST_GUESSABLE:
+    if declared and len(sample.encode()) < _MIN_GUESSABLE:
         return declared, _DECLARED_CONFIDENCE
     if not any(map(str.isalpha, sample)):
         return None, 0.0

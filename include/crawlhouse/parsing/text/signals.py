@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 import string
 from collections import Counter
-from dataclasses import dataclass
+
+from crawlhouse.tables import DocumentRow
 
 _STOP_WORDS = frozenset(("the", "be", "to", "of", "and", "that", "have", "with"))
 _FUNCTION_WORDS = """
@@ -13,7 +14,7 @@ _FUNCTION_WORDS = """
     those from will would can could been which what when who there than then also into about more all one any may
 """
 _NEVER_KEYWORDS = frozenset(_FUNCTION_WORDS.split())
-_SHORTEST_KEYWORD = 3
+_MIN_KEYWORD = 3
 _BULLETS = ("- ", "* ", "•", "‣", "▪", "●", "◦")
 _ELLIPSES = ("...", "…")
 _MARKDOWN = "`|-: \t\r"  # a line of nothing else is a fence or a table's rule
@@ -26,28 +27,11 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff"  # scripts in
 _SPECIAL = re.compile(f"[{_OTHER_MARKS}{_UNSPACED}][{_OTHER_MARKS}{_UNSPACED}]*")
 
 
-@dataclass(kw_only=True)
-class TextSignals:
-    """Columns of `documents`, which describes them. All are None for a text with no words."""
-
-    mean_word_length: float | None = None
-    symbol_word_ratio: float | None = None
-    bullet_line_share: float | None = None
-    ellipsis_line_share: float | None = None
-    alphabetic_word_share: float | None = None
-    stop_words: int | None = None
-    duplicate_line_share: float | None = None
-    top_2gram_share: float | None = None
-    top_3gram_share: float | None = None
-    top_4gram_share: float | None = None
-    gopher_failures: list[str] | None = None
-    top_word: str | None = None
-    top_word_share: float | None = None
-
-
-def measure_text(text: str | None, language: str | None) -> TextSignals:
+def measure_text(row: DocumentRow) -> None:
+    """Set the row's signals from its text and language. A text with no words has none."""
+    text, language = row.text, row.language
     if not text or not (words := _words_of(text)):
-        return TextSignals()
+        return
     counts = Counter(words)
     lines = [line.strip() for line in text.split("\n") if line.strip(_MARKDOWN) and not line.isspace()]
     heading_marks = sum(line.count("#", 0, 6) for line in lines if line[0] == "#" and line.lstrip("#")[:1] == " ")
@@ -74,21 +58,12 @@ def measure_text(text: str | None, language: str | None) -> TextSignals:
         "top_3gram_share": top_3 > 0.18,
         "top_4gram_share": top_4 > 0.16,
     }
-    return TextSignals(
-        mean_word_length=length,
-        symbol_word_ratio=symbols,
-        bullet_line_share=bullets,
-        ellipsis_line_share=ellipses,
-        alphabetic_word_share=alphabetic,
-        stop_words=stop_words,
-        duplicate_line_share=repeated_lines,
-        top_2gram_share=top_2,
-        top_3gram_share=top_3,
-        top_4gram_share=top_4,
-        gopher_failures=[rule for rule, fails in failed.items() if fails],
-        top_word=keyword,
-        top_word_share=counts[keyword] / len(words) if keyword else 0.0,
-    )
+    row.mean_word_length, row.symbol_word_ratio = length, symbols
+    row.bullet_line_share, row.ellipsis_line_share, row.duplicate_line_share = bullets, ellipses, repeated_lines
+    row.alphabetic_word_share, row.stop_words = alphabetic, stop_words
+    row.top_2gram_share, row.top_3gram_share, row.top_4gram_share = top_2, top_3, top_4
+    row.gopher_failures = [rule for rule, fails in failed.items() if fails]
+    row.top_word, row.top_word_share = keyword, counts[keyword] / len(words) if keyword else 0.0
 
 
 def _words_of(text: str) -> list[str]:
@@ -107,7 +82,7 @@ def _set_apart(match: re.Match[str]) -> str:
 def _top_word(counts: Counter[str]) -> str | None:
     top, most = None, 0
     for word, count in counts.items():
-        if count > most and len(word) >= _SHORTEST_KEYWORD and word not in _NEVER_KEYWORDS and not word.isnumeric():
+        if count > most and len(word) >= _MIN_KEYWORD and word not in _NEVER_KEYWORDS and not word.isnumeric():
             top, most = word, count
     return top
 

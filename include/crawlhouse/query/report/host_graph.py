@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 RADIUS = 210
-_LARGEST_DOT, _SMALLEST_DOT = 15, 4
-_MOST_ARROWS = 70
+_MAX_DOT, _SMALLEST_DOT = 15, 4
+_MAX_ARROWS = 70
 
 Links = Mapping[tuple[str, str], int]  # from host, to host
 
@@ -47,7 +47,7 @@ def lay_out(pages: Mapping[str, int], links: Links) -> HostGraph:
     order, most_pages = _neighbourly(list(pages), links), max([1, *pages.values()])
     dots = {}
     for host, direction in zip(order, _directions(len(order)), strict=True):
-        radius = _SMALLEST_DOT + (_LARGEST_DOT - _SMALLEST_DOT) * math.sqrt(pages[host] / most_pages)
+        radius = _SMALLEST_DOT + (_MAX_DOT - _SMALLEST_DOT) * math.sqrt(pages[host] / most_pages)
         label = direction * RADIUS + math.copysign(radius + 7, direction.real) + 14j * direction.imag**5
         dots[host] = Dot(host, pages[host], direction * RADIUS, radius, label)
     drawn, most_links = _heaviest(links), max(links.values(), default=1)
@@ -76,7 +76,7 @@ def _heaviest(links: Links) -> list[tuple[str, str]]:
     """The heaviest pairs, and each host's own heaviest, so that no linked host seems to stand alone."""
     ranked = sorted(links, key=lambda pair: (-links[pair], pair))
     own = {host: pair for pair in reversed(ranked) for host in pair}
-    return [pair for place, pair in enumerate(ranked) if place < _MOST_ARROWS or pair in own.values()]
+    return [pair for place, pair in enumerate(ranked) if place < _MAX_ARROWS or pair in own.values()]
 
 
 def _arrow(source: Dot, target: Dot, links: int, most_links: int) -> Arrow:

@@ -19,7 +19,8 @@ from crawlhouse.lake.upkeep.sweep import uncommitted_warcs, unused_files, unused
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.lake.word_index import stored_keys
 from crawlhouse.stages.amend.blanking import blank_records, response_urls
-from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS, Table
+from crawlhouse.system.columns import Table
+from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 
 ERASED_TABLES = (DOCUMENTS, LINKS, CHANGES, FETCHES)
 

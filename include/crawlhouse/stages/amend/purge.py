@@ -147,7 +147,7 @@ def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:
         return _finish(crawl, Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=batch.shards))
     with purge_views(crawl, head) as engine:
         attach_state(engine, {crawl: head})
-        rows = engine.select("stages/amend/purge_visits", now=time.time(), most=PAGES_IN_A_BATCH).to_arrow_table()
+        rows = engine.select("stages/amend/purge_visits", now=time.time(), limit=PAGES_IN_A_BATCH).to_arrow_table()
     if not rows and head.last_batch > head.purges[-1].after_batch:
         return _advance(crawl, head, "announced")
     definition, visits = Definition.model_validate(head.definition), from_arrow(Visit, rows.to_batches())

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crawlhouse.lake.engine import Engine, query
-from crawlhouse.tables import Table
+from crawlhouse.system.columns import Table
 
 COLUMNS = "the files have the declared columns"
 ROW_COUNT = "the files have the rows that were merged"

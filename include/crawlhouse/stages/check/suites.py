@@ -15,7 +15,8 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Finding
 from crawlhouse.stages.check.measures import Measure
 from crawlhouse.stages.check.validation import validate
-from crawlhouse.tables import FETCHES, Table
+from crawlhouse.system.columns import Table
+from crawlhouse.tables import FETCHES
 from crawlhouse.web.http.outcome import Outcome
 
 _AT_LEAST = "expect_column_pair_values_a_to_be_greater_than_b"

@@ -10,7 +10,7 @@ from crawlhouse.config.quality import QualitySettings, Trend
 from crawlhouse.stages.check.measures import Measure
 
 RECENT_BATCHES = 20
-LEAST_HISTORY = 5
+MIN_HISTORY = 5
 
 Counts = Mapping[str, int]
 
@@ -38,7 +38,7 @@ def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySe
     ]
     for rate in (_ERRORS, _DUPLICATES, _REMOVALS):
         earlier = [share for batch in history if (share := rate.of(batch, quality.min_rows)) is not None]
-        if len(earlier) >= LEAST_HISTORY:
+        if len(earlier) >= MIN_HISTORY:
             usual = median(earlier)
             limits.append(("drift", rate, "has not drifted", usual + quality.max_drift, f", and {usual:.1%} is usual"))
     return [

@@ -4,25 +4,22 @@ from __future__ import annotations
 
 import tempfile
 import uuid
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-import pyarrow.parquet as pq
 
 from crawlhouse.errors import CrawlhouseError
+from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import BatchContext, Segment, ShardState
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.rows import write_rows
+from crawlhouse.lake.rows import read_rows, write_rows
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.lake.stores import Store
-from crawlhouse.stages.extract.extractor import Body, Extractor
+from crawlhouse.stages.extract.extractor import Extractor
 from crawlhouse.stages.usage import Meter
 from crawlhouse.system.hardware import cores
 from crawlhouse.system.sandbox import Sandbox, sandbox_for
-from crawlhouse.web.parser_tasks import Extracted
+from crawlhouse.tables import DocumentRow
 
 
 def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = None) -> dict[str, int]:
@@ -33,17 +30,17 @@ def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = No
     left = [segment for segment in log.read().segments if segment.warc and not segment.documents]
     workers, documents = _workers(batch, shard), 0
     with sandbox_for(warm, workers, settings.timeout) as sandbox:
-        reader = Extractor(batch.definition, sandbox, workers, batch.open.topic)
+        extractor = Extractor(batch.definition, sandbox, workers, batch.open.topic)
         for segment in left:
             with tempfile.TemporaryDirectory(prefix="crawlhouse-") as folder:
                 scratch = Path(folder)
-                bodies = _unread_bodies(batch.store, segment, scratch)
-                rows = reader.read(bodies, batch.store.local(str(segment.warc), scratch)) if bodies else ()
+                visits = _visits_to_extract(batch.store, segment, scratch)
+                rows = extractor.read(visits, batch.store.local(str(segment.warc), scratch)) if visits else ()
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")
-                batch.store.put(key, write_rows(scratch / "documents", Extracted, rows))
-            batch.crawl.log.read().held_by(ticket)
+                batch.store.put(key, write_rows(scratch / "documents", DocumentRow, rows))
+            batch.crawl.log.read().require_owner(ticket)
             log.update("extracted", partial(_with_documents, segment, key))
-            documents += len(bodies)
+            documents += len(visits)
     if left:
         log.update("measured", lambda state: state.but(usage=[*state.usage, meter.read()]))
     return {"documents": documents}
@@ -55,19 +52,15 @@ def _workers(batch: BatchContext, shard: int) -> int:
     return max(1, round(cores() * pages[shard] / max(1, sum(pages))))
 
 
-def _unread_bodies(store: Store, segment: Segment, scratch: Path) -> list[Body]:
-    def values(key: str | None, *columns: str) -> Iterable[tuple[Any, ...]]:
-        if key is None:
-            return ()
-        rows = pq.ParquetFile(store.local(key, scratch)).read(columns).flatten()
-        return zip(*(rows[name].to_pylist() for name in columns), strict=True)
-
-    described = {offset for (offset,) in values(segment.described, "warc_record_offset")}
-    visits = values(segment.visits, "lead.kind", "lead.url", "body_hash", "warc_record_offset", "warc_record_length")
+def _visits_to_extract(store: Store, segment: Segment, scratch: Path) -> list[Visit]:
+    """Those that stored a page's body, unless the scan has made its row already. Their links are left unread."""
+    done = read_rows(store.local(segment.described, scratch), DocumentRow) if segment.described else ()
+    offsets = {None, *(row.warc_record_offset for row in done)}
+    columns = ["lead.url", "lead.seed", "lead.kind", "began", "body_hash", "warc_record_offset", "warc_record_length"]
     return [
-        Body(url, body_hash, offset, length)
-        for kind, url, body_hash, offset, length in visits
-        if kind == UrlKind.PAGE and body_hash is not None and offset is not None and offset not in described
+        visit
+        for visit in read_rows(store.local(segment.visits, scratch), Visit, columns)
+        if visit.queued.kind is UrlKind.PAGE and visit.body_hash is not None and visit.warc_record_offset not in offsets
     ]
 
 

@@ -6,30 +6,23 @@ from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from cachetools import LRUCache
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.sites import settings_for
-from crawlhouse.parsing.document import EXTRACTOR, ReadOptions
+from crawlhouse.frontier.visit import Visit
+from crawlhouse.parsing.document import EXTRACTOR
+from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
+from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of, site_of
-from crawlhouse.web.parser_tasks import Extracted, extract_record
+from crawlhouse.web.parser_tasks import extract_record
 
 _REMEMBERED_CHARACTERS = 50_000_000
-
-
-@dataclass(slots=True)
-class Body:
-    """Where a page's body lies."""
-
-    url: str
-    body_hash: str
-    warc_record_offset: int
-    warc_record_length: int
 
 
 class Extractor:
@@ -37,44 +30,45 @@ class Extractor:
 
     def __init__(self, definition: Definition, sandbox: Sandbox, workers: int, topic: Topic | None = None) -> None:
         self._definition, self._sandbox, self._workers, self._topic = definition, sandbox, workers, topic
-        self._rows: LRUCache[Hashable, Extracted] = LRUCache(_REMEMBERED_CHARACTERS, _size_of)
+        self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, _size_of)
 
-    def read(self, bodies: Iterable[Body], warc: Path) -> Iterator[Extracted]:
-        """One row for each body, in order: a body that cannot be read gets one with the reason."""
-        ahead: deque[tuple[Body, Hashable, Future[Extracted] | None]] = deque()
+    def read(self, visits: Iterable[Visit], warc: Path) -> Iterator[DocumentRow]:
+        """One row for each visit, in order: a body that cannot be read gets one with the reason."""
+        ahead: deque[tuple[Visit, Hashable, Future[DocumentRow] | None]] = deque()
         with ThreadPoolExecutor(self._workers, "extract") as threads:
-            for body in bodies:
-                key = self._key(body)
-                is_copy = key in self._rows or any(key == earlier for _, earlier, _ in ahead)
-                ahead.append((body, key, None if is_copy else threads.submit(self._extract, body, warc)))
+            for visit in visits:
+                key = self._key(visit)
+                is_repeat = key in self._rows or any(key == earlier for _, earlier, _ in ahead)
+                ahead.append((visit, key, None if is_repeat else threads.submit(self._extract, visit, warc)))
                 if len(ahead) > 16 * self._workers:
                     yield self._collect(warc, *ahead.popleft())
             yield from (self._collect(warc, *each) for each in ahead)
 
-    def _collect(self, warc: Path, body: Body, key: Hashable, work: Future[Extracted] | None) -> Extracted:
+    def _collect(self, warc: Path, visit: Visit, key: Hashable, work: Future[DocumentRow] | None) -> DocumentRow:
         if original := self._rows.get(key):
-            return replace(original, url=body.url, warc_record_offset=body.warc_record_offset)
-        row = work.result() if work else self._extract(body, warc)
+            return replace(original, url=visit.queued.url, warc_record_offset=visit.warc_record_offset)
+        row = work.result() if work else self._extract(visit, warc)
         if row.is_portable:
             with suppress(ValueError):  # too large to remember
                 self._rows[key] = row
         return row
 
-    def _key(self, body: Body) -> Hashable:
-        scheme = body.url.partition(":")[0]
-        return body.body_hash or body.url, scheme, site_of(host_of(body.url)), self._options(body)
+    def _key(self, visit: Visit) -> Hashable:
+        scheme = visit.queued.url.partition(":")[0]
+        return visit.body_hash, scheme, site_of(host_of(visit.queued.url)), self._options(visit)
 
-    def _options(self, body: Body) -> ReadOptions:
-        site = settings_for(host_of(body.url), self._definition.sites)
+    def _options(self, visit: Visit) -> ReadOptions:
+        site = settings_for(host_of(visit.queued.url), self._definition.sites)
         return ReadOptions(self._definition.extract.text, site.keep, site.drop)
 
-    def _extract(self, body: Body, warc: Path) -> Extracted:
-        place = str(warc), body.warc_record_offset, body.warc_record_length
+    def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
+        place = str(warc), visit.warc_record_offset, visit.warc_record_length
         try:
-            return self._sandbox.call(extract_record, *place, self._options(body), self._topic)
+            return self._sandbox.call(extract_record, *place, self._options(visit), self._topic)
         except ParseFailure as failure:
-            return Extracted(body.url, body.warc_record_offset, EXTRACTOR, extract_error=str(failure), is_portable=True)
+            row = DocumentRow(url=visit.queued.url, warc_record_offset=visit.warc_record_offset, is_portable=True)
+            return replace(row, extractor=EXTRACTOR, extract_error=str(failure))
 
 
-def _size_of(row: Extracted) -> int:
+def _size_of(row: DocumentRow) -> int:
     return 2000 + len(row.text or "") + 200 * len(row.targets)

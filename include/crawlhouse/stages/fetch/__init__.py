@@ -24,7 +24,7 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import HostRecord
-from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, LEADS, Assignment
+from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, Assignment
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.stages.fetch.recorder import Recorder
@@ -81,22 +81,22 @@ def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visi
 
     for done in segments:
         for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
-            if not visit.lead.kind.is_house_rules:
-                frontier.take(visit.lead, asked=visit.outcome is not None)
+            if not visit.queued.kind.is_policy_file:
+                frontier.take(visit.queued, asked=visit.outcome is not None)
             frontier.absorb(visit)
     if len(lease.shard.attempts) > 1:
-        lease.outwait_predecessors()
+        lease.wait_for_earlier_attempts()
         hosts.assume_just_asked(time.time(), scope.delay)
 
     seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
     with Recorder(batch, shard, lease, hosts, scratch) as recorder, _fewer_collections():
         work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
-        work.run(visitor, lease, seconds, assignment.patience)
+        work.run(visitor, lease, seconds, assignment.max_idle)
 
 
 @contextmanager
 def _fewer_collections() -> Iterator[None]:
-    """A slice makes a great many leads that live on, and little garbage that only the collector can free."""
+    """A slice makes many queued URLs that stay alive, and little garbage that only the collector can free."""
     thresholds = gc.get_threshold()
     gc.set_threshold(50_000, 20)
     try:
@@ -108,8 +108,8 @@ def _fewer_collections() -> Iterator[None]:
 def _planned_frontier(batch: BatchContext, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
     known = pq.ParquetFile(batch.planned(shard, KNOWN, scratch)).read().column(0).to_numpy()
     frontier = Frontier(
-        scope, assignment.allowance, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), memoryview(known)
+        scope, assignment.budget, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), memoryview(known)
     )
-    for lead in read_rows(batch.planned(shard, LEADS, scratch), QueuedUrl):
-        frontier.add(lead)
+    for queued in read_rows(batch.planned(shard, QUEUE, scratch), QueuedUrl):
+        frontier.add(queued)
     return frontier

@@ -8,8 +8,8 @@ from copy import deepcopy
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.traps import Traps
+from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.state import HostRecord, OriginRecord
-from crawlhouse.stages.fetch.visitor import Answer, Job
 from crawlhouse.urls import site_of
 from crawlhouse.web.http.outcome import Outcome
 from crawlhouse.web.politeness import delays
@@ -20,7 +20,7 @@ class Host:
     def __init__(self, record: HostRecord, definition: Definition) -> None:
         self.record = record
         self.traps = Traps(record, definition.scope.trap_after)
-        self.errands: deque[Job] = deque()  # go before its leads: the hops of any host's house rules
+        self.policy_requests: deque[Visit] = deque()  # go first: retries and redirects of any host's policy files
         self.awaits_rules = False
         self.seed_delay = 0.0
         self.last_took = 0.0
@@ -46,16 +46,16 @@ class Host:
     def delay(self) -> float:
         return max([self.seed_delay, *(self.rules(origin).delay or 0 for origin in self.record.origins)])
 
-    def rest_after(self, answer: Answer, delay_factor: float) -> None:
-        record, visit = self.record, answer.visit
+    def set_next_allowed(self, visit: Visit, delay_factor: float) -> None:
+        record = self.record
         outcome, self.last_took = Outcome(str(visit.outcome)), visit.elapsed
-        record.failures = delays.failures_after(record.failures, outcome, visit.status, is_retry=visit.lead.tries > 0)
+        record.failures = delays.failures_after(record.failures, outcome, visit.status, is_retry=visit.queued.tries > 0)
         if record.failures:
             record.last_error = visit.error or visit.reason
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
-        record.next_allowed = answer.ended + delays.pause(record.delay, record.failures, answer.retry_after)
+        record.next_allowed = visit.ended + delays.pause(record.delay, record.failures, visit.retry_after)
 
-    def hold_until(self, time: float) -> None:
+    def postpone_until(self, time: float) -> None:
         self.record.next_allowed = max(self.record.next_allowed, time)
 
     def snapshot(self) -> HostRecord:
@@ -98,4 +98,4 @@ class Hosts:
         """An earlier attempt may have asked any of them at the last moment, and not lived to record it."""
         self._first_allowed = lambda name: now + delay_of(name)
         for name, host in self._hosts.items():
-            host.hold_until(now + max(host.delay(), host.record.delay or 0, delay_of(name)))
+            host.postpone_until(now + max(host.delay(), host.record.delay or 0, delay_of(name)))

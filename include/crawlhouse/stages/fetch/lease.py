@@ -1,7 +1,7 @@
-"""One attempt at a time fetches a shard.
+"""A retried fetch task waits until the earlier attempt has stopped, so that a host is never asked by both.
 
-An attempt starts requests only while it has lately seen that it has no successor. So a successor that waits for that
-long, and then for the longest request, knows that it is alone.
+An attempt starts requests only within `LEASE_SECONDS` of last seeing that it has no successor. So a successor that
+waits for that long, and then for the longest request, knows that it is alone.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from crawlhouse.lake.owners import is_dead
 log = logging.getLogger(__name__)
 
 RENEW_EVERY = 1.0
-LASTS = 6.0
+LEASE_SECONDS = 6.0
 GIVE_UP_AFTER = 120.0
 
 
@@ -45,30 +45,30 @@ class Lease:
         self._released.set()
         self._renewer.join()
 
-    def holds(self) -> bool:
+    def is_valid(self) -> bool:
         """Whether a request may start now. Raises if none ever may again."""
         if isinstance(self._failure, Superseded) or (self._failure and time.time() - self._renewed > GIVE_UP_AFTER):
             raise self._failure
-        return time.time() - self._renewed < LASTS
+        return time.time() - self._renewed < LEASE_SECONDS
 
-    def outwait_predecessors(self) -> None:
-        wait = LASTS + self._batch.definition.fetch.timeout
+    def wait_for_earlier_attempts(self) -> None:
+        wait = LEASE_SECONDS + self._batch.definition.fetch.timeout
         until = time.time() + wait
         if not all(map(is_dead, self.shard.attempts[:-1])):
-            log.info("Waiting up to %.0f s for an earlier attempt at shard %d to fall silent.", wait, self._number)
+            log.info("Waiting up to %.0f s for an earlier attempt at shard %d to stop.", wait, self._number)
         while time.time() < until and not all(map(is_dead, self.shard.attempts[:-1])):
-            self.holds()
+            self.is_valid()
             time.sleep(0.2)
 
     def update(self, event: str, change: Callable[[ShardState], ShardState]) -> None:
-        self.shard = self._log.update(event, lambda shard: change(self._held(shard)))
+        self.shard = self._log.update(event, lambda shard: change(self._require_current(shard)))
 
     def _obey(self, head: Head) -> None:
-        if head.held_by(self._batch.ticket).number == head.stopped_batch:
+        if head.require_owner(self._batch.ticket).number == head.stopped_batch:
             self.stop.set()
         self.paused_hosts = frozenset(head.paused_hosts)
 
-    def _held(self, shard: ShardState) -> ShardState:
+    def _require_current(self, shard: ShardState) -> ShardState:
         if shard.attempts[-1:] != [self._attempt]:
             raise Superseded(f"A later attempt has taken over shard {self._number}.")
         return shard
@@ -79,7 +79,7 @@ class Lease:
             asked = time.time()
             try:
                 self._obey(self._batch.crawl.log.read())
-                self._held(self._log.read())
+                self._require_current(self._log.read())
                 self._renewed, self._failure = asked, None
                 if (progress := self.progress) != reported:
                     key = progress_key(self._batch.open.folder, self._number)

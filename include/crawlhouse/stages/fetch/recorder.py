@@ -15,8 +15,8 @@ from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import HostRecord, UrlKind, UrlState
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
+from crawlhouse.tables import DocumentRow
 from crawlhouse.web import warc
-from crawlhouse.web.parser_tasks import Extracted
 
 SEGMENT_SECONDS = 45  # leaves time to store it within the minute
 SEGMENT_BYTES = 256_000_000
@@ -45,19 +45,20 @@ class Recorder:
                 self._close_segment()
                 self._await_upload()
 
-    def add(self, visit: Visit, record: bytes | None = None, row: Extracted | None = None) -> None:
-        if record:
+    def add(self, visit: Visit) -> None:
+        if visit.warc_record:
             if not self._warc.tell():
                 self._warc.write(warc.info_record(Path(self._warc_key).name, {"isPartOf": self._batch.crawl.name}))
             visit.warc_filename, visit.warc_record_offset = self._warc_key, self._warc.tell()
-            visit.warc_record_length = self._warc.write(record)
-            if row:
-                row.warc_record_offset = visit.warc_record_offset
-                self._rows.append(row)
+            visit.warc_record_length = self._warc.write(visit.warc_record)
+            if visit.document:
+                visit.document.warc_record_offset = visit.warc_record_offset
+                self._rows.append(visit.document)
+        visit.warc_record = visit.cookies = visit.rules = None  # the visit stays in memory until its segment closes
         self._visits.append(visit)
         self._values += _VALUES_IN_A_VISIT + len(visit.targets)
         if visit.outcome:
-            is_page = visit.lead.kind is UrlKind.PAGE
+            is_page = visit.queued.kind is UrlKind.PAGE
             self._counts["requests"] += 1
             self._counts["bytes"] += visit.bytes
             self._counts["pages"] += is_page and visit.body_hash is not None
@@ -82,7 +83,7 @@ class Recorder:
         self._warc_key = f"{self._batch.crawl.warc_folder(self._batch.open.number)}/{self._name}.warc.gz"
         self._warc = (self._scratch / self._name).open("wb")
         self._visits: list[Visit] = []
-        self._rows: list[Extracted] = []
+        self._rows: list[DocumentRow] = []
         self._values, self._opened = 0, time.monotonic()
 
     def _close_segment(self) -> None:
@@ -98,7 +99,7 @@ class Recorder:
         tables: _Tables = {
             segment.visits: (Visit, self._visits),
             segment.hosts: (HostRecord, self._hosts.drain_changes()),
-            segment.described: (Extracted, self._rows),
+            segment.described: (DocumentRow, self._rows),
         }
         self._upload = self._uploads.submit(self._store, segment, self._scratch / self._name, tables, self._progress(0))
 

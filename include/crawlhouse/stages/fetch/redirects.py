@@ -1,56 +1,61 @@
-"""Redirect chains. Each hop is a lead like any other; this carries its cookies along, and ends loops."""
+"""Redirect chains. Each hop is queued like any other URL; this carries the chain's cookies along, and ends loops."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
+from requests.cookies import RequestsCookieJar
+
+from crawlhouse.frontier.following import REDIRECT, target_of
 from crawlhouse.frontier.frontier import Frontier
-from crawlhouse.frontier.visit import REDIRECT, QueuedUrl, Visit
+from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlState
-from crawlhouse.stages.fetch.visitor import Answer, Job
 from crawlhouse.web.http.outcome import Outcome
+
+
+class _Chain(NamedTuple):
+    start: QueuedUrl
+    urls: tuple[str, ...]
+    cookies: RequestsCookieJar | None
 
 
 class RedirectChains:
     def __init__(self, frontier: Frontier) -> None:
         self._frontier = frontier
-        self._next_hops: dict[str, tuple[QueuedUrl, Job]] = {}  # by URL: the chain's first lead, and the job so far
-        self._first_leads: dict[str, QueuedUrl] = {}  # of the hops in flight
-        self._gates: set[str] = set()  # URLs that redirected in a chain with cookies
+        self._waiting: dict[str, _Chain] = {}  # by the URL of their next hop
+        self._starts: dict[str, QueuedUrl] = {}  # of the chains whose hop is in flight, by its URL
+        self._cookie_checks: set[str] = set()  # URLs that redirected in a chain with cookies
 
-    def continued(self, job: Job) -> Job:
-        """The job, with the chain that it is a hop of."""
-        if job.lead.url not in self._next_hops:
-            return job
-        self._first_leads[job.lead.url], hop = self._next_hops.pop(job.lead.url)
-        return replace(job, chain=hop.chain, cookies=hop.cookies)
+    def resume(self, visit: Visit) -> None:
+        """Give the visit the chain that it is a hop of, if any."""
+        if chain := self._waiting.pop(visit.queued.url, None):
+            self._starts[visit.queued.url], visit.chain, visit.cookies = chain
 
-    def follow(self, answer: Answer) -> None:
+    def follow(self, visit: Visit) -> None:
         """Make a redirect the visit's one link, or its outcome a loop."""
-        job, visit, target = answer.job, answer.visit, answer.visit.redirect_to
-        first = self._first_leads.pop(job.lead.url, job.lead)
+        source, target = visit.queued, visit.redirect_to
+        start = self._starts.pop(source.url, source)
         if visit.outcome is not Outcome.redirect or target is None:
             return
-        chain, has_cookies = (*job.chain, job.lead.url), len(job.cookies) > 0
-        if chain.count(target) > has_cookies:  # with a new cookie, one return may get another answer
+        urls, has_cookies = (*visit.chain, source.url), bool(visit.cookies)
+        if urls.count(target) > has_cookies:  # with a new cookie, one return may get another answer
             visit.outcome = Outcome.redirect_loop
             return
-        visit.leads_to(target, REDIRECT)
-        hop = QueuedUrl(
-            target, job.lead.seed, job.lead.kind, job.lead.depth, job.lead.hops + 1, job.lead.found, fresh=False
-        )
+        visit.add_link(target, REDIRECT)
+        hop = replace(target_of(source, target, REDIRECT), found=source.found, fresh=False)
         if not self._frontier.may_fetch(hop):
             return
         if has_cookies:
-            self._gates.add(job.lead.url)
-            if target in self._gates or target in chain or (first.tries and not self._frontier.is_new(target)):
-                self._frontier.add(replace(first, hops=hop.hops, fresh=False) if target == first.url else hop)
+            self._cookie_checks.add(source.url)
+            if target in self._cookie_checks or target in urls or (start.tries and not self._frontier.is_new(target)):
+                self._frontier.add(replace(start, hops=hop.hops, fresh=False) if target == start.url else hop)
         if self._frontier.waits(target) or self._frontier.is_new(target):
-            self._next_hops[target] = first, Job(hop, chain=chain, cookies=job.cookies)
+            self._waiting[target] = _Chain(start, urls, visit.cookies)
 
     def unfinished(self, now: float) -> Iterator[Visit]:
         """Cookies end with the slice, so a chain that has some starts again in the next."""
-        for target, (first, hop) in self._next_hops.items():
-            if len(hop.cookies) and self._frontier.waits(target) and first.tries < 2:
-                yield Visit(first, now, UrlState.QUEUED, "the slice ended within its redirects", first.tries + 1)
+        for target, (start, _, cookies) in self._waiting.items():
+            if cookies and self._frontier.waits(target) and start.tries < 2:
+                yield Visit(start, now, UrlState.QUEUED, "the slice ended within its redirects", start.tries + 1)

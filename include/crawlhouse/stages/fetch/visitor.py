@@ -1,55 +1,33 @@
-"""The part of a visit that runs on a fetching thread: the request, and the first look at its body."""
+"""The part of a visit that runs on a fetching thread: the request, and the scan of its body."""
 
 from __future__ import annotations
 
 import re
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
 
 import xxhash
 from requests.cookies import RequestsCookieJar
 
 from crawlhouse.config.definition import Definition
-from crawlhouse.frontier.ordering import steer
+from crawlhouse.frontier.ordering import score_links
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
-from crawlhouse.parsing.document import document_of
 from crawlhouse.parsing.formats import Format, might_be_wanted
-from crawlhouse.parsing.scan import HEADERS, Scan
+from crawlhouse.parsing.records import Scan
+from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.web import warc
 from crawlhouse.web.http.client import Client, Request, Response
 from crawlhouse.web.http.outcome import Outcome
-from crawlhouse.web.parser_tasks import Extracted, first_look, row_of
+from crawlhouse.web.parser_tasks import scan_response
 from crawlhouse.web.politeness import robots, tdmrep
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
-
-
-@dataclass(slots=True)
-class Job:
-    """One request to make."""
-
-    lead: QueuedUrl
-    opt_outs: tuple[str, ...] = ()  # from AI training, as its site's own files declare for it
-    chain: tuple[str, ...] = ()  # the URLs whose redirects led here
-    cookies: RequestsCookieJar = field(default_factory=RequestsCookieJar)  # set along that chain
-    is_answered: bool = False  # the network has done its part
-
-
-@dataclass(slots=True)
-class Answer:
-    job: Job
-    visit: Visit
-    ended: float
-    retry_after: float | None
-    record: bytes | None = None  # for the WARC
-    row: Extracted | None = None  # if the first look has left nothing to extract
-    rules: str | None = None  # what applies to us of a robots.txt or a tdmrep.json
 
 
 class Visitor:
@@ -61,98 +39,99 @@ class Visitor:
         self._token = robots.product_token(definition.politeness.user_agent)
         self._wanted = partial(might_be_wanted, types=definition.extract.types)
 
-    def visit(self, job: Job) -> Answer:
-        response = self._client.get(self._request(job))
-        job.is_answered = True
-        answer = Answer(job, _visit_of(job.lead, response), time.time(), response.retry_after)
-        if response.outcome is not Outcome.ok or job.lead.kind is UrlKind.LINK:
-            return answer
-        if job.lead.kind is UrlKind.ROBOTS:
-            answer.rules, keep = robots.Robots.parse(response.body, self._token).rules, True
-        elif job.lead.kind is UrlKind.TDMREP:
-            answer.rules = tdmrep.parse_tdmrep(response.body)
-            keep = bool(answer.rules)
+    def fetch(self, visit: Visit) -> Visit:
+        """Make the visit's request, and fill the visit in."""
+        response = self._client.get(self._request(visit))
+        _note_response(visit, response)
+        kind = visit.queued.kind
+        if response.outcome is not Outcome.ok or kind is UrlKind.LINK:
+            return visit
+        if kind is UrlKind.ROBOTS:
+            visit.rules = robots.Robots.parse(response.body, self._token).rules
+            visit.warc_record = warc.response_record(response)
+        elif kind is UrlKind.TDMREP:
+            visit.rules = tdmrep.parse_tdmrep(response.body)
+            visit.warc_record = warc.response_record(response) if visit.rules else None
         else:
-            answer.record = self._look(answer, response)
-            return answer
-        answer.record = warc.response_record(response) if keep else None
-        return answer
+            self._scan(visit, response)
+        return visit
 
-    def _request(self, job: Job) -> Request:
-        lead = job.lead
-        if lead.kind.is_house_rules:
-            limit = robots.MAX_BYTES if lead.kind is UrlKind.ROBOTS else tdmrep.MAX_BYTES
-            return Request(lead.url, limit, cookies=job.cookies, truncate=True)
-        if lead.kind is UrlKind.LINK:
-            return Request(lead.url, 0, cookies=job.cookies, headers_only=True)
-        conditions = {"If-None-Match": lead.etag, "If-Modified-Since": lead.last_modified}
-        on_the_same_terms = (lead.body_hash or "").startswith(self._terms(job))
-        headers = {name: value for name, value in conditions.items() if value and on_the_same_terms}
-        limit = LISTING_BYTES if lead.kind is UrlKind.SITEMAP else self._definition.fetch.max_bytes
-        return Request(lead.url, limit, headers, job.cookies, self._wanted)
+    def _request(self, visit: Visit) -> Request:
+        queued = visit.queued
+        cookies = visit.cookies = visit.cookies or RequestsCookieJar()
+        if queued.kind.is_policy_file:
+            limit = robots.MAX_BYTES if queued.kind is UrlKind.ROBOTS else tdmrep.MAX_BYTES
+            return Request(queued.url, limit, cookies=cookies, truncate=True)
+        if queued.kind is UrlKind.LINK:
+            return Request(queued.url, 0, cookies=cookies, headers_only=True)
+        conditions = {"If-None-Match": queued.etag, "If-Modified-Since": queued.last_modified}
+        is_hash_valid = (queued.body_hash or "").startswith(self._hash_prefix(visit))
+        headers = {name: value for name, value in conditions.items() if value and is_hash_valid}
+        limit = LISTING_BYTES if queued.kind is UrlKind.SITEMAP else self._definition.fetch.max_bytes
+        return Request(queued.url, limit, headers, cookies, self._wanted)
 
-    def _terms(self, job: Job) -> str:
-        """A body's hash starts with this. On other terms, even an unchanged body has to be read again."""
+    def _hash_prefix(self, visit: Visit) -> str:
+        """A body's hash starts with this, so a change of opt-outs or `extract.types` invalidates the stored hash."""
         settings = self._definition.extract
-        return xxhash.xxh32_hexdigest(repr((job.opt_outs, settings.types, settings.skip_opted_out)).encode())
+        return xxhash.xxh32_hexdigest(repr((visit.site_opt_outs, settings.types, settings.skip_opted_out)).encode())
 
-    def _look(self, answer: Answer, response: Response) -> bytes | None:
-        """Add to the answer what its body shows, and give its WARC record if it is to be kept."""
-        job, visit = answer.job, answer.visit
+    def _scan(self, visit: Visit, response: Response) -> None:
+        """Add to the visit what its body shows, unless the body is the same as last time."""
+        queued = visit.queued
         headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
         digest = xxhash.xxh3_64(response.body)
         digest.update(repr(headers).encode())
-        if (body_hash := self._terms(job) + digest.hexdigest()) == job.lead.body_hash:
-            return None
+        if (body_hash := self._hash_prefix(visit) + digest.hexdigest()) == queued.body_hash:
+            return
         try:
-            wishes = job.lead.kind is not UrlKind.PAGE, self._topic, self._definition.extract.text
             page = warc.draft_of(response), response.url, response.body, headers
-            found, record = self._sandbox.call(first_look, *page, self._token, *wishes)
+            options = self._token, queued.kind is not UrlKind.PAGE, self._topic, self._definition.extract.text
+            found, record = self._sandbox.call(scan_response, *page, *options)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
-            return warc.response_record(response)
+            visit.warc_record = warc.response_record(response)
+            return
         if found.refresh_to:
             visit.outcome, visit.redirect_to = Outcome.redirect, found.refresh_to
-            return None
-        if (kind := self._kind_of(job.lead, found)) is None:
+            return
+        if (kind := self._kind_of(queued, found)) is None:
             visit.outcome = Outcome.unwanted_type
-            return None
-        visit.lead = job.lead if kind is job.lead.kind else replace(job.lead, kind=kind)
+            return
+        visit.queued = queued if kind is queued.kind else replace(queued, kind=kind)
         visit.body_hash, visit.error = body_hash, found.warning
-        if found.links_hash != job.lead.links_hash:
-            visit.links_hash, visit.targets, visit.anchors = found.links_hash, found.links.targets, found.links.anchors
-            visit.link_kinds, visit.nofollow, visit.lastmods = found.links.kinds, found.links.nofollow, found.lastmods
-            self._steer(visit, found)
+        if found.links_hash != queued.links_hash:
+            self._note_links(visit, found)
         if kind is UrlKind.PAGE:
-            self._describe_page(job, visit, found)
-            if found.content and visit.left_out is None:
-                answer.row = row_of(response.url, document_of(found.content, has_text=False))
-        return None if visit.left_out else record
+            self._note_page(visit, found)
+        if visit.left_out is None:
+            visit.warc_record, visit.document = record, found.document
 
-    def _steer(self, visit: Visit, found: Scan) -> None:
-        if self._topic is not None:
-            is_example = visit.lead.depth == 0 and visit.lead.seed in self._examples
-            matches = list(map(partial(link_match, self._topic), visit.anchors, visit.targets))
-            steer(visit, 1 if is_example else found.relevance, matches)
-
-    def _kind_of(self, lead: QueuedUrl, found: Scan) -> UrlKind | None:
+    def _kind_of(self, queued: QueuedUrl, found: Scan) -> UrlKind | None:
         """What the URL turned out to be, or None if it is of no use."""
         if found.listing:
             return UrlKind(found.listing)
         if found.format is not Format.html and found.format not in self._definition.extract.types:
             return None
-        if lead.kind is UrlKind.PAGE:
-            return lead.kind
+        if queued.kind is UrlKind.PAGE:
+            return queued.kind
         # Many sites answer any request for a sitemap with a page, but some links to pages are mislabelled.
-        held = self._scope.held_by(lead.url, UrlKind.PAGE, lead.depth + 1, lead.hops, lead.seed)
-        return None if held or _NAMED_AS_A_LISTING.search(lead.url) else UrlKind.PAGE
+        is_skipped = self._scope.skip_reason(queued.url, UrlKind.PAGE, queued.depth + 1, queued.hops, queued.seed)
+        return None if is_skipped or _NAMED_AS_A_LISTING.search(queued.url) else UrlKind.PAGE
 
-    def _describe_page(self, job: Job, visit: Visit, found: Scan) -> None:
+    def _note_links(self, visit: Visit, found: Scan) -> None:
+        visit.links_hash, visit.targets, visit.anchors = found.links_hash, found.links.targets, found.links.anchors
+        visit.link_kinds, visit.nofollow, visit.lastmods = found.links.kinds, found.links.nofollow, found.lastmods
+        if self._topic is not None:
+            is_example = visit.queued.depth == 0 and visit.queued.seed in self._examples
+            matches = list(map(partial(link_match, self._topic), visit.anchors, visit.targets))
+            score_links(visit, 1 if is_example else found.relevance, matches)
+
+    def _note_page(self, visit: Visit, found: Scan) -> None:
         settings = self._definition.extract
         overruled = {"tdmrep"} if found.tdm_allowed else set()
         visit.format, visit.charset = found.format, found.charset
         visit.fingerprint = found.fingerprint if found.format in (Format.html, Format.text) else None
-        visit.opt_outs = sorted({*found.opt_outs, *job.opt_outs} - overruled)
+        visit.opt_outs = sorted({*found.opt_outs, *visit.site_opt_outs} - overruled)
         if found.noindex:
             visit.left_out = "noindex"
         elif visit.opt_outs and settings.skip_opted_out:
@@ -161,18 +140,10 @@ class Visitor:
             visit.left_out = "type"
 
 
-def _visit_of(lead: QueuedUrl, response: Response) -> Visit:
-    return Visit(
-        lead,
-        response.started_at,
-        outcome=response.outcome,
-        status=response.status,
-        error=response.error,
-        content_type=response.content_type,
-        bytes=response.wire_bytes,
-        elapsed=response.elapsed,
-        redirect_to=response.redirect_to,
-        server=response.headers.get("Server"),
-        etag=response.headers.get("ETag"),
-        last_modified=response.headers.get("Last-Modified"),
-    )
+def _note_response(visit: Visit, response: Response) -> None:
+    visit.is_answered, visit.began, visit.ended = True, response.started_at, time.time()
+    visit.outcome, visit.status, visit.error = response.outcome, response.status, response.error
+    visit.content_type, visit.bytes, visit.elapsed = response.content_type, response.wire_bytes, response.elapsed
+    visit.redirect_to, visit.retry_after = response.redirect_to, response.retry_after
+    visit.server, visit.etag = response.headers.get("Server"), response.headers.get("ETag")
+    visit.last_modified = response.headers.get("Last-Modified")

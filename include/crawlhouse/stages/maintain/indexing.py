@@ -26,7 +26,8 @@ from crawlhouse.lake.word_index import (
     stored_keys,
     word_hashes,
 )
-from crawlhouse.tables import BATCHES, DOCUMENTS, Table
+from crawlhouse.system.columns import Table
+from crawlhouse.tables import BATCHES, DOCUMENTS
 
 _RUN = 50_000  # documents in a file, unless one batch has more
 _STRETCH = 24 << 20  # bytes of text whose words are sorted at once

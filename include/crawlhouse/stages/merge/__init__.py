@@ -1,31 +1,29 @@
-"""Merge: join the shards' work in DuckDB, into the rows to publish and the changes to the crawl's state."""
+"""Merge: join the shards' work in DuckDB, into the rows to publish and the changes to the crawl's state.
+
+`_stage` names the steps in their order. Each file in sql/stages/merge/ says which tables it takes and gives.
+"""
 
 from __future__ import annotations
 
 import uuid
 
-import pyarrow as pa
-
 from crawlhouse.errors import CrawlhouseError
-from crawlhouse.frontier.following import register_scope_functions
-from crawlhouse.frontier.scope import ScopeRoot, stored_scope
-from crawlhouse.frontier.visit import STEPS, Visit
+from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import BatchContext, Segment
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Staged, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.purges import register_purge_functions
-from crawlhouse.lake.rows import from_arrow, read_rows, schema_of, to_arrow
+from crawlhouse.lake.rows import read_rows, schema_of, to_arrow
 from crawlhouse.lake.state import STATE, HostRecord
 from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.lake.views import load_rows
 from crawlhouse.stages.merge.duplicates import mark_duplicates
 from crawlhouse.stages.merge.frames import join_frames
-from crawlhouse.stages.merge.urls import shorten_paths
-from crawlhouse.stages.revisit.stored import record_visits
+from crawlhouse.stages.merge.observations import record_observations
+from crawlhouse.stages.merge.urls import find_urls
 from crawlhouse.stages.usage import Meter
-from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
-from crawlhouse.web.parser_tasks import Extracted
+from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS, DocumentRow
 
 NOTICE_PAGES = 3
 NOTICE_RETRY_AFTER = 6 * 3600
@@ -50,26 +48,27 @@ def _stage(engine: Engine, batch: BatchContext) -> Staged:
     attach_state(engine, {batch.crawl: batch.head})
     register_purge_functions(engine, batch.head.purges)
     _attach_segments(engine, batch, segments)
+    is_crawl, partition = batch.open.kind == "crawl", f"date={batch.open.date}/batch={number}"
 
+    # What each visit means for its page:
     engine.run("stages/merge/visits")
     join_frames(engine, batch.crawl)
-    engine.run("stages/merge/latest")
-    engine.run("stages/merge/verdicts", with_text=batch.definition.extract.text)
-    is_crawl = batch.open.kind == "crawl"
-    least = NOTICE_PAGES if is_crawl and batch.definition.quality.hold_sick_hosts else None
-    engine.run("stages/merge/sick_hosts", least=least, retry_after=NOTICE_RETRY_AFTER)
+    engine.run("stages/merge/comparisons", with_text=batch.definition.extract.text)
+    min_pages = NOTICE_PAGES if is_crawl and batch.definition.quality.hold_sick_hosts else None
+    engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)
     mark_duplicates(engine)
-    partition = f"date={batch.open.date}/batch={number}"
     engine.run("stages/merge/history", partition=partition)
-    if engine.count("remarked"):
-        engine.run("stages/merge/remark", partition=partition)
-    load_rows(engine, batch.crawl, DOCUMENTS, "remarked", "remarked_documents")
-    _find_urls(engine, batch)
-    record_visits(engine, is_crawl=is_crawl)
-    engine.run("stages/merge/flag_hosts", is_reextraction=batch.open.kind == "reextract")
     engine.run("stages/merge/stale_framesets")
-    if engine.count("stale_framesets"):
-        engine.run("stages/merge/requeue_framesets")
+
+    # The deltas of the crawl's state, each named new_<table>:
+    find_urls(engine, batch)
+    record_observations(engine, is_crawl=is_crawl)
+    engine.run("stages/merge/new_history", partition=partition)
+    engine.run("stages/merge/flag_hosts", is_reextraction=batch.open.kind == "reextract")
+    engine.run("frontier/new_hosts")
+
+    # The rows to publish, each named out_<table>:
+    load_rows(engine, batch.crawl, DOCUMENTS, "duplicate_status_changed", "reclassified_documents")
     engine.run("stages/merge/tables", crawl=batch.crawl.name, batch=number)
 
     folder = f"{batch.open.folder}/merged-{uuid.uuid4().hex[:12]}"
@@ -88,22 +87,9 @@ def _attach_segments(engine: Engine, batch: BatchContext, segments: list[Segment
     visits = [batch.store.local(segment.visits, engine.scratch) for segment in segments]
     keys = (key for segment in segments for key in (segment.described, segment.documents) if key)
     documents = [batch.store.local(key, engine.scratch) for key in keys]
-    engine.view("staged_visits", visits, schema_of(Visit))
-    engine.view("extracted", documents, schema_of(Extracted))
+    engine.view("stored_visits", visits, schema_of(Visit))
+    engine.db.execute("CREATE VIEW staged_visits AS SELECT * RENAME (lead AS queued) FROM stored_visits")
+    engine.view("extracted", documents, schema_of(DocumentRow))
     reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments if segment.hosts)
     latest = {record.host: record for path in reports for record in read_rows(path, HostRecord)}
-    engine.load("reported_hosts", to_arrow(HostRecord, list(latest.values())))
-
-
-def _find_urls(engine: Engine, batch: BatchContext) -> None:
-    scope = stored_scope(batch.crawl, batch.head)
-    engine.run("stages/merge/anchors")
-    for anchor in from_arrow(ScopeRoot, engine.db.table("new_anchors").to_arrow_reader()):
-        scope.add(anchor)
-    register_scope_functions(engine, scope)
-    engine.load("steps", pa.Table.from_pylist([{"link_kind": kind, **step._asdict()} for kind, step in STEPS.items()]))
-    engine.run("stages/merge/links")
-    engine.run("stages/merge/urls", is_crawl=batch.open.kind == "crawl", check_links=batch.definition.scope.check_links)
-    if scope.limits_depth():
-        shorten_paths(engine, batch.crawl)
-    engine.run("frontier/new_hosts")
+    engine.load("staged_hosts", to_arrow(HostRecord, list(latest.values())))

@@ -1,4 +1,4 @@
-"""Marks copies. DuckDB finds the stored originals that a page might be a copy of, and each is then checked here.
+"""Marks duplicates. DuckDB finds the stored originals that a page might duplicate, and each is then checked here.
 
 A page is compared only with the earliest original in each of its buckets, so look-alike pages cost linear time.
 """
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.rows import from_arrow, to_arrow
 from crawlhouse.parsing.text.minhash import BANDS, similarity
-from crawlhouse.tables import Hash
+from crawlhouse.system.columns import Hash
 
 NEAR = 0.75
 
@@ -24,12 +24,12 @@ class Original:
 
 @dataclass(slots=True)
 class Candidate:
-    """A page whose standing this batch decides: a new version, or a copy whose original has changed or gone."""
+    """A page that may be a duplicate: a new version, or a duplicate whose original has changed or gone."""
 
     url: str
     text_hash: str
     signature: list[Hash]
-    stored_twin: str | None = None
+    stored_original: str | None = None  # one with the same text
     stored_neighbours: list[Original] = field(default_factory=list)
 
 
@@ -41,19 +41,19 @@ class Duplicate:
 
 
 def mark_duplicates(engine: Engine) -> None:
-    """Gives the tables `contenders` and `copies`."""
-    engine.run("stages/merge/contenders")
-    contenders = from_arrow(Candidate, engine.batches("stages/merge/candidates") if engine.count("contenders") else ())
-    engine.load("copies", to_arrow(Duplicate, list(find_duplicates(contenders))))
+    """Gives the tables duplicate_candidates and `duplicates`."""
+    engine.run("stages/merge/duplicate_candidates")
+    rows = engine.batches("stages/merge/duplicate_neighbours") if engine.count("duplicate_candidates") else ()
+    engine.load("duplicates", to_arrow(Duplicate, list(find_duplicates(from_arrow(Candidate, rows)))))
 
 
-def find_duplicates(contenders: Iterable[Candidate]) -> Iterator[Duplicate]:
-    """The contenders come earliest first. A copy always names an original, never another copy."""
-    twins: dict[str, str] = {}
+def find_duplicates(candidates: Iterable[Candidate]) -> Iterator[Duplicate]:
+    """The candidates come earliest first. A duplicate always names an original, never another duplicate."""
+    by_text: dict[str, str] = {}
     buckets: list[dict[int, Original]] = [{} for _ in range(BANDS)]
-    for page in contenders:
-        if twin := page.stored_twin or twins.get(page.text_hash):
-            yield Duplicate(page.url, twin, "exact")
+    for page in candidates:
+        if exact := page.stored_original or by_text.get(page.text_hash):
+            yield Duplicate(page.url, exact, "exact")
             continue
         bands = list(zip(buckets, page.signature, strict=False))
         neighbours = [*page.stored_neighbours, *(bucket[band] for bucket, band in bands if band in bucket)]
@@ -61,6 +61,6 @@ def find_duplicates(contenders: Iterable[Candidate]) -> Iterator[Duplicate]:
         if near := next((url for url, other in distinct.items() if similarity(page.signature, other) >= NEAR), None):
             yield Duplicate(page.url, near, "near")
             continue
-        twins[page.text_hash], original = page.url, Original(page.url, page.signature)
+        by_text[page.text_hash], original = page.url, Original(page.url, page.signature)
         for bucket, band in bands:
             bucket.setdefault(band, original)

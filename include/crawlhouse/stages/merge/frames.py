@@ -3,39 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
-from typing import Any
+from datetime import datetime
 
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow, to_arrow
 from crawlhouse.lake.views import load_rows
-from crawlhouse.tables import DOCUMENTS
-from crawlhouse.web.parser_tasks import Extracted, with_text
+from crawlhouse.parsing.document import describe_text
+from crawlhouse.system.columns import stored_fields
+from crawlhouse.tables import DOCUMENTS, DocumentRow
 
 
 def join_frames(engine: Engine, crawl: Crawl) -> None:
-    """Takes the view `extracted`, and gives `staged_documents`: the same rows, with the framesets filled in."""
+    """Takes the view `extracted`, and gives staged_documents: the same rows, with framesets filled in."""
     query = "FROM extracted WHERE len(frames) > 0 AND text IS NOT NULL"
-    framesets = list(from_arrow(Extracted, engine.db.sql(query).to_arrow_reader()))
+    framesets = list(from_arrow(DocumentRow, engine.db.sql(query).to_arrow_reader()))
     if framesets:
         engine.run("stages/merge/frames")
         load_rows(engine, crawl, DOCUMENTS, "frame_sources", "stored_frames")
         rows = engine.records("stages/merge/frame_texts")
         children = {row["url"]: row["frames"] for row in rows if row["frames"]}
         pages = {row["url"]: row for row in rows if row["text"] and not row["frames"]}
-        for n, frameset in enumerate(framesets):
-            frames = list(_below(frameset.url, children, {frameset.url}))
-            parts = [pages[url] for url in frames if url in pages]
+        for frameset in framesets:
+            frameset.frames = list(_below(frameset.url, children, {frameset.url}))
+            parts = [pages[url] for url in frameset.frames if url in pages]
             main = max(parts, key=lambda part: len(part["text"]), default={})
-            language: dict[str, Any] = {name: main.get(name) for name in ("language", "language_confidence")}
-            framesets[n] = with_text(
-                replace(frameset, frames=frames, **language), "\n\n".join(p["text"] for p in parts)
-            )
-    engine.load("framesets", to_arrow(Extracted, framesets))
+            frameset.language, frameset.language_confidence = main.get("language"), main.get("language_confidence")
+            frameset.text = "\n\n".join(part["text"] for part in parts)
+            describe_text(frameset)
+    engine.load("framesets", to_arrow(DocumentRow, framesets))
+    times = [name for name, each in stored_fields(DocumentRow).items() if each.type is datetime]  # staged as seconds
     engine.db.execute(
-        "CREATE VIEW staged_documents AS "
-        "FROM extracted WHERE len(frames) = 0 OR text IS NULL UNION ALL BY NAME FROM framesets"
+        f"CREATE VIEW staged_documents AS SELECT * REPLACE ({', '.join(f'to_timestamp({t}) AS {t}' for t in times)}) "
+        "FROM (FROM extracted WHERE len(frames) = 0 OR text IS NULL UNION ALL BY NAME FROM framesets)"
     )
 
 

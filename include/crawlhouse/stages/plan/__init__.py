@@ -37,9 +37,9 @@ def plan(
     deployment: Deployment,
     *,
     is_gone: Callable[[Owner], bool] = lambda _: False,
-    patience: float = 60,
+    max_idle: float = 60,
 ) -> Ticket | Idle:
-    """`patience` is how long a slice may sit idle for a host's delay. Raises `Busy` or `Quarantined`."""
+    """`max_idle` is how long a slice may sit idle for a host's delay. Raises `Busy` or `Quarantined`."""
     lake.exists()
     crawl = lake.crawl(definition.name)
     while True:  # again whenever another run changes the log first
@@ -56,24 +56,24 @@ def plan(
             head = admit(crawl, head, definition, deployment)
             if not head.open:
                 with Engine() as engine:
-                    selection = BatchPlanner(engine, crawl, head, definition, time.time(), patience)
-                    if not selection.hosts:
-                        return Idle(selection.next_at())
+                    planner = BatchPlanner(engine, crawl, head, definition, time.time(), max_idle)
+                    if not planner.hosts:
+                        return Idle(planner.next_at())
                     if definition.selection.order == "pagerank" and cash_is_stale(crawl, head):
                         renew_cash(crawl)
                         continue
-                    head = _open(crawl, head, definition, owner, selection, current_topic(engine, crawl, definition))
+                    head = _open(crawl, head, definition, owner, planner, current_topic(engine, crawl, definition))
         if head.open and head.open.owner == owner and not head.open.quarantine:
             return Ticket(crawl=crawl.name, batch=head.open.number, owner=owner, shards=head.open.shards)
 
 
-def has_work(lake: Lake, definition: Definition, patience: float) -> bool:
+def has_work(lake: Lake, definition: Definition, max_idle: float) -> bool:
     """Whether a batch that was planned now would have something to do."""
     crawl = lake.crawl(definition.name)
     if (head := crawl.log.read()).paused or head.reextractions:
         return not head.paused
     with Engine() as engine:
-        return bool(BatchPlanner(engine, crawl, head, definition, time.time(), patience).hosts)
+        return bool(BatchPlanner(engine, crawl, head, definition, time.time(), max_idle).hosts)
 
 
 def _adopt(crawl: Crawl, head: Head, batch: OpenBatch, owner: Owner, is_gone: Callable[[Owner], bool]) -> Head:
@@ -90,14 +90,14 @@ def _open(
     head: Head,
     definition: Definition,
     owner: Owner,
-    selection: BatchPlanner,
+    planner: BatchPlanner,
     topic: dict[str, float] | None,
 ) -> Head:
     crawl.lake.prepare()
     number = head.last_batch + 1
     folder = crawl.new_folder("staging", number)
     batch = OpenBatch(
-        number=number, opened_at=time.time(), owner=owner, folder=folder, shards=selection.assign(folder), topic=topic
+        number=number, opened_at=time.time(), owner=owner, folder=folder, shards=planner.assign(folder), topic=topic
     )
     opened = crawl.log.update("open", lambda now: now.opening(batch, definition.frozen(), planned_from=head))
     if opened.open is None or opened.open.folder != folder:

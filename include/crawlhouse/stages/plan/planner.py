@@ -15,25 +15,25 @@ from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, LEADS, Assignment
+from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, Assignment
 from crawlhouse.stages.plan.shard_assignment import ReadyHost, assign_shards
 from crawlhouse.system.hardware import cores
 from crawlhouse.web.politeness.delays import MAX_IDLE_FOR_FAILING_HOST
 
 HOSTS_IN_A_SHARD = 10_000
-LEADS_IN_A_SHARD = 100_000
+URLS_IN_A_SHARD = 100_000
 
 
 class BatchPlanner:
     def __init__(
-        self, engine: Engine, crawl: Crawl, head: Head, definition: Definition, now: float, patience: float
+        self, engine: Engine, crawl: Crawl, head: Head, definition: Definition, now: float, max_idle: float
     ) -> None:
         self._engine, self._store, self._definition = engine, crawl.store, definition
-        self._now, self._patience = now, patience
+        self._now, self._max_idle = now, max_idle
         self._shards = definition.batch.shards or cores()
         # The definition may have changed in ways that need no second look at the known URLs.
         attach_state(engine, {crawl: head.but(definition=definition.frozen())})
-        engine.db.execute(f"CREATE MACRO score(lead) AS {ORDERINGS[definition.selection.order].sql('lead')}")
+        engine.db.execute(f"CREATE MACRO score(queued) AS {ORDERINGS[definition.selection.order].sql('queued')}")
         # A topic's example pages get a batch of their own, as nothing can be ranked before they have been read.
         examples = self._ready_hosts(definition.selection.examples) if definition.selection.examples else []
         self.hosts, self._seeds_only = examples or self._ready_hosts(None), bool(examples)
@@ -44,9 +44,9 @@ class BatchPlanner:
             "stages/plan/ready_hosts",
             now=self._now,
             duration=self._definition.batch.duration,
-            patience=self._patience,
-            patience_with_trouble=min(self._patience, MAX_IDLE_FOR_FAILING_HOST),
-            most=HOSTS_IN_A_SHARD * self._shards,
+            max_idle=self._max_idle,
+            max_idle_if_failing=min(self._max_idle, MAX_IDLE_FOR_FAILING_HOST),
+            limit=HOSTS_IN_A_SHARD * self._shards,
         )
         return list(from_arrow(ReadyHost, ready))
 
@@ -60,7 +60,7 @@ class BatchPlanner:
         hosts = [host for host in self.hosts if pages.get(host.site) != 0 or host.urls > host.fresh]
         shard_of = assign_shards(hosts, self._shards, self._definition.batch)
         shards, unplanned = max(shard_of.values()) + 1, None if self._definition.scope.max_pages is None else 0
-        allowances = [
+        budgets = [
             ShardBudget(
                 sites={},
                 new_host=self._definition.scope.max_pages_per_host,
@@ -70,26 +70,26 @@ class BatchPlanner:
             for _ in range(shards)
         ]
         for site, shard in shard_of.items():
-            allowances[shard].sites[site] = pages.get(site, unplanned)
-        self._choose_leads(hosts, shard_of, pages, shards)
-        self._add_budgets(allowances)
+            budgets[shard].sites[site] = pages.get(site, unplanned)
+        self._choose_urls(hosts, shard_of, pages, shards)
+        self._add_host_and_seed_budgets(budgets)
         starts_at = min(host.next_allowed for host in hosts)
-        for shard, allowance in enumerate(allowances):
-            self._write(folder, shard, Assignment(allowance=allowance, starts_at=starts_at, patience=self._patience))
+        for shard, budget in enumerate(budgets):
+            self._write(folder, shard, Assignment(budget=budget, starts_at=starts_at, max_idle=self._max_idle))
         return shards
 
     def _pages_for_sites(self) -> dict[str, int]:
         """What is left of `max_pages`, split by the priority of the sites' seeds."""
-        if (budget := self._definition.scope.max_pages) is None:
+        if (max_pages := self._definition.scope.max_pages) is None:
             return {}
         (spent,) = self._engine.db.execute("SELECT coalesce(sum(pages), 0) FROM spent").fetchall()[0]
         weights: dict[str, float] = {}
         for host in sorted(self.hosts, key=lambda host: -host.best):
             if host.fresh:
                 weights[host.site] = max(host.priority, weights.get(host.site, 0))
-        return split(max(0, budget - spent), weights)
+        return split(max(0, max_pages - spent), weights)
 
-    def _choose_leads(
+    def _choose_urls(
         self, hosts: list[ReadyHost], shard_of: dict[str, int], pages: dict[str, int], shards: int
     ) -> None:
         planned = {
@@ -99,28 +99,28 @@ class BatchPlanner:
         }
         self._engine.load("planned_hosts", pa.table(planned))
         self._engine.load("planned_sites", pa.table({"site": list(shard_of), "shard": list(shard_of.values())}))
-        each = _fair_share([host.urls for host in hosts], LEADS_IN_A_SHARD * shards)
-        self._engine.run("stages/plan/select", now=self._now, each=min(each, LEADS_IN_A_SHARD))
+        each = _fair_share([host.urls for host in hosts], URLS_IN_A_SHARD * shards)
+        self._engine.run("stages/plan/select", now=self._now, each=min(each, URLS_IN_A_SHARD))
 
-    def _add_budgets(self, allowances: list[ShardBudget]) -> None:
+    def _add_host_and_seed_budgets(self, budgets: list[ShardBudget]) -> None:
         left_for_seed: dict[str, int] = {}
         shards_of_seed: dict[str, dict[int, float]] = defaultdict(dict)
         per_host = self._definition.scope.max_pages_per_host
         for row in self._engine.records("stages/plan/budgets_left", max_pages_per_host=per_host):
             if row["budget"] == "host":
-                allowances[row["shard"]].hosts[row["name"]] = row["pages"]
+                budgets[row["shard"]].hosts[row["name"]] = row["pages"]
                 continue
             left_for_seed[row["name"]] = max(0, row["pages"])
             if row["shard"] is not None:
                 shards_of_seed[row["name"]][row["shard"]] = 1
         for seed, left in left_for_seed.items():
             parts = split(left, shards_of_seed[seed])
-            for shard, allowance in enumerate(allowances):
-                allowance.seeds[seed] = parts.get(shard, 0)
+            for shard, budget in enumerate(budgets):
+                budget.seeds[seed] = parts.get(shard, 0)
 
     def _write(self, folder: str, shard: int, assignment: Assignment) -> None:
         selects = {
-            LEADS: f"FROM leads WHERE shard = {shard}",
+            QUEUE: f"FROM shard_queues WHERE shard = {shard}",
             HOSTS: f"FROM shard_hosts WHERE shard = {shard}",
             KNOWN: f"SELECT url_key FROM shard_known WHERE shard = {shard} ORDER BY url_key",
         }

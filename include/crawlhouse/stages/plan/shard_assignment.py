@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from crawlhouse.config.definition import BatchSettings
-from crawlhouse.tables import Hash
+from crawlhouse.system.columns import Hash
 from crawlhouse.urls import key_of
 
 _QUICKEST_REQUEST = 0.01

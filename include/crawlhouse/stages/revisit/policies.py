@@ -16,9 +16,9 @@ from crawlhouse.stages.revisit.rates import DAY, HOUR, RATES, Flags, Floats
 UNIFORM_INTERVAL = 7 * DAY
 HUB_CHANCE, PAGE_CHANCE = 0.05, 0.4  # of a change, that makes a visit due
 PAGE_REST = 6 * HOUR  # so that a page that differs at every visit is not asked for at every tick
-LISTING_PATIENCE = 2 * DAY  # for which a page waits for word from an honest listing
+MAX_LISTING_WAIT = 2 * DAY  # for which a page waits for word from an honest listing
 
-MOST_PROBES = 6
+MAX_PROBES = 6
 _DOUBT = (0.35, 0.9)
 _IS_FAST = (RATES > 1 / 3).astype(np.float32)
 
@@ -68,7 +68,7 @@ class Optimal:
         # Each change to a hub stands for a new page, which is missing until the hub is read.
         days_gained += pages.is_hub * (beliefs @ RATES) * days**2 / 2
         is_likely = np.where(pages.is_hub, chance >= HUB_CHANCE, (chance >= PAGE_CHANCE) & (age >= PAGE_REST))
-        is_likely &= ~pages.is_vouched_for | (days >= LISTING_PATIENCE / DAY)
+        is_likely &= ~pages.is_vouched_for | (days >= MAX_LISTING_WAIT / DAY)
         return Appraisal(
             worth=pages.importance * days_gained + listed_worth,
             is_due=is_likely | pages.is_known_stale | (listed_changes >= PAGE_CHANCE),
@@ -94,5 +94,5 @@ def _wants_probe(pages: Pages, beliefs: Floats, age: Floats) -> Flags:
     """Rare visits cannot tell a daily page, which is not worth keeping up with, from a weekly one, which is."""
     is_fast = beliefs @ _IS_FAST
     in_doubt = (is_fast >= _DOUBT[0]) & (is_fast <= _DOUBT[1]) & ~pages.is_vouched_for & ~pages.is_hub
-    wanted: Flags = in_doubt & (pages.probes < MOST_PROBES) & (age >= PROBE_AFTER) & (age <= PROBE_WITHIN)
+    wanted: Flags = in_doubt & (pages.probes < MAX_PROBES) & (age >= PROBE_AFTER) & (age <= PROBE_WITHIN)
     return wanted

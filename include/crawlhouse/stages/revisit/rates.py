@@ -19,7 +19,7 @@ HOUR, DAY = 3600.0, 86400.0
 RATES = np.geomspace(1 / 3650, 96, 24, dtype=np.float32)
 
 _FORGETTING = 0.99  # at each visit
-_LEAST_EVIDENCE = -14  # no rate is ruled out for good, as a page's habits may change
+_MIN_EVIDENCE = -14  # no rate is ruled out for good, as a page's habits may change
 _CRAWL_WEIGHT, _CRAWL_ROUNDS = 5, 25  # the first guess counts as this many pages of a crawl
 _HOST_WEIGHT, _HOST_ROUNDS = 30, 2  # the crawl counts as this many pages of a host
 
@@ -45,7 +45,7 @@ def of_dated_changes(changes: Floats, quiet_days: Floats) -> Floats:
 
 def bounded(evidence: Floats) -> Floats:
     relative: Floats = evidence - evidence.max(axis=1, keepdims=True)
-    return relative.clip(min=_LEAST_EVIDENCE).astype(np.float32)
+    return relative.clip(min=_MIN_EVIDENCE).astype(np.float32)
 
 
 def beliefs(likelihood: Floats, prior: Floats) -> Floats:

@@ -14,7 +14,7 @@ from crawlhouse.stages.revisit.pages import Pages
 from crawlhouse.stages.revisit.policies import Optimal, Policy, Proportional, Uniform
 from crawlhouse.stages.revisit.rates import DAY
 
-MOST_SAVED = 7 * DAY  # of budget that has gone unspent
+MAX_SAVED = 7 * DAY  # of budget that has gone unspent
 
 # Stale pages come to light in bursts, as listings are read. This much budget is kept for visits worth the price.
 _RESERVE = DAY
@@ -42,7 +42,7 @@ def schedule(
         due = [_candidates(pages, policy, now, has_budget=False) for pages in chunks]
         return np.concatenate([np.empty(0, _VISIT), *due]), Account(now)
 
-    since = max(account.spent_until, now - max(MOST_SAVED, 2 * DAY / max(budget, 1)))
+    since = max(account.spent_until, now - max(MAX_SAVED, 2 * DAY / max(budget, 1)))
     allowance = max(0, int((now - since) * budget / DAY + 1e-6))
     if not allowance:
         return np.empty(0, _VISIT), Account(since, account.price)

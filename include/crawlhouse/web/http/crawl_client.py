@@ -84,7 +84,7 @@ class _CrawlClient(Client):
         return replace(request, headers=headers)
 
 
-SHORTEST_SECRET = 8  # a shorter value would match honest text
+MIN_SECRET = 8  # a shorter value would match honest text
 MAX_COOKIES = 50
 
 _SETTING_COOKIES = ("set-cookie", "set-cookie2")
@@ -98,7 +98,7 @@ def spellings(values: Iterable[str]) -> tuple[str, ...]:
     """Each value that is long enough, as it is and as a URL, HTML and JSON write it. The longest come first."""
     found = set()
     for value in values:
-        if len(value) >= SHORTEST_SECRET:
+        if len(value) >= MIN_SECRET:
             in_html, in_json = html.escape(value), json.dumps(value)[1:-1]
             found |= {value, quote(value), quote(value, safe=""), quote_plus(value), html.escape(value, quote=False)}
             found |= {in_html, in_html.replace("&#x27;", "&#39;"), in_json, in_json.replace("/", r"\/")}
@@ -113,9 +113,7 @@ def redacted(response: Response, secrets: Sequence[str], jar: RequestsCookieJar 
     hidden = (*secrets, *sessions)
     outcome, error, target, body = response.outcome, response.error, response.redirect_to, response.body
     # An error quotes only the start of what it could not read, which may end within a value.
-    if error and any(
-        value[:SHORTEST_SECRET] in error and value[:SHORTEST_SECRET] not in response.url for value in hidden
-    ):
+    if error and any(value[:MIN_SECRET] in error and value[:MIN_SECRET] not in response.url for value in hidden):
         error = "the server's answer is not shown, as it repeats a secret or a cookie"
     if target and _holds(target, secrets):
         outcome, error, target = Outcome.bad_redirect, "the redirect's target holds a secret", None
@@ -148,7 +146,7 @@ def _holds(url: str, values: Sequence[str]) -> bool:
 
 
 def _masked(text: str, values: Sequence[str]) -> str:
-    if len(text) >= SHORTEST_SECRET:
+    if len(text) >= MIN_SECRET:
         for value in values:
             text = text.replace(value, "*" * len(value))
     return text

@@ -13,7 +13,7 @@ from requests.structures import CaseInsensitiveDict
 
 from crawlhouse.urls import normalize
 
-LONGEST_WAIT = 1e9  # 31 years: sums with it still fit any timestamp
+MAX_WAIT = 1e9  # 31 years: sums with it still fit any timestamp
 
 _QUOTED = re.compile(r'"[^"]*"')
 _MEDIA_TYPE = re.compile(r"(?:^|,) *([a-z0-9][\w.+-]{0,126}/[\w.+-]{1,127})", re.ASCII)
@@ -22,7 +22,7 @@ _KEEP_ALIVE_TIMEOUT = re.compile(r"timeout=([0-9]{1,6})", re.IGNORECASE)
 _BYTE_RANGE = re.compile(r"bytes ([0-9]{1,18})-([0-9]{1,18})/([0-9]{1,18})")
 _CONTROL = re.compile("[\0-\x1f\x7f]")
 _USUAL_KEEP_ALIVE = 5  # Apache's and Node's
-_LONGEST_KEEP_ALIVE = 30
+_MAX_KEEP_ALIVE = 30
 
 
 def clean_headers(raw: Iterable[tuple[str, str]]) -> CaseInsensitiveDict[str]:
@@ -67,10 +67,10 @@ def retry_after(headers: Mapping[str, str], now: float) -> float | None:
     if not (value := headers.get("Retry-After")):
         return None
     if match := _SECONDS.match(value):
-        return min(float(match[1]), LONGEST_WAIT)
+        return min(float(match[1]), MAX_WAIT)
     if (moment := _timestamp(value)) is None:
         return None
-    return min(max(moment - (_timestamp(headers.get("Date", "")) or now), 0.0), LONGEST_WAIT)
+    return min(max(moment - (_timestamp(headers.get("Date", "")) or now), 0.0), MAX_WAIT)
 
 
 def _timestamp(date: str) -> float | None:
@@ -84,7 +84,7 @@ def _timestamp(date: str) -> float | None:
 def keep_alive_seconds(headers: Mapping[str, str]) -> float:
     """How long an idle connection is safe to reuse: a request that crosses the server's close would be lost."""
     match = _KEEP_ALIVE_TIMEOUT.search(headers.get("Keep-Alive", ""))
-    return min(int(match[1]) if match else _USUAL_KEEP_ALIVE, _LONGEST_KEEP_ALIVE) - 0.5
+    return min(int(match[1]) if match else _USUAL_KEEP_ALIVE, _MAX_KEEP_ALIVE) - 0.5
 
 
 def is_whole_range(content_range: str) -> bool:

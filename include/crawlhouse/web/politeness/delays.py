@@ -8,8 +8,8 @@ from collections import Counter, defaultdict, deque
 from crawlhouse.urls import site_of
 from crawlhouse.web.http.outcome import Outcome
 
-LONGEST_ADAPTIVE_PAUSE = 60
-LONGEST_RETRY_AFTER = 30 * 86400
+MAX_ADAPTIVE_PAUSE = 60
+MAX_RETRY_AFTER = 30 * 86400
 MAX_IDLE_FOR_FAILING_HOST = 60  # the longest that a slice sits idle for a failing host
 _BRIEF_BACKOFFS = (0, 1, 2, 4, 8, 16)
 _HOST_WIDE = {Outcome.dns, Outcome.refused, Outcome.rate_limited}
@@ -17,7 +17,7 @@ _HOST_WIDE = {Outcome.dns, Outcome.refused, Outcome.rate_limited}
 
 def steady_pause(delay: float, delay_factor: float, elapsed: float) -> float:
     """A host that answers slowly is asked more slowly."""
-    return max(delay, min(delay_factor * elapsed, LONGEST_ADAPTIVE_PAUSE))
+    return max(delay, min(delay_factor * elapsed, MAX_ADAPTIVE_PAUSE))
 
 
 def failures_after(failures: int, outcome: Outcome, status: int | None, *, is_retry: bool) -> int:
@@ -39,7 +39,7 @@ def put_off(times_before: int) -> float:
 
 
 def pause(steady: float, failures: int, retry_after: float | None) -> float:
-    return max(steady, backoff(failures), min(retry_after or 0, LONGEST_RETRY_AFTER))
+    return max(steady, backoff(failures), min(retry_after or 0, MAX_RETRY_AFTER))
 
 
 class HostScheduler:

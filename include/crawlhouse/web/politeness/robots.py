@@ -12,7 +12,7 @@ from crawlhouse.web.politeness.path_rules import PathRule, PathRules
 
 MAX_BYTES = 500 * 1024  # how much of a robots.txt to fetch
 
-_LONGEST_DELAY = 1e9  # 31 years: sums with it still fit any timestamp
+_MAX_DELAY = 1e9  # 31 years: sums with it still fit any timestamp
 _RECORD = re.compile(
     rb"""\s* (?: (?P<agent> user[-_ ]?agents? ) | (?P<allow> allow ) | (?P<disallow> d[ie]ss?a?ll?[oa]w )
                | (?P<delay> crawl[-_ ]?delay ) | (?P<sitemap> site-?map )
@@ -76,7 +76,7 @@ class Robots:
             elif kind == "delay":
                 if number := _NUMBER.match(value):
                     for agent in group:
-                        delays[agent] = min(max(float(number[0]), delays.get(agent, 0.0)), _LONGEST_DELAY)
+                        delays[agent] = min(max(float(number[0]), delays.get(agent, 0.0)), _MAX_DELAY)
             else:
                 group_has_rules = True
                 if value.startswith((b"/", b"*")):

@@ -1,4 +1,4 @@
--- Takes `visits` and state_anchors. Gives new_anchors: where seeds have newly redirected to.
+-- Takes `visits` and state_anchors, the stored scope roots. Gives new_anchors: where seeds have newly redirected to.
 CREATE TABLE new_anchors AS
 WITH targets AS (
     SELECT key_of(host_of(redirect_to)) AS host_key, key_of(redirect_to) AS url_key, redirect_to AS url, min(seed) AS seed

@@ -1,5 +1,6 @@
--- Takes `edges`, `steps`, `verdicts`, state_urls, and the scope's functions held_by and kind_for.
--- Gives new_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
+-- Takes `edges`, `steps`, `verdicts`, state_urls, and the function `decide` of frontier/following.py.
+-- Gives found_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
+-- Also gives `known`, what the state had on them, and slice_visits. The state's column `held` is a URL's skip reason.
 CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
 
 -- The scope answers in Python, so a URL's ordinary links from a seed and from all its peers make one sighting.
@@ -29,22 +30,21 @@ FROM state_urls SEMI JOIN (SELECT url_key FROM sightings UNION ALL SELECT url_ke
 
 -- Of several sightings of a URL that nothing has let in so far, the first one that does counts.
 CREATE TABLE candidates AS
-WITH unsettled AS MATERIALIZED (
-    SELECT * REPLACE (CASE WHEN $check_links OR kind = 'link' THEN kind_for(url, kind, seed) ELSE kind END AS kind)
+WITH decided AS MATERIALIZED (
+    SELECT *, decide(url, kind, depth, hops, seed, nofollow) AS decision
     FROM sightings
     ANTI JOIN (FROM known WHERE kind <> 'link' AND (held IS NULL OR state <> 'queued')) USING (host_key, url_key)
     ANTI JOIN slice_visits USING (host_key, url_key)
 ),
 judged AS (
-    SELECT *, coalesce(held_by(url, kind, depth, hops, seed), CASE WHEN nofollow THEN 'nofollow' END) AS held
-    FROM unsettled
-    -- A link that has been let in to be checked is judged again only when it turns out to be a page.
+    FROM (SELECT * EXCLUDE (decision) REPLACE (decision.kind AS kind), decision.skip_reason AS held FROM decided)
+    -- A link that has been let in to be checked is queued again only when it turns out to be a page.
     ANTI JOIN (SELECT url_key, kind FROM known WHERE kind = 'link' AND (held IS NULL OR state <> 'queued')) USING (url_key, kind)
 )
 FROM judged
 QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY held IS NOT NULL, kind = 'link', nofollow, found) = 1;
 
-CREATE TABLE new_urls AS
+CREATE TABLE found_urls AS
 WITH gains AS (
     SELECT
         host_key, url_key, min(rowid) AS sighting, min(depth) AS depth, sum(inlinks) AS inlinks, sum(cash) AS cash,
@@ -89,3 +89,6 @@ FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;
 
 DROP TABLE sightings;
 DROP TABLE candidates;
+
+-- Filled by shorten.sql, if the crawl limits its depth.
+CREATE TABLE shorter_paths AS FROM found_urls WHERE false;

@@ -1,10 +1,11 @@
 -- Takes `verdicts`, `previous`, staged_visits, `known`, new_urls and state_lastmods.
 -- Gives `observations`, the visits of a crawl batch that saw a page or a listing as it is, and whether it had changed;
--- and `redated`, the pages to which a listing gives a new lastmod, with what was known of their old one.
+-- `redated`, the pages to which a listing gives a new lastmod, with what was known of their old one;
+-- and dropped_lastmods, the pages that their listing no longer names.
 CREATE TABLE observations AS
 WITH reread_links AS (
-    SELECT key_of(lead.url) AS source_key, lead.kind, lead.depth, key_of(unnest(targets)) AS url_key
-    FROM staged_visits WHERE lead.body_hash IS NOT NULL
+    SELECT key_of(queued.url) AS source_key, queued.kind, queued.depth, key_of(unnest(targets)) AS url_key
+    FROM staged_visits WHERE queued.body_hash IS NOT NULL
 ),
 finds AS MATERIALIZED (
     FROM reread_links SEMI JOIN (FROM new_urls WHERE held IS NULL) USING (url_key) ANTI JOIN known USING (url_key)
@@ -24,8 +25,8 @@ WHERE $is_crawl AND outcome IN ('ok', 'not_modified') AND (accepted OR verdicts.
 CREATE TABLE reread_listings AS
 SELECT url_key AS listing_key, began, observed_before, targets, link_kinds, lastmods
 FROM observations JOIN (
-    SELECT key_of(lead.url) AS url_key, began, targets, link_kinds, lastmods FROM staged_visits
-    WHERE lead.kind IN ('sitemap', 'feed') AND links_hash IS NOT NULL
+    SELECT key_of(queued.url) AS url_key, began, targets, link_kinds, lastmods FROM staged_visits
+    WHERE queued.kind IN ('sitemap', 'feed') AND links_hash IS NOT NULL
 ) USING (url_key, began);
 
 CREATE TABLE given_lastmods AS
@@ -50,7 +51,7 @@ WHERE old.lastmod IS NULL OR given.lastmod > old.lastmod OR given.listing_key = 
 QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY given.lastmod DESC, given.listing_key) = 1;
 
 -- A listing no longer speaks for a page that it has dropped, as a feed soon does.
-CREATE TABLE new_lastmods AS
+CREATE TABLE dropped_lastmods AS
 SELECT * EXCLUDE (crawl, version) REPLACE (
     NULL::UBIGINT AS listing_key, NULL::DOUBLE AS lastmod, NULL::DOUBLE AS modified_at, NULL::DOUBLE AS dated_at,
     NULL::DOUBLE AS moves, NULL::DOUBLE AS quiet

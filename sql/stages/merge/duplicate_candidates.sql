@@ -1,6 +1,6 @@
--- Takes `verdicts` and state_history. Gives `contenders`: the batch's new versions, and the copies whose original it
--- changes or removes; and the view `originals` of the stored pages that keep their standing.
-CREATE TABLE contenders AS
+-- Takes `verdicts` and state_history. Gives duplicate_candidates: the batch's new versions, and the duplicates whose
+-- original it changes or removes. Also gives the view `originals`: the stored pages that stay originals.
+CREATE TABLE duplicate_candidates AS
 WITH touched AS (FROM verdicts WHERE change IS NOT NULL)
 SELECT host_key, url_key, url, stored_at, text_hash, signature, false AS is_orphan
 FROM touched WHERE change <> 'removed' AND text_hash IS NOT NULL

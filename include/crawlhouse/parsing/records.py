@@ -1,0 +1,42 @@
+"""What a format's reader is told, and what its scan finds. Its full reading gives a `tables.DocumentRow`."""
+
+from dataclasses import dataclass, field
+
+from crawlhouse.parsing.formats import Format
+from crawlhouse.parsing.links import Links
+from crawlhouse.parsing.listings import ListingKind
+from crawlhouse.tables import DocumentRow
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """`keep` and `drop` are CSS selectors: for the main content, and for what is never part of the text."""
+
+    text: bool = True
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+
+
+@dataclass(slots=True, kw_only=True)
+class Scan:
+    """What the quick pass over a body at fetch time finds."""
+
+    # A format's reader sets these:
+    charset: str | None = None
+    links: Links = field(default_factory=Links)
+    refresh_to: str | None = None
+    document: DocumentRow | None = None  # if no text is wanted, this saves parsing the page a second time
+    visible_text: str = ""
+    metas: tuple[tuple[str, str], ...] = ()  # the name and content of each <meta>
+    # `scan` works these out from the above, in the same way for every format:
+    format: Format | None = None
+    links_hash: str = ""
+    noindex: bool = False
+    fingerprint: int = 0
+    opt_outs: tuple[str, ...] = ()
+    tdm_allowed: bool = False  # the page waives its mining rights, whatever its site's tdmrep.json says
+    relevance: float = 0
+    # A sitemap or a feed has these, and no `format`:
+    listing: ListingKind | None = None
+    lastmods: list[float | None] = field(default_factory=list)  # for each link, in seconds since the epoch
+    warning: str | None = None  # says what was cut off
