@@ -11,7 +11,7 @@ from console_rig import VIEWER
 from crawlhouse.console import purge_job
 from crawlhouse.lake.head import OpenBatch, Owner
 from crawlhouse.lake.lake import Lake
-from crawlhouse.stages.amend.purge import Target
+from crawlhouse.operations.purge import Target
 from harness import Rig
 from loopback import Server, article, branching, text_file
 

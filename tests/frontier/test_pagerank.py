@@ -12,7 +12,8 @@ from crawlhouse.frontier.pagerank import solve
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.owners import local_owner
-from crawlhouse.stages.amend.purge import Target, delete_crawl, purge
+from crawlhouse.operations.purge import Target, purge
+from crawlhouse.stages.amend.purge import delete_crawl
 from crawlhouse.stages.maintain import maintain
 from harness import Rig
 from loopback import article, moved, text_file

@@ -8,7 +8,8 @@ from crawlhouse.cli.options import author, existing_crawl, existing_lake, with_d
 from crawlhouse.cli.output import printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
-from crawlhouse.stages.amend import purge as purging
+from crawlhouse.operations import purge as purging
+from crawlhouse.stages.amend.purge import delete_crawl
 from crawlhouse.stages.maintain import defined_retention
 from crawlhouse.stages.maintain import maintain as maintain_crawl
 
@@ -45,10 +46,10 @@ def purge(
     if everything:
         click.echo(f"The crawl {stored.name} has {_listed(purging.crawl_size(stored))}.")
         if yes:
-            purging.delete_crawl(stored, author=author())
+            delete_crawl(stored, author=author())
         click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
         return
-    reach = purging.reach(stored, target := targets[0])
+    reach = purging.preview_purge(stored, target := targets[0])
     click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
     for example in reach.examples:
         click.echo(f"  {printable(example)}")

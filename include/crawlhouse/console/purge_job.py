@@ -20,7 +20,8 @@ from typing import Literal
 from crawlhouse.errors import Busy, CrawlhouseError, StoreError
 from crawlhouse.lake.head import Head, Record
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.stages.amend.purge import Target, finish_purge, purge
+from crawlhouse.operations.purge import Target, purge
+from crawlhouse.stages.amend.purge import finish_purge
 
 _BEAT = 10
 _DEAD_AFTER = 90

@@ -18,7 +18,7 @@ _KEYED = "(SELECT *, key_of(url) AS url_key FROM ranked JOIN node_hosts USING (h
 def update_ranks(crawl: Crawl) -> int:
     """Say how many pages were ranked: none if the graph is as it was, or if a purge is under way."""
     head = crawl.log.read()
-    if not head.is_settled:
+    if not head.is_purge_done:
         return 0
     folder = crawl.new_folder("state", head.version)
     with Engine(_MEMORY) as engine:

@@ -20,7 +20,6 @@ from crawlhouse.system.columns import Table
 
 _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
-_PARQUET = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1"
 
 # What DuckDB has worked out holds for every engine of the process, and is much of what a small batch costs.
 _STATEMENTS: dict[str, list[duckdb.Statement]] = {}
@@ -43,6 +42,11 @@ def parquet(paths: Sequence[Path | str], *, partitioned: bool = False) -> str:
     listed = ", ".join(quote(str(path).translate(literal)) for path in paths)
     keys = "hive_types = {crawl: VARCHAR, date: DATE, batch: BIGINT}" if partitioned else "hive_partitioning = false"
     return f"read_parquet([{listed}], union_by_name = true, {keys})"
+
+
+def _parquet_options(table: Table | None) -> str:
+    rows = 8192 if table and "text" in table.schema.names else 122_880  # a row group is held in memory whole
+    return f"FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, ROW_GROUP_SIZE {rows}"
 
 
 class Engine:
@@ -114,16 +118,16 @@ class Engine:
         vectorised.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]  # DuckDB counts the parameters
         self.db.create_function(name, vectorised, types, declared, type="arrow", null_handling="special")  # type: ignore[call-overload]
 
-    def export(self, select: str, path: Path) -> Path:
-        self.db.execute(f"COPY ({select}) TO $path ({_PARQUET})", {"path": str(path)})
+    def export(self, select: str, path: Path, table: Table | None = None) -> Path:
+        """Write a query's rows to one local file. With `table`, the file is laid out as that table's are."""
+        self.db.execute(f"COPY ({select}) TO $path ({_parquet_options(table)})", {"path": str(path)})
         return path
 
     def write(self, relation: str, table: Table, store: Store, folder: str, *, sort: bool = False) -> Files:
         """Store a relation's rows with exactly the table's columns, in at least one file."""
         columns = ", ".join(f"{name}::{kind} AS {name}" for name, kind in self._types(table.schema))
         select = f"SELECT {columns} FROM {relation}" + (f" ORDER BY {', '.join(table.key)}" if sort else "")
-        groups = 8192 if "text" in table.schema.names else 122_880  # a row group is held in memory whole
-        options = f"{_PARQUET}, ROW_GROUP_SIZE {groups}, FILE_SIZE_BYTES '500MB', PRESERVE_ORDER {sort}, RETURN_STATS"
+        options = f"{_parquet_options(table)}, FILE_SIZE_BYTES '500MB', PRESERVE_ORDER {sort}, RETURN_STATS"
         with tempfile.TemporaryDirectory(dir=self.scratch) as local:
             written = self.db.execute(f"COPY ({select}) TO $path ({options})", {"path": local}).fetchall()
             keys = [f"{folder}/{table.name}-{n:05}.parquet" for n in range(len(written))]

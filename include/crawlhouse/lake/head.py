@@ -184,7 +184,7 @@ class Head(Record):
     admitted: str | None = None  # a hash of what the known URLs were last judged by
 
     @property
-    def is_settled(self) -> bool:
+    def is_purge_done(self) -> bool:
         """Whether no erasure is under way. While one is, no rows may be copied, or they could outlive it."""
         return not self.deleting and all(purge.step == "done" for purge in self.purges[-1:])
 

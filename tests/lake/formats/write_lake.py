@@ -13,7 +13,7 @@ from pathlib import Path
 
 import crawlhouse
 from crawlhouse.lake.log import FORMAT
-from crawlhouse.stages.amend.purge import Target, purge
+from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.maintain import maintain
 from crawlhouse.stages.revisit import revisit
 from loopback import Server, article

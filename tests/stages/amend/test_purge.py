@@ -13,9 +13,9 @@ from crawlhouse.errors import Busy, StoreError, UserError
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.state_cache import state_cache
 from crawlhouse.lake.upkeep import compaction, snapshot
+from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.amend import purge as stage
 from crawlhouse.stages.amend.blanking import blank_record, response_urls
-from crawlhouse.stages.amend.purge import Target, purge
 from crawlhouse.stages.maintain import maintain
 from harness import Rig
 

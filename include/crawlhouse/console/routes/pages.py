@@ -13,10 +13,10 @@ from crawlhouse.console import purge_job
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
 from crawlhouse.errors import Busy, UserError
+from crawlhouse.operations.purge import Level, Target, preview_purge
 from crawlhouse.query.page import read_page
 from crawlhouse.query.search import Place, Query, search
 from crawlhouse.query.why import why
-from crawlhouse.stages.amend.purge import Level, Target, reach
 from crawlhouse.urls import typed_url
 
 MAX_CHARACTERS = 200_000
@@ -73,7 +73,9 @@ def confirm(screen: CrawlScreen, level: str = "", name: str = "") -> Response:
     except UserError as error:
         return _purges(screen, 400, str(error))
     obstacle = purge_job.obstacle(screen.head, purge_job.last_job(screen.crawl))
-    return screen.render("pages/confirm.html", target=target, reach=reach(screen.crawl, target), obstacle=obstacle)
+    return screen.render(
+        "pages/confirm.html", target=target, reach=preview_purge(screen.crawl, target), obstacle=obstacle
+    )
 
 
 @router.post("/purge")
@@ -83,7 +85,7 @@ def purge(screen: CrawlScreen, form: Fields) -> Response:
 
 @router.post("/purge/finish")
 def finish(screen: CrawlScreen) -> Response:
-    if screen.head.is_settled:
+    if screen.head.is_purge_done:
         return screen.redirect("pages/purge", "No purge is left to finish.")
     return _start(screen, None)
 

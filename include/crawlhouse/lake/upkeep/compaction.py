@@ -30,7 +30,7 @@ def compact(crawl: Crawl) -> int:
 def _compact(crawl: Crawl, head: Head, table: Table) -> int:
     layers = head.state.get(table.name, [])
     start = first_to_merge([layer.rows for layer in layers])
-    if len(old := layers[start:]) < 2 or not head.is_settled:
+    if len(old := layers[start:]) < 2 or not head.is_purge_done:
         return 0
     version = layer_version(old[-1])
     folder = crawl.new_folder("state", version)

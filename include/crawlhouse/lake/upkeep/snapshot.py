@@ -21,7 +21,7 @@ _MIN_WEIGHT = 0.01
 def write_snapshot(crawl: Crawl) -> int:
     """Cover the commits that no snapshot does, and say how many they were."""
     head = crawl.log.read()
-    if not (commits := loose_commits(head)) or not head.is_settled:
+    if not (commits := loose_commits(head)) or not head.is_purge_done:
         return 0
     kept, weight = list(head.snapshots), sum(map(_weight, commits))
     while kept and kept[-1].weight <= 2 * weight and kept[-1].weight + weight <= _FULL:

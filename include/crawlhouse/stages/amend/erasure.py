@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from crawlhouse.lake.batch import remove_folder
 from crawlhouse.lake.engine import Engine, query
@@ -111,11 +110,5 @@ def _erase_rows(crawl: Crawl, table: Table, key: str) -> None:
                 engine.view(each.name, [crawl.store.local(key, engine.scratch)] if each is table else [], each.schema)
             engine.run("stages/amend/purge_tables")
             if engine.count(f"judged_{table.name} WHERE is_erased OR is_edited"):
-                crawl.store.put(key, _kept_rows(engine, table))
-
-
-def _kept_rows(engine: Engine, table: Table) -> Path:
-    path, rows = engine.scratch / "kept", f"SELECT * EXCLUDE (is_erased, is_edited) FROM judged_{table.name}"
-    options = f"FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE {8192 if table is DOCUMENTS else 122_880}"
-    engine.db.execute(f"COPY ({rows} WHERE NOT is_erased) TO $path ({options})", {"path": str(path)})
-    return path
+                kept = f"SELECT * EXCLUDE (is_erased, is_edited) FROM judged_{table.name} WHERE NOT is_erased"
+                crawl.store.put(key, engine.export(kept, engine.scratch / "kept", table))

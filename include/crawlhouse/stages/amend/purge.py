@@ -7,18 +7,15 @@ from __future__ import annotations
 
 import shutil
 import time
-from dataclasses import dataclass
 from typing import Literal
 
 from crawlhouse.config.definition import Definition
-from crawlhouse.errors import UserError
 from crawlhouse.frontier.pagerank import RANK_TABLES, withdraw_ranks
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import finish_copying
-from crawlhouse.lake.head import Head, Owner, Purge, Ticket
+from crawlhouse.lake.head import Head, Owner, Ticket
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.owners import is_dead, local_owner
-from crawlhouse.lake.purges import digest_of
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_cache import state_cache
 from crawlhouse.lake.state_files import attach_state
@@ -27,72 +24,9 @@ from crawlhouse.stages.amend.erasure import erase_leftovers, erase_published, er
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.publish import publish
 from crawlhouse.tables import PUBLISHED
-from crawlhouse.urls import host_of, normalize, path_of, site_of
 
-Level = Literal["url", "host", "site"]
 PAGES_IN_A_BATCH = 100_000
 _ABANDONED_AFTER = 3600  # for a purge's batch whose owner is on another machine
-
-
-@dataclass(frozen=True)
-class Target:
-    level: Level
-    name: str
-
-    @classmethod
-    def typed(cls, level: Level, given: str) -> Target:
-        """In its normal form. Whatever could be taken for more than was meant is refused."""
-        url = normalize(given if "://" in given or level == "url" else f"http://{given}")
-        if url is None or "*" in host_of(url):
-            raise UserError(f"{given!r} is not {'an http or https URL' if level == 'url' else 'a host name'}.")
-        if level == "url":
-            return cls(level, url)
-        host = host_of(url)
-        if path_of(url) != "/":
-            raise UserError(f"{given!r} names a page. Purge it as a URL, or give the {level} alone.")
-        if level == "site" and site_of(host) != host:
-            raise UserError(f"{host} is a host of the site {site_of(host)}. Purge it as a host, or name the site.")
-        return cls(level, host)
-
-    def rule(self, head: Head) -> Purge:
-        return Purge(level=self.level, digest=digest_of(self.name), after_batch=head.last_batch)
-
-
-@dataclass(frozen=True)
-class Reach:
-    """What a purge would erase."""
-
-    counts: dict[str, int]
-    examples: list[str]
-
-
-def reach(crawl: Crawl, target: Target) -> Reach:
-    """The dry run. It writes nothing."""
-    head = crawl.log.read()
-    with purge_views(crawl, head.but(purges=[target.rule(head)])) as engine:
-        attach_state(engine, {crawl: head})
-        engine.run("operations/purge_target", name=target.name)
-        (counts,) = engine.records("operations/purge_preview")
-    return Reach(examples=counts.pop("examples") or [], counts=counts)
-
-
-def purge(crawl: Crawl, target: Target, *, author: str) -> None:
-    """Raises `Busy` or `Quarantined` while a batch is open. After any failure, it can be called again."""
-
-    def record(head: Head) -> Head:
-        if head.deleting:
-            raise UserError(f"{crawl.name} is being deleted. Finish that with `crawlhouse purge --everything`.")
-        rule = target.rule(head)
-        if not head.is_settled or any((each.level, each.digest) == (rule.level, rule.digest) for each in head.purges):
-            return head
-        if head.definition is None:
-            raise UserError(f"The crawl {crawl.name} has stored nothing yet.")
-        head.require_idle(crawl.name)
-        # The new version voids any plan under way. The ranks name the pages, so they go whole, to be computed anew.
-        return head.with_deltas({}).but(purges=[*head.purges, rule], ranks=None, cashed_at=0)
-
-    while not crawl.log.update("purge", record, author=author).is_settled:  # an earlier one is finished first
-        finish_purge(crawl)
 
 
 def finish_purge(crawl: Crawl) -> None:
@@ -110,12 +44,6 @@ def finish_purge(crawl: Crawl) -> None:
                 _advance(crawl, head, "done")
 
 
-def crawl_size(crawl: Crawl) -> dict[str, int]:
-    """The dry run of `delete_crawl`."""
-    sizes = [file.size for folder in _folders(crawl) for file in crawl.store.files(folder)]
-    return {"files": len(sizes), "bytes": sum(sizes)}
-
-
 def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
     """Delete all that the lake has of the crawl, and say how many files that was. Its log goes last."""
 
@@ -126,14 +54,14 @@ def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
 
     crawl.log.update("delete", empty, author=author)
     shutil.rmtree(state_cache(crawl), ignore_errors=True)
-    keys = [file.key for folder in _folders(crawl) for file in crawl.store.files(folder)]
+    keys = [file.key for folder in folders_of(crawl) for file in crawl.store.files(folder)]
     log = [key for key in keys if key.startswith(f"{crawl.folder}/log/")]
     for some in (sorted(set(keys) - set(log)), log[:-2], log[-2:-1], log[-1:]):  # the last entry, then its hint
         crawl.store.delete(some)
     return len(keys)
 
 
-def _folders(crawl: Crawl) -> list[str]:
+def folders_of(crawl: Crawl) -> list[str]:
     return [*(f"{table}/crawl={crawl.name}" for table in (*PUBLISHED, *RANK_TABLES)), crawl.warcs, crawl.folder]
 
 

@@ -31,7 +31,7 @@ def maintain(
     crawl, counts = lake.crawl(crawl_name), {}
     if (head := finish_copying(crawl)).deleting:
         return {"files_deleted": delete_crawl(crawl)}
-    if not head.is_settled:
+    if not head.is_purge_done:
         try:
             finish_purge(crawl)
             counts["purges_finished"] = 1

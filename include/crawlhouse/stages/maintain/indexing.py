@@ -38,7 +38,7 @@ _PLAIN = bytes(byte if byte > 127 or is_letter(chr(byte)) else ord(" ") for byte
 def index_words(crawl: Crawl) -> int:
     """Say how many documents were read. The newest file is built anew as batches join its run, until it is full."""
     stored, head = set(stored_keys(crawl)), crawl.log.read()  # in this order, so no later file is taken for outdated
-    if not head.is_settled:
+    if not head.is_purge_done:
         return 0
     with Engine() as engine:
         _attach(engine, crawl, head, BATCHES, EVERY_BATCH)

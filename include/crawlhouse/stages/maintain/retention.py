@@ -14,7 +14,7 @@ from crawlhouse.stages.amend.erasure import erase_bodies
 
 def expire_bodies(crawl: Crawl, before: float) -> int:
     """Delete each WARC file whose bodies have all expired, and blank the expired in the others. Say how many went."""
-    if not (head := crawl.log.read()).is_settled or head.copying:  # the state would be ahead of the tables
+    if not (head := crawl.log.read()).is_purge_done or head.copying:  # the state would be ahead of the tables
         return 0
     key, expired = f"{crawl.folder}/expired.json", 0
     done: dict[str, int] = json.loads(crawl.store.get(key) or "{}")  # spares a download of each file each day

@@ -16,7 +16,7 @@ GROWTH = 1.1  # so that all the rankings of a growing crawl cost about eleven ti
 def cash_is_stale(crawl: Crawl, head: Head) -> bool:
     with Engine() as engine:
         attach_tables(engine, crawl.lake, {crawl: head})
-        return head.is_settled and engine.count("links") > GROWTH * head.cashed_at
+        return head.is_purge_done and engine.count("links") > GROWTH * head.cashed_at
 
 
 def renew_cash(crawl: Crawl) -> None:

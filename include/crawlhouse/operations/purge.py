@@ -1,0 +1,86 @@
+"""What a person asks to have erased, with a dry run of it. stages/amend/purge.py does the erasing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from crawlhouse.errors import UserError
+from crawlhouse.lake.head import Head, Purge
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.purges import digest_of
+from crawlhouse.lake.state_files import attach_state
+from crawlhouse.stages.amend.erasure import purge_views
+from crawlhouse.stages.amend.purge import finish_purge, folders_of
+from crawlhouse.urls import host_of, normalize, path_of, site_of
+
+Level = Literal["url", "host", "site"]
+
+
+@dataclass(frozen=True)
+class Target:
+    level: Level
+    name: str
+
+    @classmethod
+    def typed(cls, level: Level, given: str) -> Target:
+        """In its normal form. Whatever could be taken for more than was meant is refused."""
+        url = normalize(given if "://" in given or level == "url" else f"http://{given}")
+        if url is None or "*" in host_of(url):
+            raise UserError(f"{given!r} is not {'an http or https URL' if level == 'url' else 'a host name'}.")
+        if level == "url":
+            return cls(level, url)
+        host = host_of(url)
+        if path_of(url) != "/":
+            raise UserError(f"{given!r} names a page. Purge it as a URL, or give the {level} alone.")
+        if level == "site" and site_of(host) != host:
+            raise UserError(f"{host} is a host of the site {site_of(host)}. Purge it as a host, or name the site.")
+        return cls(level, host)
+
+    def rule(self, head: Head) -> Purge:
+        return Purge(level=self.level, digest=digest_of(self.name), after_batch=head.last_batch)
+
+
+@dataclass(frozen=True)
+class PurgePreview:
+    """What a purge would erase."""
+
+    counts: dict[str, int]
+    examples: list[str]
+
+
+def preview_purge(crawl: Crawl, target: Target) -> PurgePreview:
+    """The dry run. It writes nothing."""
+    head = crawl.log.read()
+    with purge_views(crawl, head.but(purges=[target.rule(head)])) as engine:
+        attach_state(engine, {crawl: head})
+        engine.run("operations/purge_target", name=target.name)
+        (counts,) = engine.records("operations/purge_preview")
+    return PurgePreview(examples=counts.pop("examples") or [], counts=counts)
+
+
+def purge(crawl: Crawl, target: Target, *, author: str) -> None:
+    """Raises `Busy` or `Quarantined` while a batch is open. After any failure, it can be called again."""
+
+    def record(head: Head) -> Head:
+        if head.deleting:
+            raise UserError(f"{crawl.name} is being deleted. Finish that with `crawlhouse purge --everything`.")
+        rule = target.rule(head)
+        if not head.is_purge_done or any(
+            (each.level, each.digest) == (rule.level, rule.digest) for each in head.purges
+        ):
+            return head
+        if head.definition is None:
+            raise UserError(f"The crawl {crawl.name} has stored nothing yet.")
+        head.require_idle(crawl.name)
+        # The new version voids any plan under way. The ranks name the pages, so they go whole, to be computed anew.
+        return head.with_deltas({}).but(purges=[*head.purges, rule], ranks=None, cashed_at=0)
+
+    while not crawl.log.update("purge", record, author=author).is_purge_done:  # an earlier one is finished first
+        finish_purge(crawl)
+
+
+def crawl_size(crawl: Crawl) -> dict[str, int]:
+    """The dry run of deleting the whole crawl."""
+    sizes = [file.size for folder in folders_of(crawl) for file in crawl.store.files(folder)]
+    return {"files": len(sizes), "bytes": sum(sizes)}
