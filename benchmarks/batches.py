@@ -14,10 +14,10 @@ import logging
 import multiprocessing
 import os
 import random
+import sys
 import tempfile
 import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from multiprocessing.connection import Connection
 from pathlib import Path
 from statistics import mean
@@ -37,6 +37,9 @@ from crawlhouse.stages.plan import plan
 from crawlhouse.stages.publish import publish
 from crawlhouse.system.sandbox import Sandbox
 
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from loopback import Request, Server
+
 PAGES = 10
 WINDOW = 20
 MAINTAINED_EVERY = 100
@@ -54,29 +57,29 @@ DEFINITION = Definition.model_validate(
 )
 
 
-class Site(BaseHTTPRequestHandler):
+class FixedPortServer(Server):
+    allow_reuse_address = True
+
+    def server_bind(self) -> None:
+        self.server_address = (self.server_address[0], PORT)
+        super().server_bind()
+
+
+def page(request: Request) -> str | None:
     """A page links only to the other host. A slice keeps to its own sites, so each batch gets the next ten pages."""
-
-    def do_GET(self) -> None:
-        if not self.path.startswith("/page/"):
-            return self.send_error(404)
-        number = int(self.path.removeprefix("/page/"))
-        step, text = number // PAGES + 1, " ".join(random.Random(number).choices(WORDS, k=200))
-        links = (f'<a href="http://{HOSTS[step % 2]}:{PORT}/page/{step * PAGES + n}">next</a>' for n in range(PAGES))
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
-        self.end_headers()
-        self.wfile.write(f"<title>Page {number}</title><nav>{' '.join(links)}</nav><p>{text}.</p>".encode())
+    if not request.path.startswith("/page/"):
         return None
-
-    def log_message(self, *_: Any) -> None:
-        pass
+    number = int(request.path.removeprefix("/page/"))
+    step, text = number // PAGES + 1, " ".join(random.Random(number).choices(WORDS, k=200))
+    links = (f'<a href="http://{HOSTS[step % 2]}:{PORT}/page/{step * PAGES + n}">next</a>' for n in range(PAGES))
+    return f"<title>Page {number}</title><nav>{' '.join(links)}</nav><p>{text}.</p>"
 
 
 def serve_sites(ready: Connection) -> None:
     for host in HOSTS:
-        threading.Thread(target=ThreadingHTTPServer((host, PORT), Site).serve_forever).start()
+        FixedPortServer({...: page}, address=host)
     ready.send(None)
+    threading.Event().wait()
 
 
 def serve_s3(ready: Connection, old_lake: Path, requests: Any) -> None:

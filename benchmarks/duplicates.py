@@ -69,7 +69,7 @@ def accuracy(texts: list[list[str]], edits: int, chance: random.Random) -> bool:
             if (theirs := shingles(text)) != ours:  # an equal pair would be marked for free
                 where = bisect_left(EDGES, len(ours & theirs) / len(ours | theirs))
                 pairs[where] += 1
-                marked[where] += len(list(find_duplicates([original, contender("copy", text)])))
+                marked[where] += len(list(find_duplicates([original, contender("edited", text)])))
     print(f"{len(texts)} articles\n\n| Jaccard | Pairs | Marked |\n|---|---|---|")
     for where, name in reversed(list(enumerate(RANGES))):
         print(f"| {name} | {pairs[where]:,} | {marked[where] / max(1, pairs[where]):.2%} |")
@@ -77,7 +77,7 @@ def accuracy(texts: list[list[str]], edits: int, chance: random.Random) -> bool:
 
 
 def look_alikes(count: int) -> list[Candidate]:
-    """Pages of one template. Any two agree in 60% of their hashes, so they crowd buckets and few are copies."""
+    """Pages of one template. Any two agree in 60% of their hashes, so they crowd buckets and few are duplicates."""
     chance = np.random.default_rng(0)
     template = chance.integers(0, 256, BANDS * 8, np.uint8)
     own = chance.integers(0, 256, (count, BANDS * 8), np.uint8)
@@ -97,7 +97,7 @@ def growth() -> None:
 @click.command(help=__doc__)
 @click.argument("folder", default="/usr/share/doc/postgresql-doc-15/html", type=click.Path(exists=True, path_type=Path))
 @click.option("--articles", "most", default=200, type=click.IntRange(2), show_default=True)
-@click.option("--edits", default=20, type=click.IntRange(1), show_default=True, help="Edited copies of each article.")
+@click.option("--edits", default=20, type=click.IntRange(1), show_default=True, help="Edited versions of each article.")
 def main(folder: Path, most: int, edits: int) -> None:
     chance = random.Random(0)
     if len(texts := list(islice(articles(folder, chance), most))) < 2:

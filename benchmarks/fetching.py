@@ -1,4 +1,4 @@
-"""The rate, the manners and the memory of one shard, on made-up news sites.
+"""The request rate, the politeness and the memory of one shard, on made-up news sites.
 
 python benchmarks/fetching.py rate [--seconds N] [--shards N] [CASE ...]
 python benchmarks/fetching.py memory PAGES
@@ -56,7 +56,7 @@ def main() -> None:
 @click.option("--seconds", default=60, help="The length of the slice.")
 @click.option("--shards", default=1)
 def rate(cases: tuple[str, ...], seconds: int, shards: int) -> None:
-    """By the logs of the healthy hosts, over the slice's second half: each is first asked for its rules and sitemap."""
+    """Measure the rate in the healthy hosts' logs, over the slice's second half: robots.txt and sitemaps come first."""
     click.echo("| Case | Pages a second | Share of the allowed rate | Least pause, s |\n|---|---|---|---|")
     for name in cases or CASES:
         settings = {"batch": {"shards": shards, "duration": seconds}, "politeness": {"delay": DELAY}}
@@ -78,7 +78,7 @@ def _fetch(ticket: Ticket, deployment: Deployment, shard: int) -> None:
 @click.argument("pages", type=click.IntRange(1))
 @click.option("--kilobytes", default=173, help="The size of a page.")
 def memory(pages: int, kilobytes: int) -> None:
-    """The peak of a shard's processes together, as it fetches and then extracts a slice with no delay."""
+    """Measure the peak memory of a shard's processes, as it fetches and then extracts a slice with no delay."""
     settings = {
         "batch": {"shards": 1, "duration": "10h"},
         "scope": {"max_pages": pages},
@@ -90,11 +90,11 @@ def memory(pages: int, kilobytes: int) -> None:
         with ShardProcess(deployment) as shard:
             shard.start(ticket, 0)
             while shard.is_busy(wait=0.25):
-                held, is_fetched = (
+                resident, is_fetched = (
                     _resident(set(psutil.Process().children(recursive=True)) - others),
                     log.read().fetched,
                 )
-                peaks[is_fetched] = max(peaks[is_fetched], held)
+                peaks[is_fetched] = max(peaks[is_fetched], resident)
         click.echo("| Pages | Fetching, MB | Extracting, MB |\n|---|---|---|")
         click.echo(f"| {log.read().progress.pages:,} | {peaks[False] / 1e6:.0f} | {peaks[True] / 1e6:.0f} |")
 

@@ -1,21 +1,26 @@
-"""Endless made-up news sites on loopback, served by a process that watches how politely they are asked."""
+"""Endless made-up news sites on loopback. A child process serves them, and logs the requests."""
 
 from __future__ import annotations
 
-import asyncio
+import itertools
 import math
 import multiprocessing
 import random
 import resource
 import socket
-import time
+import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
+from pathlib import Path
 
-NETWORK = "127.43.0.0/16"
-DEAD, SILENT = -1.0, math.inf  # as latencies: a host that refuses connections, and one that never answers
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from loopback import NETWORK as NETWORK
+from loopback import Request, Response, Server
+
+_FOR_EVER = 86_400.0
+DEAD, SILENT = -1.0, _FOR_EVER  # as latencies: a host that refuses connections, and one that never answers
 
 _MENU_LINKS, _STORY_LINKS, _OUTSIDE_LINKS = 110, 10, 22  # only the stories are new on each page
 
@@ -27,7 +32,6 @@ class Host:
     requests: list[float] = field(default_factory=list)  # when each began
     pages: list[float] = field(default_factory=list)  # likewise
     least_pause: float = math.inf  # from the end of a response to the next request; 0 if two overlapped
-    answered_at: float = -math.inf
 
 
 def template(kilobytes: int) -> bytes:
@@ -56,7 +60,7 @@ def template(kilobytes: int) -> bytes:
 
 @contextmanager
 def serving(latencies: Sequence[float], kilobytes: int) -> Iterator[list[Host]]:
-    """A host for each latency. What they saw is filled in when the block ends."""
+    """Serves a host for each latency. Each host's requests are filled in when the block ends."""
     ours, theirs = multiprocessing.Pipe()
     server = multiprocessing.get_context("spawn").Process(target=_run, args=(latencies, kilobytes, theirs), daemon=True)
     server.start()
@@ -68,40 +72,42 @@ def serving(latencies: Sequence[float], kilobytes: int) -> Iterator[list[Host]]:
     server.kill()
 
 
-def _run(latencies: Sequence[float], kilobytes: int, line: Connection) -> None:
+class _IdleServer(Server):
+    """It is never shut down, so it need not wake up to check. Thousands that did would take a core."""
+
+    def serve_forever(self, poll_interval: float = 0) -> None:
+        super().serve_forever(_FOR_EVER)
+
+
+def _run(latencies: Sequence[float], kilobytes: int, connection: Connection) -> None:
     resource.setrlimit(
         resource.RLIMIT_NOFILE, (2 * len(latencies) + 256, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
     )
-    asyncio.run(_serve([Host(latency) for latency in latencies], template(kilobytes).split(b"@ID@"), line))
+    pieces, numbers = template(kilobytes).split(b"@ID@"), itertools.count()
+
+    def story(request: Request) -> Response | None:
+        return Response((b"%d" % next(numbers)).join(pieces)) if _is_page(request) else None
+
+    hosts, running, refusing = [Host(latency) for latency in latencies], [], []
+    for n, host in enumerate(hosts):
+        address = f"127.42.{n // 250}.{n % 250 + 1}"
+        if host.latency == DEAD:
+            refusing.append(socket.socket())
+            refusing[-1].bind((address, 0))  # and never listens
+            host.url = "http://{}:{}/".format(*refusing[-1].getsockname())
+        else:
+            server = _IdleServer({...: story}, latency=host.latency, address=address)
+            host.url = server.url()
+            running.append((host, server))
+    connection.send(hosts)
+    connection.recv()
+    for host, server in running:
+        host.requests = [request.began for request in server.log]
+        host.pages = [request.began for request in server.log if _is_page(request)]
+        pauses = (max(0, after.began - (before.ended or math.inf)) for before, after in itertools.pairwise(server.log))
+        host.least_pause = math.inf if host.latency == SILENT else min(pauses, default=math.inf)
+    connection.send(hosts)
 
 
-async def _serve(hosts: list[Host], pieces: list[bytes], line: Connection) -> None:
-    sockets = [socket.socket() for _ in hosts]
-    for n, (host, listener) in enumerate(zip(hosts, sockets, strict=True)):
-        listener.bind((f"127.43.{n // 250}.{n % 250 + 1}", 0))
-        host.url = "http://{}:{}/".format(*listener.getsockname())
-        if host.latency != DEAD:
-            await asyncio.start_server(lambda *ends, host=host: _answer(host, pieces, *ends), sock=listener)
-    line.send(hosts)
-    await asyncio.to_thread(line.recv)
-    line.send(hosts)
-
-
-async def _answer(host: Host, pieces: list[bytes], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(OSError, asyncio.IncompleteReadError, asyncio.CancelledError):
-        while True:
-            path = (await reader.readuntil(b"\r\n\r\n")).split()[1]
-            host.requests.append(time.time())
-            host.least_pause = min(host.least_pause, max(0, time.time() - host.answered_at))
-            if host.latency == SILENT:
-                await reader.read()
-                break
-            host.answered_at = math.inf
-            await asyncio.sleep(host.latency)
-            is_page = not path.endswith((b".txt", b".xml", b".json"))
-            body = (b"%d.%d" % (id(host), len(host.requests))).join(pieces) if is_page else b""
-            host.pages += host.requests[-1:] * is_page
-            host.answered_at = time.time()
-            head = b"HTTP/1.1 %d \r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: %d\r\n\r\n"
-            writer.write(head % (200 if is_page else 404, len(body)) + body)
-    writer.close()
+def _is_page(request: Request) -> bool:
+    return not request.path.endswith((".txt", ".xml", ".json"))

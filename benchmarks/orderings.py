@@ -7,15 +7,17 @@ graph. Each ordering is then replayed through the product's `Frontier`, which le
 from __future__ import annotations
 
 import argparse
+import mimetypes
+import os
+import sys
 import tempfile
-import threading
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from itertools import accumulate
 from pathlib import Path
 from statistics import mean
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -36,6 +38,9 @@ from crawlhouse.lake.views import open_views
 from crawlhouse.stages.plan.cash import GROWTH
 from crawlhouse.urls import key_of, site_of
 
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from loopback import Request, Response, Server, text_file
+
 SITES = {
     "python3.11-doc": "/usr/share/doc/python3.11/html",
     "postgresql-doc-15": "/usr/share/doc/postgresql-doc-15/html",
@@ -50,7 +55,7 @@ SETTINGS = {
     "scope.trap_after": None,
     "batch.shards": 1,
 }
-HOST = "127.0.0.1"
+HOST = "127.42.0.1"  # not 127.0.0.1, which these manuals link to
 PAGES_IN_A_BATCH = 20
 ORDERS: tuple[Order, ...] = ("opic", "pagerank", "backlinks", "breadth", "depth")  # `topic` has another aim
 CEILING = "ceiling"
@@ -66,22 +71,21 @@ class Graph:
     pagerank: dict[str, float]  # of the pages that were fetched
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_: object) -> None:
-        pass
+def read_file(folder: str, request: Request) -> Response | None:
+    path = Path(folder + os.path.normpath(unquote(request.path.partition("?")[0])))
+    path = path / "index.html" if path.is_dir() else path
+    media_type = mimetypes.guess_type(path)[0] or "application/octet-stream"
+    return text_file(path.read_bytes(), media_type) if path.is_file() else None
 
 
 def crawl(folder: str) -> Graph:
-    server = ThreadingHTTPServer((HOST, 0), partial(QuietHandler, directory=folder))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    seed = f"http://{HOST}:{server.server_port}/index.html"
-    # A host has every port, and these manuals mention other ones on loopback.
-    settings = SETTINGS | {"scope.include": [f"^http://{HOST}:{server.server_port}/"]}
-    definition, links = override(Definition(name="bench", seeds=(seed,)), settings), defaultdict(list)
-    with server, tempfile.TemporaryDirectory(prefix="crawlhouse-") as location:
+    server = Server({...: partial(read_file, folder)}, address=HOST)
+    definition = override(Definition(name="bench", seeds=(server.url("/index.html"),)), SETTINGS)
+    links = defaultdict(list)
+    with tempfile.TemporaryDirectory(prefix="crawlhouse-") as location:
         lake = Lake(location)
         Runner(lake, definition, Deployment(lake=location, allow_networks=f"{HOST}/32")).run(None, adopt=False)
-        server.shutdown()
+        server.stop()
         update_ranks(lake.crawl(definition.name))
         with open_views(lake) as views:
             rows = views.db.execute("SELECT source, target, kind FROM links WHERE NOT nofollow").fetchall()
@@ -113,7 +117,7 @@ def replay(graph: Graph, order: Order) -> list[str]:
         frontier.absorb(visit)
         links += len(visit.targets)
         if order == "pagerank" and len(fetched) % PAGES_IN_A_BATCH == 0 and links > GROWTH * ranked_links:
-            frontier, ranked_links = new_slice(recashed(frontier, ranks_so_far(graph, fetched))), links
+            frontier, ranked_links = new_slice(with_ranks_as_cash(frontier, ranks_so_far(graph, fetched))), links
     return fetched
 
 
@@ -126,7 +130,7 @@ def ranks_so_far(graph: Graph, fetched: list[str]) -> dict[str, float]:
         return dict(engine.db.execute("SELECT node, pagerank FROM ranked").fetchall())
 
 
-def recashed(frontier: Frontier, ranks: dict[str, float]) -> list[QueuedUrl]:
+def with_ranks_as_cash(frontier: Frontier, ranks: dict[str, float]) -> list[QueuedUrl]:
     waiting = []
     while queued := frontier.first(HOST):
         frontier.take(queued, asked=False)

@@ -115,9 +115,10 @@ def main() -> None:
                 raise CrawlhouseError("A check failed.")
 
 
-try:
-    main()
-except CrawlhouseError as error:
-    sys.exit(str(error))
-except KeyboardInterrupt:
-    sys.exit(130)
+if __name__ == "__main__":
+    try:
+        main()
+    except CrawlhouseError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

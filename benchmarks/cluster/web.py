@@ -1,4 +1,4 @@
-"""The hosts that are crawled, and what their logs say of the crawler's manners."""
+"""The hosts that are crawled, and the breaches of politeness that their logs show."""
 
 from __future__ import annotations
 

@@ -1,4 +1,5 @@
--- Takes `planned`, the leads of a shard. Gives made_visits and made_documents, as if $pages of them had been fetched.
+-- Takes `planned`, a shard's queued URLs. Gives made_visits and made_documents, as if $pages of them had been fetched.
+-- A staged visit stores its queued URL under the name `lead`.
 -- A page has 40 links: 25 to its host's menu, 10 to other known URLs, 4 to new ones, and 1 to another host.
 CREATE OR REPLACE TABLE made_visits AS
 WITH chosen AS (SELECT *, host_of(url) AS host, row_number() OVER (ORDER BY url_key) AS place FROM planned ORDER BY place LIMIT $pages)
@@ -22,7 +23,7 @@ SELECT
     [false FOR n IN range(40)] AS nofollow
 FROM chosen;
 
--- One new page in twenty is a near copy of a stored one, and half of those are exact.
+-- One new page in twenty is a near duplicate of a stored one, and half of those are exact.
 CREATE OR REPLACE TABLE made_documents AS
 WITH paired AS (SELECT *, made_url(host_of(lead.url), fingerprint // 40 % 100) AS stored FROM made_visits)
 SELECT
