@@ -22,7 +22,13 @@ DEMO_QUERY = "SELECT url, title, language, word_count, duplicate_kind FROM pages
 
 
 @click.command()
-@click.option("--port", type=click.IntRange(0, 65535), default=8080, show_default=True, help="0 takes a free one.")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8080,
+    show_default=True,
+    help="The port of Airflow's UI. 0 picks a free one.",
+)
 @click.option(
     "--home",
     type=click.Path(file_okay=False, path_type=Path),
@@ -32,7 +38,10 @@ DEMO_QUERY = "SELECT url, title, language, word_count, duplicate_kind FROM pages
 )
 @with_deployment
 def up(deployment: Deployment, port: int, home: Path) -> None:
-    """Run Airflow on loopback, with a DAG for each crawl, until Ctrl-C."""
+    """Start a local Airflow, with DAGs for each crawl.
+
+    It listens on 127.0.0.1 only, prints its address and login, and runs until Ctrl-C.
+    """
     from crawlhouse.config.loading import list_definitions
     from crawlhouse.orchestration.local.launcher import local_airflow
 
@@ -58,9 +67,10 @@ def up(deployment: Deployment, port: int, home: Path) -> None:
 @click.argument("url", required=False)
 @with_deployment
 def demo(deployment: Deployment, url: str | None) -> None:
-    """Have Airflow crawl a built-in web, or a few pages of URL, and show the result.
+    """Run a small crawl in Airflow, and show its pages.
 
-    The demo has its own Airflow, crawl and lake in ./.demo, made anew each time.
+    It crawls three built-in sites on loopback, or a few pages of URL. The demo has its own Airflow, crawl and lake in
+    ./.demo, and replaces them each time.
     """
     from crawlhouse.orchestration.demo.crawl import crawl_demo
 
@@ -90,7 +100,7 @@ def _show_pages(lake: Lake) -> None:
 
 @contextmanager
 def _signals_as_ctrl_c() -> Iterator[None]:
-    """Airflow's processes get no signal from the terminal, so every way of ending us must unwind and stop them."""
+    """Airflow's processes get no signal from the terminal, so any signal that ends us must stop them first."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as it is under nohup
         numbers.append(signal.SIGHUP)

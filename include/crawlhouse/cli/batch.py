@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from crawlhouse.cli.main import CommandGroup
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.output import print_table
 from crawlhouse.cli.runner import Runner
@@ -14,9 +15,9 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.operations import quarantine
 
 
-@click.group()
+@click.group(cls=CommandGroup)
 def batch() -> None:
-    """See a batch's quality checks, or decide on a quarantined batch."""
+    """Show a batch's quality checks, or resolve a quarantine."""
 
 
 @batch.command()
@@ -25,7 +26,10 @@ def batch() -> None:
 @click.option("--all", "everything", is_flag=True, help="List the checks that passed too.")
 @with_deployment
 def show(deployment: Deployment, crawl: str, number: int | None, everything: bool) -> None:
-    """Print the findings of the open batch, of the last published one, or of batch NUMBER."""
+    """Show the quality checks that a batch failed.
+
+    Without NUMBER, this is the open batch if it has been checked, or else the last published one.
+    """
     found = existing_crawl(deployment, crawl)
     number, findings = quarantine.findings_of(found, number)
     held = found.log.read().open
@@ -44,7 +48,10 @@ def show(deployment: Deployment, crawl: str, number: int | None, everything: boo
 @click.argument("crawl")
 @with_deployment
 def retry(deployment: Deployment, crawl: str) -> None:
-    """Extract, merge and check the quarantined batch again, with the definition as it is now. No site is asked."""
+    """Extract, merge and check the quarantined batch again.
+
+    This uses the definition's current `quality`, `extract` and `sites`. Nothing is fetched.
+    """
     definition = find_definition(crawl, deployment.crawls)
     found = existing_crawl(deployment, definition.name)
     _finish(deployment, found, quarantine.retry(found, definition, author=author()))
@@ -54,7 +61,10 @@ def retry(deployment: Deployment, crawl: str) -> None:
 @click.argument("crawl")
 @with_deployment
 def accept(deployment: Deployment, crawl: str) -> None:
-    """Publish the quarantined batch as it is. Its failed checks are stored with it."""
+    """Publish the quarantined batch as it is.
+
+    Its failed checks are stored with it.
+    """
     found = existing_crawl(deployment, crawl)
     _finish(deployment, found, quarantine.accept(found, author=author()))
 
@@ -63,7 +73,10 @@ def accept(deployment: Deployment, crawl: str) -> None:
 @click.argument("crawl")
 @with_deployment
 def discard(deployment: Deployment, crawl: str) -> None:
-    """Throw the quarantined batch away, with its raw bodies. Its URLs will be fetched again."""
+    """Delete the quarantined batch and its raw bodies.
+
+    Its URLs stay queued, and will be fetched again.
+    """
     number = quarantine.discard(existing_crawl(deployment, crawl), author=author())
     click.echo(f"Batch {number} is discarded. What was queued before it is still queued.")
 

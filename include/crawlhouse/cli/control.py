@@ -1,4 +1,4 @@
-"""The commands that steer a crawl, wherever it runs: `start`, `pause`, `resume` and `stop`."""
+"""The commands that control a crawl, wherever it runs: `start`, `pause`, `resume` and `stop`."""
 
 from __future__ import annotations
 
@@ -11,14 +11,17 @@ from crawlhouse.config.loading import find_definition
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations import control
 
-_host = click.option("--host", help="Only this host.")
+_host = click.option("--host", help="Apply this to one host, and not to the whole crawl.")
 
 
 @click.command()
 @click.argument("crawl")
 @with_deployment
 def start(deployment: Deployment, crawl: str) -> None:
-    """Resume a crawl, and run it here and now, as `run` does."""
+    """Resume a crawl, and run it now without Airflow.
+
+    This is `resume` followed by `run`.
+    """
     definition, lake = find_definition(crawl, deployment.crawls), Lake(deployment.lake)
     control.resume(lake.crawl(definition.name), author())
     Runner(lake, definition, deployment).run(None, adopt=False)
@@ -29,7 +32,11 @@ def start(deployment: Deployment, crawl: str) -> None:
 @_host
 @with_deployment
 def pause(deployment: Deployment, crawl: str, host: str | None) -> None:
-    """Open no more batches and queue no more revisits, or leave one host alone. An open batch runs to its end."""
+    """Pause a crawl or one host.
+
+    A paused crawl finishes its open batch, then opens no more and queues no revisits. A paused host gets no more
+    requests, and its URLs stay queued.
+    """
     found = existing_crawl(deployment, crawl)
     if host:
         control.pause_host(found, host, author())
@@ -43,7 +50,7 @@ def pause(deployment: Deployment, crawl: str, host: str | None) -> None:
 @_host
 @with_deployment
 def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
-    """Let a paused crawl, or one host, go on at its next run."""
+    """Let a paused crawl or host continue at the next run."""
     found = existing_crawl(deployment, crawl)
     if host:
         control.pause_host(found, host, author(), paused=False)
@@ -56,7 +63,10 @@ def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
 @click.argument("crawl")
 @with_deployment
 def stop(deployment: Deployment, crawl: str) -> None:
-    """Pause a crawl, and end its running slice within seconds. What was fetched is published."""
+    """Pause a crawl, and stop its fetching within seconds.
+
+    The pages that were already fetched are published.
+    """
     found = existing_crawl(deployment, crawl)
     control.stop(found, author())
     click.echo(f"{found.name} is stopped.")

@@ -24,14 +24,14 @@ FORMATS = {".parquet": "parquet", ".jsonl": "jsonl", ".ndjson": "jsonl", ".csv":
 @click.argument("source")
 @click.option("--out", required=True, metavar="FILE", help="The file to write, on this machine.")
 @click.option(
-    "--format", "layout", type=click.Choice(["parquet", "jsonl", "csv"]), help="By default, that of FILE's extension."
+    "--format", "layout", type=click.Choice(["parquet", "jsonl", "csv"]), help="By default, FILE's extension decides."
 )
 @with_crawl_and_batch
 @with_deployment
 def export(
     deployment: Deployment, source: str, out: str, layout: str | None, crawl: str | None, as_of: int | None
 ) -> None:
-    """Write a table, a view or a query's rows to a file.
+    """Write a table, a view or a query's result to a file.
 
     SOURCE is a name such as corpus, a query, or - for a query on standard input. The file appears whole or not at all.
     CSV is for spreadsheets: it starts with a byte order mark, and text that would be run as a formula gets an
@@ -65,7 +65,7 @@ def destination(out: str, lake: str) -> Path:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft that takes the file's place if the block ends well."""
+    """Yields a temporary path, which replaces the file atomically if the block succeeds."""
     try:
         folder = tempfile.TemporaryDirectory(prefix=".crawlhouse-", dir=path.parent)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The commands that say how things stand: `why` and `status`."""
+"""The commands that inspect a crawl: `why` and `status`."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ HOSTS_SHOWN = 30
 @click.argument("url")
 @with_deployment
 def why(deployment: Deployment, url: str) -> None:
-    """Say what became of a URL, and why, in every crawl of the lake."""
+    """Explain why a URL was or was not stored.
+
+    There is an answer for each crawl in the lake.
+    """
     for explanation in reasons.why(existing_lake(deployment), url):
         click.echo(f"{explanation.crawl}: {explanation.url}")
         for line in (explanation.verdict, *explanation.details):
@@ -31,7 +34,10 @@ def why(deployment: Deployment, url: str) -> None:
 @click.argument("crawl", required=False)
 @with_deployment
 def status(deployment: Deployment, crawl: str | None) -> None:
-    """Show every crawl's totals and open batch, or one crawl's with its hosts."""
+    """Show each crawl's totals and what it is doing now.
+
+    With CRAWL, show only that crawl, and list its hosts.
+    """
     crawls = [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls()
     with open_views(existing_lake(deployment), crawls) as views:
         totals = {row["crawl"]: row for row in views.records("query/totals")}

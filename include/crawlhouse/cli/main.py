@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import io
 import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from pkgutil import resolve_name
 
 import click
@@ -11,30 +14,54 @@ import click
 from crawlhouse.cli.output import printable
 from crawlhouse.errors import CrawlhouseError, UserError
 
-COMMANDS = {
-    "run": "run:run",
-    "start": "control:start",
-    "pause": "control:pause",
-    "resume": "control:resume",
-    "stop": "control:stop",
-    "revisit": "revisit:revisit",
-    "reextract": "revisit:reextract",
-    "batch": "batch:batch",
-    "sql": "query:sql",
-    "export": "export:export",
-    "report": "report:report",
-    "why": "inspect:why",
-    "status": "inspect:status",
-    "seeds": "seeds:seeds",
-    "preview": "preview:preview",
-    "maintain": "maintain:maintain",
-    "purge": "maintain:purge",
-    "up": "airflow:up",
-    "demo": "airflow:demo",
+# The commands by job, as the help and docs/commands.md list them. Each is `module:function` in this package.
+SECTIONS = {
+    "Crawl": {"run": "run:run", "seeds": "seeds:seeds", "preview": "preview:preview"},
+    "Keep pages fresh": {"revisit": "revisit:revisit", "reextract": "revisit:reextract"},
+    "Query the lake": {"sql": "query:sql", "export": "export:export", "report": "report:report"},
+    "Inspect a crawl": {"status": "inspect:status", "why": "inspect:why"},
+    "Control a crawl": {
+        "start": "control:start",
+        "pause": "control:pause",
+        "resume": "control:resume",
+        "stop": "control:stop",
+        "batch": "batch:batch",
+    },
+    "Look after the lake": {"maintain": "maintain:maintain", "purge": "maintain:purge"},
+    "Run Airflow": {"up": "airflow:up", "demo": "airflow:demo"},
 }
+COMMANDS = {name: target for section in SECTIONS.values() for name, target in section.items()}
 
 
-class Commands(click.Group):
+class CommandGroup(click.Group):
+    """Lists each command with its whole first line, which click would cut off at the terminal's width."""
+
+    def sections(self, ctx: click.Context) -> Mapping[str, Iterable[str]]:
+        return {"Commands": self.list_commands(ctx)}
+
+    def description(self, ctx: click.Context, name: str) -> str:
+        return self.commands[name].help or ""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))  # so that all the sections line up
+        for title, names in self.sections(ctx).items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    (name.ljust(width), self.description(ctx, name).partition("\n")[0]) for name in names
+                )
+
+
+class MainGroup(CommandGroup):
+    def sections(self, ctx: click.Context) -> Mapping[str, Iterable[str]]:
+        return SECTIONS
+
+    def description(self, ctx: click.Context, name: str) -> str:
+        """Reads the docstring from the source, since importing every command would take seconds."""
+        module, _, function = COMMANDS[name].partition(":")
+        tree = ast.parse(Path(__file__).with_name(f"{module}.py").read_text(encoding="utf-8"))
+        (found,) = (node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == function)
+        return ast.get_docstring(found) or ""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -51,9 +78,12 @@ class Commands(click.Group):
             ctx.exit(2 if isinstance(error, UserError) else 1)
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=MainGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="crawlhouse")
 def main() -> None:
-    """A polite, recurring web crawler whose output is a Parquet lake."""
+    """A polite, recurring web crawler whose output is a Parquet lake.
+
+    Start with `crawlhouse run URL`. `crawlhouse COMMAND --help` describes a command.
+    """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -20,7 +20,11 @@ _DRY_RUN = "Nothing was changed. Add --yes to go ahead; it cannot be undone."
 @click.argument("crawl", required=False)
 @with_deployment
 def maintain(deployment: Deployment, crawl: str | None) -> None:
-    """Compact the state, write snapshots, expire old bodies and clear abandoned files, for one crawl or for all."""
+    """Compact, clean up, rank and index a crawl's data.
+
+    This compacts the state, writes snapshots, expires old raw bodies, deletes unused files, computes PageRank and
+    updates the word index. Without CRAWL, it does so for every crawl. It is safe while a crawl runs.
+    """
     for each in [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls():
         counts = maintain_crawl(each.lake, each.name, retention=defined_retention(deployment, crawl or each.name))
         click.echo(f"{each.name}: {_listed(counts)}.")
@@ -28,16 +32,19 @@ def maintain(deployment: Deployment, crawl: str | None) -> None:
 
 @click.command()
 @click.argument("crawl")
-@click.option("--url", help="One page.")
-@click.option("--host", help="Every URL of a host, on any port.")
-@click.option("--site", help="Every URL of a registered domain and its subdomains.")
-@click.option("--everything", is_flag=True, help="The whole crawl, with its log.")
-@click.option("--yes", is_flag=True, help="Erase. Without this, only show what would go.")
+@click.option("--url", help="Erase this one page.")
+@click.option("--host", help="Erase every URL of this host, on any port.")
+@click.option("--site", help="Erase every URL of this registered domain and its subdomains.")
+@click.option("--everything", is_flag=True, help="Delete the whole crawl, with its log.")
+@click.option("--yes", is_flag=True, help="Really erase. Without this flag, the command is a dry run.")
 @with_deployment
 def purge(
     deployment: Deployment, crawl: str, url: str | None, host: str | None, site: str | None, everything: bool, yes: bool
 ) -> None:
-    """Erase a URL, a host or a site from a crawl and keep it out, or delete the whole crawl."""
+    """Erase a URL, a host, a site or a whole crawl.
+
+    An erased URL, host or site is never fetched again by this crawl. A purge cannot be undone.
+    """
     named: dict[purging.Level, str | None] = {"url": url, "host": host, "site": site}
     targets = [purging.Target.typed(level, given) for level, given in named.items() if given is not None]
     if len(targets) + everything != 1:

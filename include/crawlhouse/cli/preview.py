@@ -1,4 +1,4 @@
-"""The command that shows what a crawl would make of one URL."""
+"""The command that shows what a crawl would store and follow for one URL."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ from crawlhouse.urls import typed_url
 @click.argument("url")
 @with_deployment
 def preview(deployment: Deployment, crawl: str, url: str) -> None:
-    """Fetch one URL, and show what the crawl would store and follow. Nothing is written."""
+    """Fetch one URL, and show its text and links.
+
+    This shows what CRAWL would store and which links it would follow. Nothing is written to the lake.
+    """
     found = previews.preview(find_definition(crawl, deployment.crawls), deployment, typed_url(url))
     steps = ([visit.queued.url, visit.status, visit.error or in_words(visit.reason)] for visit in found.visits)
     print_table(["request", "status", "outcome"], steps)

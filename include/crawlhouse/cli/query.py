@@ -26,7 +26,7 @@ TABLE_ROWS = 1000
 def with_crawl_and_batch(command: Callable[..., None]) -> Callable[..., None]:
     as_of = "Show the lake as it was after batch N. A lake with several crawls needs --crawl for it."
     click.option("--as-of", metavar="N", type=click.IntRange(0), help=as_of)(command)
-    return click.option("--crawl", metavar="NAME", help="Only this crawl's rows.")(command)
+    return click.option("--crawl", metavar="NAME", help="Read only this crawl's rows.")(command)
 
 
 @contextmanager
@@ -48,7 +48,7 @@ def query_result(
     type=click.Choice(["table", "csv", "json"]),
     default="table",
     show_default=True,
-    help=f"A table shows {TABLE_ROWS:,} rows at most. JSON is one array of objects.",
+    help=f"The output format. A table shows {TABLE_ROWS:,} rows at most. JSON is one array of objects.",
 )
 @with_crawl_and_batch
 @click.option("--print-views", is_flag=True, help="Print SQL that sets up the tables and views in your own DuckDB.")
@@ -56,10 +56,11 @@ def query_result(
 def sql(
     deployment: Deployment, query: str | None, layout: str, crawl: str | None, as_of: int | None, print_views: bool
 ) -> None:
-    """Query the lake with DuckDB's SQL.
+    """Run a DuckDB SQL query on the lake.
 
-    The tables are fetches, documents, links, changes and batches. The views are pages, corpus, current_links, urls
-    and hosts. A QUERY of - is read from standard input.
+    Start with the view pages, which has the current version of each page. The other views are corpus, current_links,
+    urls, hosts, freshness, page_ranks and host_ranks. The tables fetches, documents, links, changes and batches have
+    the whole history. A QUERY of - is read from standard input.
     """
     if print_views == (query is not None):
         raise click.UsageError("Give either a QUERY or --print-views.")

@@ -14,10 +14,10 @@ from crawlhouse.config.deployment import Deployment
 @click.option("--out", metavar="FILE", help="The file to write, on this machine.  [default: CRAWL-report.html]")
 @with_deployment
 def report(deployment: Deployment, crawl: str, out: str | None) -> None:
-    """Write a study of a crawl's web as one HTML file.
+    """Write an HTML report on the crawled sites.
 
-    It covers sites, pages, answers, the link graph, broken links, redirects and markup faults. CRAWL is a crawl's name
-    or its definition's path. The lake is only read, and the file appears whole or not at all.
+    It covers sites, pages, HTTP statuses, the link graph, broken links, redirects and markup faults. CRAWL is a crawl's
+    name or its definition's path. The lake is only read, and the file appears whole or not at all.
     """
     found = existing_crawl(deployment, crawl)
     path = destination(out or f"{found.name}-report.html", deployment.lake)

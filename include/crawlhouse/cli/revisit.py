@@ -16,10 +16,13 @@ from crawlhouse.urls import typed_host
 
 @click.command()
 @click.argument("crawl")
-@click.option("--all", "everything", is_flag=True, help="Queue every live page, and read robots.txt again.")
+@click.option("--all", "everything", is_flag=True, help="Queue every live page, due or not, and read robots.txt again.")
 @with_deployment
 def revisit(deployment: Deployment, crawl: str, everything: bool) -> None:
-    """Queue the pages that are due for the next batches. Nothing is fetched."""
+    """Queue the pages that are due to be fetched again.
+
+    This fetches nothing. The crawl's next batches do, so follow it with `run` or leave it to Airflow.
+    """
     definition = find_definition(crawl, deployment.crawls)
     lake = existing_crawl(deployment, definition.name).lake
     click.echo(f"{stage.revisit(lake, definition, everything=everything):,} URLs wait for a revisit.")
@@ -27,12 +30,13 @@ def revisit(deployment: Deployment, crawl: str, everything: bool) -> None:
 
 @click.command()
 @click.argument("crawl")
-@click.option("--host", help="Only the pages of this host, or of this site.")
+@click.option("--host", help="Extract only the pages of this host or site.")
 @with_deployment
 def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
-    """Extract the live pages' text again from their stored bodies, with the definition as it is now.
+    """Extract text again from the stored raw bodies.
 
-    No site is asked for anything. A page whose text comes out differently gets a change with the reason `reextracted`.
+    This applies the current definition to the live pages, and fetches nothing. A page whose text comes out differently
+    gets a change with the reason `reextracted`.
     """
     definition = find_definition(crawl, deployment.crawls)
     found = existing_crawl(deployment, definition.name)

@@ -22,22 +22,29 @@ from crawlhouse.lake.views import open_views
 @click.command()
 @click.argument("targets", nargs=-1, required=True, metavar="(CRAWL | URL...)")
 @click.option("--batches", type=click.IntRange(1), help="Stop after this many batches.")
-@click.option("--name", help="The crawl's name in the lake. For URLs it is the first one's host by default.")
-@click.option("--depth", type=click.IntRange(0), metavar="N", help="The most links from a seed: `scope.max_depth`.")
-@click.option("--stay-on", type=click.Choice(get_args(StayOn)), help="How far links may lead: `scope.stay_on`.")
+@click.option("--name", help="The crawl's name in the lake. With URLs, the default is the first URL's host.")
+@click.option(
+    "--depth", type=click.IntRange(0), metavar="N", help="The maximum link depth from a seed: `scope.max_depth`."
+)
+@click.option("--stay-on", type=click.Choice(get_args(StayOn)), help="The scope around each seed: `scope.stay_on`.")
 @click.option("--span-hosts", is_flag=True, help="Follow links to any host, as `--stay-on any` does.")
-@click.option("--max-pages", type=click.IntRange(0), metavar="N", help="The most URLs to fetch: `scope.max_pages`.")
-@click.option("--wait", metavar="TIME", help="Between requests to a host, such as 0.5 or 10s: `politeness.delay`.")
-@click.option("--types", metavar="LIST", help="The documents to keep, such as html,pdf: `extract.types`.")
+@click.option(
+    "--max-pages", type=click.IntRange(0), metavar="N", help="The maximum number of URLs to fetch: `scope.max_pages`."
+)
+@click.option(
+    "--wait", metavar="TIME", help="The delay between requests to a host, such as 0.5 or 10s: `politeness.delay`."
+)
+@click.option("--types", metavar="LIST", help="The file types to keep, such as html,pdf: `extract.types`.")
 @click.option("--adopt", is_flag=True, help="Take over an open batch even if its owner may still be running.")
 @with_deployment
 def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, adopt: bool, **flags: Any) -> None:
-    """Crawl until nothing can be fetched within the next minute.
+    """Crawl a site or a definition, without Airflow.
 
-    CRAWL is a definition's path or name. Running it again goes on from where it stopped. Ctrl-C ends the slice and
-    publishes what was fetched; a second one stops at once, and the next run finishes the batch.
+    CRAWL is a definition's path or name. The command ends when nothing can be fetched within the next minute, and
+    running it again continues the crawl. Ctrl-C stops fetching and publishes what was fetched. A second Ctrl-C exits at
+    once, and the next run finishes the batch.
 
-    A flag that names a setting replaces it for this run.
+    A flag overrides the definition's setting that it names, for this run only.
     """
     definition = override(_definition(targets, deployment), _settings(**flags))
     lake = Lake(deployment.lake)

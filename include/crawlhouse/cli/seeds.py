@@ -20,9 +20,9 @@ from crawlhouse.operations.seed_file import SeedFile
 @click.command()
 @click.argument("crawl")
 @click.option("--add", "added", metavar="URL", multiple=True, help="Add a seed.")
-@click.option("--add-table", "tables", metavar="FILE", multiple=True, help="Add the good rows of a seed table.")
-@click.option("--disable", metavar="URL", multiple=True, help="Switch a seed off.")
-@click.option("--enable", metavar="URL", multiple=True, help="Switch a seed on again.")
+@click.option("--add-table", "tables", metavar="FILE", multiple=True, help="Add the valid rows of a seed table.")
+@click.option("--disable", metavar="URL", multiple=True, help="Disable a seed.")
+@click.option("--enable", metavar="URL", multiple=True, help="Enable a seed again.")
 @with_deployment
 def seeds(
     deployment: Deployment,
@@ -32,7 +32,10 @@ def seeds(
     disable: tuple[str, ...],
     enable: tuple[str, ...],
 ) -> None:
-    """List a crawl's seeds and the rows that are left out, or change them. Each option can be repeated."""
+    """List, add, disable or enable a crawl's seed URLs.
+
+    The list also shows the rows of the seed table that were rejected. Each option can be repeated.
+    """
     location = locate_definition(crawl, deployment.crawls)
 
     def current() -> SeedFile:

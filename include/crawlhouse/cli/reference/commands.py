@@ -1,11 +1,11 @@
 """docs/commands.md, from the commands' own help."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
-from crawlhouse.cli.main import main
+from crawlhouse.cli.main import SECTIONS, main
 from crawlhouse.cli.reference.markdown import table
 from crawlhouse.config.deployment import Deployment
 
@@ -16,16 +16,18 @@ def commands_page() -> Iterator[str]:
         "A crawl is given by its name or its definition's path. The [deployment settings](settings.md#the-deployment) "
         "are flags too, such as `--lake`. A mistake of yours ends with exit status 2, and any other failure with 1."
     )
-    yield from _commands(main, click.Context(main, info_name="crawlhouse"))
+    for title, names in SECTIONS.items():
+        yield f"## {title}"
+        yield from _commands(main, names, click.Context(main, info_name="crawlhouse"))
 
 
-def _commands(group: click.Group, parent: click.Context) -> Iterator[str]:
-    for name in group.list_commands(parent):
+def _commands(group: click.Group, names: Iterable[str], parent: click.Context) -> Iterator[str]:
+    for name in names:
         command = group.get_command(parent, name)
         if command is None or command.hidden:
             continue
         context = click.Context(command, parent, name)
-        yield f"## `{context.command_path}`"
+        yield f"### `{context.command_path}`"
         yield f"```\n{' '.join([context.command_path, *command.collect_usage_pieces(context)])}\n```"
         yield inspect.cleandoc(command.help or "").replace("\b\n", "")
         own = [option for option in command.params if option.name not in Deployment.model_fields]
@@ -35,4 +37,4 @@ def _commands(group: click.Group, parent: click.Context) -> Iterator[str]:
         if records:
             yield table(("Option", "Meaning"), ((f"`{flags}`", meaning) for flags, meaning in records))
         if isinstance(command, click.Group):
-            yield from _commands(command, context)
+            yield from _commands(command, command.list_commands(context), context)
