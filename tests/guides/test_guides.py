@@ -12,7 +12,41 @@ from harness import Rig
 from loopback import Response, article, moved, paragraphs, text_file
 from sample_documents import pdf
 
+DOCS = Path(__file__).parents[2] / "docs"
 GERMAN = "Der Bäcker fand am frühen Morgen eine alte Laterne hinter der Mühle und brachte sie nach Hause. " * 4
+
+
+def test_the_readmes_first_query_gives_the_current_pages(guide, serve):
+    paths = ["/same", "/edited", "/deleted", "/back"]
+    site = serve({"/": article("home", paths), **{path: article(path) for path in paths}})
+    rig = Rig(Path("lake").absolute(), [site.url()]).run()
+    site.routes |= {"/edited": article("news"), "/deleted": Response("", 410)}
+    site.routes["/robots.txt"] = text_file("User-agent: *\nDisallow: /back")
+    rig.revisit_all()
+    assert rig.last_changes()[site.url("/back")] == ("removed", "robots")
+    del site.routes["/robots.txt"]
+    rig.revisit_all()
+
+    _, rows = guide("../README.md", {"example.org": site}).follow("A first query")
+    assert sorted(rows) == sorted(rig.sql("SELECT url, title, text FROM pages"))
+    titles = {"/": "On home", "/same": "On /same", "/edited": "On news", "/back": "On /back"}
+    assert {url: title for url, title, _ in rows} == {site.url(path): title for path, title in titles.items()}
+    assert rig.column("SELECT count(*) FROM documents") == [7]
+
+
+def test_the_concepts_name_every_table_and_view():
+    reference = (DOCS / "tables.md").read_text()
+    views = reference.partition("## Views of the tables")[2].partition("##")[0]
+    names = re.findall(r"^## `(\w+)`", reference, re.MULTILINE) + re.findall(r"^\| `(\w+)`", views, re.MULTILINE)
+    assert len(names) > 10
+    assert [name for name in names if f"`{name}`" not in (DOCS / "concepts.md").read_text()] == []
+
+
+def test_the_architecture_names_only_real_files():
+    paths = re.findall(r"`([\w/]+(?:\.py|\.sql|/))`", (DOCS / "architecture.md").read_text())
+    roots = [DOCS.parent / folder for folder in ("", "include/crawlhouse", "sql/stages/merge")]
+    assert len(paths) > 50
+    assert [path for path in paths if not any((root / path).exists() for root in roots)] == []
 
 
 def test_the_engineers_guide(guide, serve):
@@ -125,9 +159,8 @@ def test_the_ml_engineers_guide(guide, serve):
 
 
 def test_the_page_for_users_of_wget_and_scrapy_names_only_real_settings_and_flags():
-    docs = Path(__file__).parents[2] / "docs"
-    rows = [line.split("|")[4] for line in (docs / "wget-and-scrapy.md").read_text().split("\n") if line[:1] == "|"]
-    reference = (docs / "settings.md").read_text() + (docs / "commands.md").read_text()
+    rows = [line.split("|")[4] for line in (DOCS / "wget-and-scrapy.md").read_text().split("\n") if line[:1] == "|"]
+    reference = (DOCS / "settings.md").read_text() + (DOCS / "commands.md").read_text()
     names = re.findall(r"`(--[a-z-]+|[a-z]+\.[\w.<>]+|CRAWLHOUSE_\w+)", "".join(rows))
     assert len(names) > 30
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[` ]", reference)] == []
