@@ -26,7 +26,7 @@ from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.rows import to_arrow
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
 from crawlhouse.lake.state_files import write_deltas
-from crawlhouse.lake.upkeep import keep_up
+from crawlhouse.lake.upkeep import run_upkeep
 from crawlhouse.system.columns import Table
 from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS, FETCHES, LINKS
 
@@ -121,7 +121,7 @@ def _publish(engine: Engine, crawl: Crawl, number: int, opened_at: float) -> Non
     engine.load("batch_row", pa.Table.from_pylist([_batch_row(opened_at) | counts], BATCHES.schema))
     row = engine.write("batch_row", BATCHES, crawl.store, folder)
     commit(crawl, Ticket(crawl=CRAWL, batch=number, owner=_OWNER, shards=1), row)
-    keep_up(crawl, finish_copying(crawl))
+    run_upkeep(crawl, finish_copying(crawl))
 
 
 def _batch_row(opened_at: float) -> dict[str, object]:

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from crawlhouse.lake.batch import finish_copying
 from crawlhouse.lake.head import Commit, Copying, Files
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.lake.upkeep import keep_up
+from crawlhouse.lake.upkeep import run_upkeep
 from crawlhouse.lake.views import open_views
 from crawlhouse.tables import PUBLISHED
 
@@ -36,7 +36,7 @@ def publish(crawl: Crawl, batch: int) -> None:
     done = Commit(batch=batch, date="2026-01-01", version=0, parts=dict.fromkeys(sources, 1), rows=counts)
     copying = Copying(commit=done, folder=folder, sources=sources)
     crawl.log.update("commit", lambda head: head.but(last_batch=batch, copying=copying))
-    keep_up(crawl, finish_copying(crawl))
+    run_upkeep(crawl, finish_copying(crawl))
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ class StoreError(CrawlhouseError):
 
 
 class Busy(CrawlhouseError):
-    """Another run holds the crawl's open batch."""
+    """Another run owns the crawl's open batch."""
 
 
 class Superseded(CrawlhouseError):

@@ -1,4 +1,4 @@
-"""The one normal form of a URL, and its parts.
+"""URL normalisation, a URL's parts, and URLs and hosts as a user types them into a command or a form.
 
 The normal form is what a browser would request, less what cannot change the page. It is ASCII, and normalising it
 again changes nothing. The functions that take a URL apart expect that form.

@@ -1,5 +1,5 @@
--- Takes state_history and state_anchors. Gives `examples`: where the documents of the URLs $examples are, or of the
--- URLs that they redirect to.
+-- Takes state_history and state_anchors, the scope roots. Gives `examples`: where the documents of the URLs $examples
+-- are, or of the URLs that they redirect to.
 CREATE OR REPLACE TABLE examples AS
 WITH wanted AS (
     SELECT key_of(unnest($examples)) AS url_key

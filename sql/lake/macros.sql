@@ -1,4 +1,4 @@
--- Gives the functions that the other queries share. Each has a twin in Python, and a test holds the two together.
+-- Gives the functions that the other queries share. Each is also written in Python, and a test compares the two.
 CREATE MACRO key_of(text) AS md5_number_lower(text);
 CREATE MACRO host_of(url) AS regexp_replace(split_part(url, '/', 3), ':[0-9]+$', '');
 CREATE MACRO found_at(seconds, place) AS (floor(seconds * 1000)::BIGINT << 16) + place;

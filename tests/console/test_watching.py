@@ -32,7 +32,7 @@ def words(page):
         (Head(paused=True), Dag(False, "failed"), "paused"),
         (OPEN, Dag(False, "running"), "running"),
         (OPEN, Dag(False, "failed"), "failing"),
-        (OPEN, Dag(True, "running"), "held"),
+        (OPEN, Dag(True, "running"), "suspended"),
         (OPEN.but(paused=True), Dag(False, "running"), "pausing"),
         (OPEN.but(paused=True, stopped_batch=1), Dag(False, "running"), "stopping"),
         (OPEN.but(paused=True, stopped_batch=1, open=None), Dag(False, "success"), "stopped"),
@@ -51,7 +51,7 @@ def test_a_batch_is_followed_through_quarantine_into_every_tab(console, serve, t
 
     rig.fetch_and_extract(ticket := rig.plan(RUN))
     assert "running" in words(console.get("/"))
-    assert "Batch 1 is held by the Airflow run" in words(console.get("/crawls/test"))
+    assert "Batch 1 is owned by the Airflow run" in words(console.get("/crawls/test"))
     merge(rig.lake, ticket)
     failed = [Finding(table="documents", check="dated", severity="error", passed=False, detail="<i>none")]
     BatchContext(rig.lake, ticket).update(

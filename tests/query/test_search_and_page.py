@@ -9,7 +9,7 @@ from crawlhouse.errors import UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.query import search as searching
 from crawlhouse.query.page import read_page
-from crawlhouse.query.search import Place, Query, search, snippet
+from crawlhouse.query.search import Cursor, Query, search, snippet
 from harness import Rig
 from loopback import Response, Server, article, text_file
 
@@ -75,7 +75,7 @@ def test_going_on_gives_every_live_page_once(web, monkeypatch, most, seconds):
     rig, answers, place = web[1], [], None
     while not answers or place:
         answers.append(search(rig.crawl, Query(), place, limit=most, seconds=seconds, clock=count().__next__))
-        place = answers[-1].next and Place.parse(str(answers[-1].next))
+        place = answers[-1].next and Cursor.parse(str(answers[-1].next))
     newest_first = rig.sql("SELECT url FROM pages ORDER BY batch DESC, fetched_at DESC")
     assert [(hit.url,) for answer in answers for hit in answer.hits] == newest_first
     assert len(answers) > 1
@@ -127,6 +127,6 @@ def test_a_pages_links_are_the_current_ones(web, path):
 
 def test_an_original_and_its_copy_name_each_other(web):
     rig = web[1]
-    ((copy, original),) = rig.sql("SELECT url, duplicate_of FROM pages WHERE duplicate_of IS NOT NULL")
-    assert [each.url for each in read_page(rig.crawl, original).copies.rows] == [copy]
-    assert read_page(rig.crawl, copy).copies.total == 0
+    ((duplicate, original),) = rig.sql("SELECT url, duplicate_of FROM pages WHERE duplicate_of IS NOT NULL")
+    assert [each.url for each in read_page(rig.crawl, original).duplicates.rows] == [duplicate]
+    assert read_page(rig.crawl, duplicate).duplicates.total == 0

@@ -90,7 +90,7 @@ def test_a_text_that_matches_has_the_hashes_of_the_term(engine, before, term, af
 
 
 def test_results_are_the_same_with_the_index_as_without(crawl, monkeypatch):
-    for name, value in {"_RUN": 300, "_STRETCH": 1, "_ROW_GROUP": 50}.items():
+    for name, value in {"_RUN": 300, "_CHUNK_BYTES": 1, "_ROW_GROUP": 50}.items():
         monkeypatch.setattr(indexing, name, value)
     monkeypatch.setattr(searching, "_MAX_CANDIDATES", 30)
     chance = random.Random(1)

@@ -32,8 +32,14 @@ def show(deployment: Deployment, crawl: str, number: int | None, everything: boo
     """
     found = existing_crawl(deployment, crawl)
     number, findings = quarantine.findings_of(found, number)
-    held = found.log.read().open
-    state = "published" if held is None or held.number != number else "quarantined" if held.quarantine else "open"
+    open_batch = found.log.read().open
+    state = (
+        "published"
+        if open_batch is None or open_batch.number != number
+        else "quarantined"
+        if open_batch.quarantine
+        else "open"
+    )
     passed = sum(finding.passed for finding in findings)
     click.echo(f"Batch {number} of {found.name} is {state}. {passed} of {len(findings)} checks passed.")
     if rows := [

@@ -15,7 +15,7 @@ _LOG_EVERY = 10
 
 
 class Display(logging.Handler):
-    """Also shows what the stages log, each message once, as every batch would repeat a seed table's faults."""
+    """Also shows the stages' log messages, each only once, since every batch repeats a seed table's faults."""
 
     def __init__(self) -> None:
         super().__init__(logging.INFO)

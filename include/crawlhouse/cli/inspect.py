@@ -63,4 +63,4 @@ def _activity(crawl: Crawl) -> str:
         return "paused" if head.paused else "idle"
     if batch.quarantine:
         return f"batch {batch.number} is quarantined: {batch.quarantine}"
-    return f"batch {batch.number} is held by {batch.owner}: {describe(live_progress(crawl, batch))}"
+    return f"batch {batch.number} is owned by {batch.owner}: {describe(live_progress(crawl, batch))}"

@@ -1,4 +1,4 @@
-"""What several commands take alike."""
+"""The options and look-ups that several commands share."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def with_deployment(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def author() -> str:
-    """Whom the crawl's log names for a decision."""
+    """The user name that the crawl's log records as the author of an action."""
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

@@ -1,4 +1,4 @@
-"""Printing crawled text, which must never be able to drive the terminal."""
+"""Prints tables and crawled text, without the control characters that could drive the terminal."""
 
 from __future__ import annotations
 

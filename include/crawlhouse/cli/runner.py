@@ -33,7 +33,7 @@ class Runner:
 
     def run(self, batches: int | None, *, adopt: bool) -> None:
         done = 0
-        with local_owner() as owner, self._cleanup, self._display, self._gentle_interrupt():
+        with local_owner() as owner, self._cleanup, self._display, self._graceful_interrupt():
             while done != batches and not self._stopping.is_set():
                 self._display.show("Planning")
                 planned = plan(
@@ -51,7 +51,7 @@ class Runner:
                     break
 
     def finish_each(self, open_batches: Callable[[Owner], Iterable[Ticket]]) -> int:
-        """Run batches that `plan` does not open, and say how many there were."""
+        """Runs batches that `plan` does not open, such as re-extractions, and returns their number."""
         done = 0
         with local_owner() as owner, self._cleanup, self._display:
             for ticket in open_batches(owner):
@@ -95,7 +95,7 @@ class Runner:
             self._processes.append(self._cleanup.enter_context(ShardProcess(self._deployment)))
 
     def _wait(self, idle: Idle) -> bool:
-        """Sleep until there is work, unless that is too long."""
+        """Sleeps until there is work. Returns False at once if there is none within `MAX_IDLE`."""
         if idle.next_at is None:
             return False
         if (seconds := idle.next_at - time.time()) > MAX_IDLE:
@@ -107,7 +107,7 @@ class Runner:
         return True
 
     @contextmanager
-    def _gentle_interrupt(self) -> Iterator[None]:
+    def _graceful_interrupt(self) -> Iterator[None]:
         def stop(*_: object) -> None:
             signal.signal(signal.SIGINT, signal.default_int_handler)
             self._stopping.set()

@@ -1,4 +1,4 @@
-"""A process that fetches and extracts one shard after another, with warm parsers. It ends when its parent does."""
+"""A process that fetches and extracts shard after shard, reusing its parsers. It ends when its parent does."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from crawlhouse.lake.head import Ticket
 from crawlhouse.system.hardware import cores
 
 _STOP = "stop"
-Order = tuple[Ticket, int, threading.Event]
+Job = tuple[Ticket, int, threading.Event]
 
 
 class ShardProcess:
@@ -34,14 +34,14 @@ class ShardProcess:
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is for the parent, which passes on what it means
             )
-        self._line = Connection(ours.detach())
+        self._connection = Connection(ours.detach())
         self._is_busy = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._process, self._line:
+        with self._process, self._connection:
             if not self._is_busy:
                 self._send(None)
                 with suppress(subprocess.TimeoutExpired):
@@ -57,9 +57,9 @@ class ShardProcess:
 
     def is_busy(self, wait: float = 0) -> bool:
         """Raises the shard's error, if it had one."""
-        if self._is_busy and self._line.poll(wait):
+        if self._is_busy and self._connection.poll(wait):
             try:
-                error = self._line.recv()
+                error = self._connection.recv()
             except (EOFError, OSError):
                 status = self._process.wait()
                 error = CrawlhouseError(
@@ -72,26 +72,26 @@ class ShardProcess:
 
     def _send(self, message: object) -> None:
         with suppress(OSError):  # `is_busy` reports a process that has died
-            self._line.send(message)
+            self._connection.send(message)
 
 
-def _listen(line: Connection, orders: SimpleQueue[Order | None]) -> None:
+def _listen(connection: Connection, jobs: SimpleQueue[Job | None]) -> None:
     stop = threading.Event()
     try:
-        while (message := line.recv()) is not None:
+        while (message := connection.recv()) is not None:
             if message == _STOP:
                 stop.set()
             else:
                 (ticket, shard), stop = message, threading.Event()
-                orders.put((ticket, shard, stop))
-        orders.put(None)
+                jobs.put((ticket, shard, stop))
+        jobs.put(None)
     except (EOFError, OSError):
         os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _serve(line: Connection) -> None:
-    orders: SimpleQueue[Order | None] = SimpleQueue()
-    threading.Thread(target=_listen, args=[line, orders], daemon=True).start()
+def _serve(connection: Connection) -> None:
+    jobs: SimpleQueue[Job | None] = SimpleQueue()
+    threading.Thread(target=_listen, args=[connection, jobs], daemon=True).start()
     logging.getLogger("crawlhouse").addHandler(logging.StreamHandler())
     logging.getLogger("crawlhouse").setLevel(logging.INFO)
 
@@ -103,13 +103,13 @@ def _serve(line: Connection) -> None:
     deployment = Deployment.from_environment()
     lake = Lake(deployment.lake)
     with Sandbox(max(2, cores())) as warm:
-        for ticket, shard, stop in iter(orders.get, None):
+        for ticket, shard, stop in iter(jobs.get, None):
             try:
                 fetch(lake, ticket, shard, deployment, stop=stop, warm=warm)
                 extract(lake, ticket, shard, warm=warm)
-                line.send(None)
+                connection.send(None)
             except (CrawlhouseError, OSError) as error:
-                line.send(error)
+                connection.send(error)
 
 
 if __name__ == "__main__":

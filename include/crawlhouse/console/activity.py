@@ -28,7 +28,7 @@ def activity(head: Head, definition: Definition | BrokenDefinition | None, dag: 
     if dag and last_run == "failed" and (is_orphan or not (batch or head.paused)):
         return Activity("failing", "bad", "Its last run failed. The DAG's log says why.", ("start", "pause"))
     if batch and is_orphan and dag and dag.is_paused:
-        return Activity("held", "warn", f"Batch {batch.number} is open, but the DAG is paused.", ("resume",))
+        return Activity("suspended", "warn", f"Batch {batch.number} is open, but the DAG is paused.", ("resume",))
     if batch and head.stopped_batch == batch.number:
         return Activity("stopping", "warn", "What has been fetched is being published.", ("resume",) * head.paused)
     if batch and head.paused:

@@ -55,14 +55,16 @@ def create_app(deployment: Deployment, airflow: Airflow) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
-    app.middleware("http")(_envelope)
+    app.middleware("http")(_limit_body_and_add_headers)
     for kind in (HTTPException, RequestValidationError, CrawlhouseError):
         app.add_exception_handler(kind, _explain)
     return app
 
 
-async def _envelope(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
-    """Refuses a body past the limit before reading it, and gives every answer the headers."""
+async def _limit_body_and_add_headers(
+    request: Request, call_next: Callable[[Request], Awaitable[Response]]
+) -> Response:
+    """Refuses an oversized body before reading it, and adds the security headers to every response."""
     if "transfer-encoding" in request.headers:
         response = error_page(request, 411, "A form must state its length.")
     elif int(request.headers.get("content-length", 0)) > MAX_FORM_BYTES:

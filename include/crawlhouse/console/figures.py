@@ -1,4 +1,4 @@
-"""A crawl's figures. Each query opens only what it reads, and its rows are kept until the crawl moves on."""
+"""A crawl's statistics. Each query opens only the files it needs, and is cached until the crawl changes."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from crawlhouse.tables import BATCHES
 
 Row = Mapping[str, Any]
 
-_FRESHNESS_HOLDS_SECONDS = 600  # it falls with time alone
+_FRESHNESS_CACHE_SECONDS = 600  # it falls with time alone
 _FRESHNESS_WAIT_SECONDS = 0.2
-_kept: dict[tuple[str, str, str], tuple[object, Any]] = {}
+_cache: dict[tuple[str, str, str], tuple[object, Any]] = {}
 _background = ThreadPoolExecutor(1, "crawlhouse-freshness")
 
 
@@ -29,7 +29,7 @@ def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequen
             TableReader(engine, crawl).attach(BATCHES)
             return engine.records(f"console/{query}", **values)
 
-    rows: Sequence[Row] = _keep(crawl, query, (_published(head), values), read)
+    rows: Sequence[Row] = _cached(crawl, query, (_published(head), values), read)
     return rows
 
 
@@ -40,7 +40,7 @@ def totals(crawl: Crawl, head: Head) -> Row:
             attach_state(engine, {crawl: head})
             return engine.records("console/totals")[0]
 
-    row: Row = _keep(crawl, "totals", _published(head), read)
+    row: Row = _cached(crawl, "totals", _published(head), read)
     return row
 
 
@@ -52,7 +52,7 @@ def hosts(crawl: Crawl, head: Head, **values: object) -> Sequence[Row]:
 
 
 def freshness(crawl: Crawl, head: Head) -> Row | None:
-    """None while it is being worked out: that takes seconds for a large crawl, and no screen waits for it."""
+    """Returns None while the background query runs. That takes seconds for a large crawl, and no screen waits."""
 
     def read() -> Row:
         with Engine() as engine:
@@ -60,20 +60,20 @@ def freshness(crawl: Crawl, head: Head) -> Row | None:
             engine.run("lake/views/freshness", now=time.time())
             return engine.records("console/freshness")[0]
 
-    as_of = (_published(head), time.time() // _FRESHNESS_HOLDS_SECONDS)
-    work: Future[Row] = _keep(crawl, "freshness", as_of, lambda: _background.submit(read))
+    as_of = (_published(head), time.time() // _FRESHNESS_CACHE_SECONDS)
+    work: Future[Row] = _cached(crawl, "freshness", as_of, lambda: _background.submit(read))
     with suppress(TimeoutError):
         if work.exception(_FRESHNESS_WAIT_SECONDS):
-            _kept.pop(_key(crawl, "freshness"), None)  # so that the next request tries again
+            _cache.pop(_key(crawl, "freshness"), None)  # so that the next request tries again
         return work.result()
     return None
 
 
-def _keep(crawl: Crawl, name: str, as_of: object, read: Callable[[], object]) -> Any:
-    kept = _kept.get(key := _key(crawl, name))
-    if kept is None or kept[0] != as_of:
-        kept = _kept[key] = (as_of, read())
-    return kept[1]
+def _cached(crawl: Crawl, name: str, as_of: object, read: Callable[[], object]) -> Any:
+    entry = _cache.get(key := _key(crawl, name))
+    if entry is None or entry[0] != as_of:
+        entry = _cache[key] = (as_of, read())
+    return entry[1]
 
 
 def _key(crawl: Crawl, name: str) -> tuple[str, str, str]:

@@ -1,4 +1,4 @@
-"""The console's `ports`, in the API server that it runs in."""
+"""Implements the console's `ports` inside Airflow's API server."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Runs a purge in a process of its own, since it can take minutes and must outlive the request and the server.
 
-The job keeps a note in the lake, so that any server can say how it stands. Like the log, the note does not name what
-is being purged.
+The job keeps a status file in the lake, so that any server can report on it. Like the log, that file does not name
+what is being purged.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.amend.purge import finish_purge
 
-_BEAT = 10
+_HEARTBEAT_SECONDS = 10
 _DEAD_AFTER = 90
 
 
@@ -45,7 +45,7 @@ def last_job(crawl: Crawl) -> PurgeJob | None:
 
 
 def obstacle(head: Head, job: PurgeJob | None) -> str | None:
-    """Why no purge can start now."""
+    """Returns why no purge can start now, or None if one can."""
     if job and job.state == "running":
         return f"A purge by {job.author} is under way. Wait until it is done."
     if head.deleting:
@@ -56,7 +56,7 @@ def obstacle(head: Head, job: PurgeJob | None) -> str | None:
         return f"Batch {head.open.number} is quarantined. Retry, accept or discard it under Batches, and then purge."
     if head.open and head.open.kind != "purge":
         return (
-            f"Batch {head.open.number} is open, and held by {head.open.owner}. "
+            f"Batch {head.open.number} is open, and owned by {head.open.owner}. "
             "Pause or stop the crawl, and purge once that batch has been published."
         )
     return None
@@ -84,7 +84,7 @@ def start(crawl: Crawl, target: Target | None, author: str) -> None:
 def run(crawl: Crawl, target: Target | None, job: PurgeJob) -> None:
     ending = job.but(state="failed", error="It met an unexpected error, which is in the API server's log.")
     try:
-        with _beating(crawl, job):
+        with _heartbeat(crawl, job):
             if target:
                 purge(crawl, target, author=job.author)
             else:
@@ -97,9 +97,9 @@ def run(crawl: Crawl, target: Target | None, job: PurgeJob) -> None:
 
 
 @contextmanager
-def _beating(crawl: Crawl, job: PurgeJob) -> Iterator[None]:
+def _heartbeat(crawl: Crawl, job: PurgeJob) -> Iterator[None]:
     def beat() -> None:
-        while not over.wait(_BEAT):
+        while not over.wait(_HEARTBEAT_SECONDS):
             with suppress(StoreError):
                 _save(crawl, job)
 

@@ -1,4 +1,4 @@
-"""What a route works with: the request's user and crawl, and the ways to answer."""
+"""What a route works with: the request's user and crawl, and helpers to render or redirect."""
 
 from __future__ import annotations
 
@@ -82,11 +82,11 @@ class _CrawlScreen(_Screen):
         return super().render(template, status, crawl=self.name, url=self.url, may_change=may_change, **values)
 
     def redirect(self, path: str, said: str, /, **query: object) -> Response:
-        """To a page that shows the message. It is signed, so that no link can put words in the console's mouth."""
+        """Redirects to a page that shows the message. The message is signed, so that a link cannot forge one."""
         return RedirectResponse(self.url(path, **query, said=said, by=signature(self.request, "said", said)), 303)
 
     def record(self, action: str, detail: str = "") -> None:
-        """In Airflow's audit log, under the user's name."""
+        """Records the action in Airflow's audit log, under the user's name."""
         self.airflow.record(self.name, self.user.name, action, detail)
 
 

@@ -1,4 +1,4 @@
-"""Who may do what, and whether a form really came from the console."""
+"""Authorisation and CSRF protection for every route."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ def require_creator(user: User) -> None:
 
 
 async def guard(request: Request, user: LoggedIn, _: Annotated[None, Depends(_permitted)]) -> AsyncIterator[Form]:
-    """Stands before every route. A body is read only once its sender is known to have the right."""
+    """Runs before every route. A request's body is read only after its sender has been authorised."""
     if request.method in _READING:
         yield Form(FormData())
         return

@@ -1,4 +1,4 @@
-"""An open batch, as its stages see it."""
+"""An open batch as its stages see it, and the two steps that publish it: commit first, then copy."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from crawlhouse.tables import BATCHES, PUBLISHED
 
 
 class Segment(Record):
-    """A stretch of a shard's fetching that is safely stored. Each value is a file's key."""
+    """A checkpoint of a shard's fetching: one WARC file and its visits. Each value is a file's key."""
 
     visits: str
     hosts: str | None = None
@@ -36,9 +36,9 @@ class Progress(Record):
 
 
 class ShardState(Record):
-    """What a shard's own log says."""
+    """The state in a shard's own log."""
 
-    attempts: list[Owner] = []  # the last one holds the shard
+    attempts: list[Owner] = []  # the last one owns the shard
     segments: list[Segment] = []
     progress: Progress = Progress()
     fetched: bool = False
@@ -47,7 +47,7 @@ class ShardState(Record):
 
 class BatchContext:
     def __init__(self, lake: Lake, ticket: Ticket) -> None:
-        """Raises `Superseded` unless the ticket still holds."""
+        """Raises `Superseded` if the ticket's owner no longer owns the batch."""
         self.ticket, self.crawl, self.store = ticket, lake.crawl(ticket.crawl), lake.store
         self.head = self.crawl.log.read()
         self.open = self.head.require_owner(ticket)
@@ -104,7 +104,7 @@ def commit(crawl: Crawl, ticket: Ticket, batch_row: Files) -> None:
 
 
 def finish_copying(crawl: Crawl) -> Head:
-    """Copy the last commit's files into the tables, if that is not done yet. Anyone may, and several at once."""
+    """Copies the last commit's files into the tables, if need be. Several processes may do so at once."""
     head = crawl.log.read()
     if (copying := head.copying) is None:
         return head
@@ -127,6 +127,6 @@ def finish_copying(crawl: Crawl) -> Head:
 
 
 def remove_folder(store: Store, folder: str) -> None:
-    """For files that nothing needs. Any that stay behind are left to maintenance."""
+    """Deletes a folder that nothing needs. If that fails, maintenance deletes it later."""
     with suppress(StoreError):
         store.delete(file.key for file in store.files(folder))

@@ -21,7 +21,7 @@ from crawlhouse.system.columns import Table
 _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
 
-# What DuckDB has worked out holds for every engine of the process, and is much of what a small batch costs.
+# Parsed statements and type names are cached for the process, as they are much of what a small batch costs.
 _STATEMENTS: dict[str, list[duckdb.Statement]] = {}
 _TYPES: dict[pa.DataType, str] = {}
 

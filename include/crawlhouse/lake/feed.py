@@ -96,7 +96,7 @@ def require_as_of(crawls: list[Crawl], as_of: int | None) -> None:
 
 
 def _require_published(crawl: Crawl, batch: int) -> None:
-    """A number from the future is of another crawl or a deleted one, and its reader would silently miss batches."""
+    """A higher number belongs to another crawl or a deleted one, and its reader would silently miss batches."""
     if not 0 <= batch <= (newest := _newest(crawl.log.read())):
         raise UserError(f"{crawl.name} has published no batch {batch}. Give a number from 0 to {newest}.")
 

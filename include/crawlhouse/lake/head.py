@@ -1,4 +1,4 @@
-"""What a crawl's commit log says about it now."""
+"""The records in a crawl's commit log. `Head` is the crawl's whole current state, and each entry holds one."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Record(BaseModel):
 
 
 class Owner(Record):
-    """Who holds a batch or a shard: an Airflow run, or a process on some machine."""
+    """Who owns a batch or a shard: an Airflow run, or a process on some machine."""
 
     id: str
     dag_id: str | None = None
@@ -50,7 +50,7 @@ class Files(Record):
 
 
 class Usage(Record):
-    """What one task took, and where it ran."""
+    """The time, CPU and memory that one task used, and the machine that it ran on."""
 
     stage: str
     shard: int | None
@@ -74,7 +74,7 @@ class Finding(Record):
 
 
 class Staged(Record):
-    """A batch's finished work, where no reader sees it yet."""
+    """A batch's merged files, which no reader sees until they are published."""
 
     tables: dict[str, Files]
     state: dict[str, Files]
@@ -137,7 +137,7 @@ class Ranks(Record):
 
 
 class Snapshot(Record):
-    """Stands in for the commits from `first` to `last`. Its folder has an index, and their small parts in one."""
+    """Replaces the commits from `first` to `last`. Its folder has an index, and their small parts merged."""
 
     first: int
     last: int
@@ -155,7 +155,7 @@ class Purge(Record):
 
 
 class Reextraction(Record):
-    """A request to read stored bodies again. It is met a batch at a time."""
+    """A request to extract stored bodies again. It may take several batches."""
 
     place: str | None  # a host or a site; None for the whole crawl
     after: int = 0  # the key of the last URL that a batch has taken
@@ -165,7 +165,7 @@ class Head(Record):
     last_batch: int = 0
     open: OpenBatch | None = None
     copying: Copying | None = None
-    commits: list[Commit] = []  # the latest; the snapshots stand in for the others
+    commits: list[Commit] = []  # the latest; the snapshots replace the others
     snapshots: list[Snapshot] = []
     purges: list[Purge] = []
     deleting: bool = False  # the whole crawl
@@ -181,7 +181,7 @@ class Head(Record):
     stopped_batch: int | None = None  # the last one whose slice was told to end early
     ranks: Ranks | None = None
     cashed_at: int = 0  # the `links` of the ranks that the waiting URLs last got as their cash
-    admitted: str | None = None  # a hash of what the known URLs were last judged by
+    admitted: str | None = None  # a hash of the seeds and settings that the known URLs were last checked against
 
     @property
     def is_purge_done(self) -> bool:
@@ -202,10 +202,10 @@ class Head(Record):
         if self.open and self.open.quarantine:
             raise Quarantined.of(crawl, self.open.number, self.open.quarantine)
         if self.open:
-            raise Busy(f"Batch {self.open.number} of {crawl} is open, and held by {self.open.owner}.")
+            raise Busy(f"Batch {self.open.number} of {crawl} is open, and owned by {self.open.owner}.")
 
     def opening(self, batch: OpenBatch, definition: dict[str, Any], *, planned_from: Head) -> Head:
-        """With the batch open, unless the crawl has moved on since it was planned."""
+        """Returns the head with the batch open, or unchanged if the crawl has changed since the batch was planned."""
         if self.deleting:
             raise UserError("The crawl is being deleted. Finish that with `crawlhouse purge --everything`.")
         if (self.version, self.last_batch, self.paused) != (

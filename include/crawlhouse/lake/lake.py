@@ -1,4 +1,4 @@
-"""A lake, and where each thing is in it."""
+"""A lake and its crawls, with the paths of their files."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Crawl:
         self.log = Log(self.store, f"{self.folder}/log", Head())
 
     def afresh(self) -> Crawl:
-        """With no memory of the log, for after long work during which the crawl may have been deleted."""
+        """The same crawl with no cached log, for use after long work during which it may have been deleted."""
         return Crawl(self.lake, self.name)
 
     def new_folder(self, area: str, label: object) -> str:

@@ -1,4 +1,4 @@
-"""Whether the processes on this machine that own things are still alive."""
+"""Tells by a file lock whether the local process that owns a batch or a shard is still alive."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def local_owner() -> Iterator[Owner]:
 
 
 def is_dead(owner: Owner) -> bool:
-    """True only when it is certain, which it can be for an owner on this machine alone."""
+    """True only when that is certain, which it can be only for an owner on this machine."""
     if owner.machine is None or owner.machine != _machine():
         return False
     try:

@@ -1,4 +1,4 @@
-"""What a crawl's purge rules cover."""
+"""Tests whether a URL or a host is covered by a crawl's purge rules."""
 
 from __future__ import annotations
 

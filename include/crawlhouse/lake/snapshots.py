@@ -34,7 +34,7 @@ def read_index(crawl: Crawl, snapshot: Snapshot) -> SnapshotIndex:
 
 
 def loose_commits(head: Head) -> list[Commit]:
-    """Those that no snapshot stands in for."""
+    """The commits that no snapshot covers."""
     covered = head.snapshots[-1].last if head.snapshots else 0
     return [commit for commit in head.commits if commit.batch > covered]
 

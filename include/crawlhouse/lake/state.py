@@ -1,4 +1,4 @@
-"""A crawl's state: what it knows of URLs and hosts. Each table is a base and deltas, and a key's newest row holds.
+"""A crawl's state: what it knows of URLs and hosts. Each table is a base and deltas, and a key's newest row wins.
 
 Times are seconds since the epoch. A key is `urls.key_of` a host or a URL; the host's comes first, so that a host's
 rows lie together in a file.
@@ -34,7 +34,7 @@ class UrlState(StrEnum):
 
 @dataclass(slots=True)
 class OriginRecord:
-    """What a scheme, host and port have said about being crawled."""
+    """The policy files of one origin (scheme, host and port): robots.txt and tdmrep.json."""
 
     origin: str
     robots: str | None = None  # the rules that apply to us; None until robots.txt has answered
@@ -66,7 +66,7 @@ class HostRecord:
     fingerprints: list[Hash] = field(default_factory=list)  # of its last few pages
     feeds: int = 0
     sick: str | None = None  # why some of its pages' new versions were held back
-    notices: list[str] = field(default_factory=list)  # hashes of the texts that have stood in for its pages
+    notices: list[str] = field(default_factory=list)  # hashes of the texts that it has shown in place of pages
 
 
 @dataclass(slots=True)
@@ -102,7 +102,7 @@ URLS = Table(
         Column("found", int, "Rises in the order of discovery."),
         Column("state", str, "A `UrlState`."),
         Column("reason", str, "What put it in that state."),
-        Column("held", str, "What keeps it from being asked for, whatever its state: usually a setting's name."),
+        Column("held", str, "Its skip reason, whatever its state: usually a setting's name."),
         Column("tries", int, "Failures in a row."),
         Column("asked", bool, "Whether it has ever been asked for."),
         Column("visited_at", float, "When a slice last dealt with it."),
@@ -143,7 +143,7 @@ HISTORY = Table(
         Column("word_count", int, "As in `documents`."),
         Column("opt_outs", list[str], "As in `documents`."),
         Column("frames", list[str], "For a frameset, every frame within it."),
-        Column("stored_at", float, "When this content was first fetched here. The earliest copy is the original."),
+        Column("stored_at", float, "When this content was first fetched here. The earliest page is the original."),
         Column("duplicate_of", str, "As in `documents`."),
         Column("duplicate_kind", str, "As in `documents`."),
     ),
@@ -162,7 +162,7 @@ HOSTS = Table(
 
 SCOPE_ROOTS = Table(
     "anchors",
-    "Where seeds have redirected to. Each brings its surroundings into scope, as a seed does.",
+    "Scope roots: the URLs that seeds have redirected to. Each extends the scope as a seed does.",
     _URL_KEY,
     (*_URL, Column("seed", str, "The seed that led here.")),
 )

@@ -1,4 +1,4 @@
-"""This machine's copies of a remote lake's state files. They never change, so they are kept from batch to batch."""
+"""The local cache of a remote lake's state files. They never change, so they are kept from batch to batch."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""A DuckDB connection with the lake's tables and views."""
+"""Sets up the lake's tables and views in DuckDB, and loads single pages' rows from earlier batches."""
 
 from __future__ import annotations
 
@@ -76,7 +76,7 @@ def _scan(engine: Engine, lake: Lake, table: Table, keys: list[str], *, partitio
 
 
 def _state_as_of(head: Head, batch: int | None) -> Head | None:
-    """With only the layers that were there after that batch. None if they have been merged with later ones."""
+    """The head with only the layers that existed after that batch. None if they have been compacted since."""
     if batch is None or not head.commits:
         return head
     if head.ranks and head.ranks.graph_batch > batch:
@@ -102,7 +102,10 @@ def _refuse(engine: Engine, view: str, message: str) -> None:
 
 
 def load_rows(engine: Engine, crawl: Crawl, table: Table, wanted: str, name: str, by: str = "url") -> None:
-    """Make a table `name` of the rows that the relation `wanted` gives the `partition` and the column `by` of."""
+    """Makes a table `name` of the rows that the relation `wanted` lists by `partition` and the column `by`.
+
+    The state says which partition has each page's rows, so only those batches' files are opened.
+    """
     engine.db.execute(f"CREATE OR REPLACE TABLE {name} AS {engine.blank(table.schema)}")
     for (partition,) in engine.db.execute(
         f"SELECT DISTINCT partition FROM {wanted} WHERE partition NOTNULL"

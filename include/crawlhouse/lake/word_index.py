@@ -1,7 +1,11 @@
-"""Says which documents may hold some words. It is derived from `documents`, and any file of it may be deleted.
+"""What search counts as a word, and the inverted index that finds the documents that may contain some words.
 
-A file covers a run of batches. Its rows pair a word's hash with a document's number, in sorted stretches, so that a
-word is in few row groups. Its footer has the start of each document's id, in the order of the numbers.
+Word characters are listed, and not named by Unicode category, so that Python and DuckDB agree whatever their versions.
+A change to what counts as a word needs a new `FORMAT`.
+
+The index is derived from `documents`, and any file of it may be deleted. A file covers a range of batches. Its rows
+pair a word's hash with a document's number, in sorted chunks, so that a word is in few row groups. Its footer has the
+prefix of each document's id, in the order of the numbers.
 """
 
 from __future__ import annotations
@@ -38,12 +42,12 @@ _WORD = re.compile(f"[^{EDGES}]+|[{_UNSPACED}]")
 
 
 def is_letter(character: str) -> bool:
-    """Whether it makes one word with a letter beside it. Digits and accents do."""
+    """Whether the character joins a letter beside it into one word. Digits and accents do."""
     return bool(_LETTER.match(character))
 
 
 def word_hashes(text: str) -> Iterator[int]:
-    """Of each word, in any case. A text that matches `pattern(term)` has all those of the term."""
+    """The hash of each word, ignoring case. A text that matches `pattern(term)` has all the term's hashes."""
     return (crc32(word.casefold().encode()) for word in _WORD.findall(text))
 
 
@@ -72,7 +76,7 @@ class BatchSize(NamedTuple):
 
 @dataclass(frozen=True)
 class WordIndex:
-    """Of a crawl as one head shows it."""
+    """A crawl's index, as of one head."""
 
     crawl: Crawl
     sizes: dict[int, BatchSize]  # of the batches that have documents, the oldest first
@@ -85,7 +89,7 @@ class WordIndex:
         return cls(crawl, {row[0]: BatchSize(*row) for row in rows}, purges)
 
     def key(self, first: int, last: int) -> str:
-        """No file from before a purge has this name, nor one of a deleted crawl that had this crawl's."""
+        """A file's name. It differs after a purge, and from those of a deleted crawl of the same name."""
         return f"{_folder(self.crawl)}/{first}-{last}-{self.sizes[last].committed}-{self.purges}-{FORMAT}.parquet"
 
     def files(self) -> dict[int, str]:
@@ -98,7 +102,7 @@ class WordIndex:
         return keys
 
     def candidates(self, key: str, hashes: Collection[int], most: int) -> list[str] | None:
-        """How the ids start of the file's documents that have every hash. None if over `most`, or if it cannot say."""
+        """The id prefixes of the file's documents that have every hash. None if over `most`, or unreadable."""
         files, root = self.crawl.store.remote() or (None, None)
         try:
             with pq.ParquetFile(f"{root}/{key}" if files else self.crawl.store.address(key), filesystem=files) as file:

@@ -27,7 +27,7 @@ def resume(crawl: Crawl, author: str) -> None:
 
 
 def pause_host(crawl: Crawl, host: str, author: str, *, paused: bool = True) -> None:
-    """The host is asked nothing more, from within seconds, and its URLs stay queued."""
+    """Within seconds the host gets no more requests. Its URLs stay queued."""
     name = typed_host(host)
 
     def apply(head: Head) -> Head:

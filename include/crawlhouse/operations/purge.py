@@ -1,4 +1,4 @@
-"""What a person asks to have erased, with a dry run of it. stages/amend/purge.py does the erasing."""
+"""Requests a purge, or shows what one would erase. stages/amend/purge.py does the erasing."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Target:
 
     @classmethod
     def typed(cls, level: Level, given: str) -> Target:
-        """In its normal form. Whatever could be taken for more than was meant is refused."""
+        """Normalises what the user typed. Input that could erase more than was meant is refused."""
         url = normalize(given if "://" in given or level == "url" else f"http://{given}")
         if url is None or "*" in host_of(url):
             raise UserError(f"{given!r} is not {'an http or https URL' if level == 'url' else 'a host name'}.")

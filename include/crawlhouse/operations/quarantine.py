@@ -1,4 +1,4 @@
-"""A person's decision on a quarantined batch. Each is one entry in the crawl's log, which names its author."""
+"""Retrying, accepting or discarding a quarantined batch. Each is one entry in the crawl's log, with its author."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from crawlhouse.lake.head import Files, Finding, Head, OpenBatch, Owner, Staged,
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.state import HOSTS
 from crawlhouse.lake.state_files import attach_state, write_deltas
-from crawlhouse.stages.check.measures import PROMISES
+from crawlhouse.stages.check.measures import MANDATORY_CHECKS
 from crawlhouse.tables import BATCHES
 
 _RETRIED_WITH = ("quality", "extract", "sites")
@@ -37,7 +37,7 @@ def accept(crawl: Crawl, *, author: str) -> int:
     """Let the batch be published as it is, with its failed findings. Gives its number."""
     _, batch, staged = _quarantined(crawl)
     findings = staged.findings or []
-    if broken := next((each for each in findings if not each.passed and each.check in PROMISES), None):
+    if broken := next((each for each in findings if not each.passed and each.check in MANDATORY_CHECKS), None):
         raise UserError(
             f'Batch {batch.number} of {crawl.name} cannot be accepted: {broken.table} fails "{broken.check}" '
             f"({broken.detail}), which every reader relies on. Retry it or discard it."
@@ -51,7 +51,7 @@ def accept(crawl: Crawl, *, author: str) -> int:
 
 
 def discard(crawl: Crawl, *, author: str) -> int:
-    """Close the batch unpublished. Its URLs stay queued, and its hosts keep their rest. Gives its number."""
+    """Closes the batch unpublished. Its URLs stay queued, and its hosts keep their delays. Returns its number."""
     head, batch, staged = _quarantined(crawl)
     kept = _politeness(crawl, head, staged) if batch.kind == "crawl" else {}
     _decide(crawl, batch, "discard", author, lambda now: now.with_deltas(kept).but(open=None))
@@ -62,7 +62,7 @@ def discard(crawl: Crawl, *, author: str) -> int:
 
 
 def take_released(crawl: Crawl, owner: Owner) -> list[Ticket]:
-    """The batch that a decision has let go on, unless a run has already adopted it."""
+    """Adopts the batch that was released from quarantine, unless another run already has."""
 
     def take(now: Head) -> Head:
         return now.but(open=now.open.but(owner=owner, released=False)) if now.open and now.open.released else now

@@ -1,1 +1,1 @@
-"""The Airflow front: the DAGs, an Airflow to run them on one machine, and the demo."""
+"""The Airflow integration: the DAGs, a local Airflow to run them, and the demo."""

@@ -24,7 +24,7 @@ def crawl_dags(deployment: Deployment, doc: str | None = None) -> dict[str, DAG]
 
 
 def _broken_dag(crawl: str, message: str) -> DAG:
-    """Takes the place of the crawl's DAG. It has a schedule, so that a crawl that was running does not stop unseen."""
+    """Replaces the crawl's DAG. It fails on a schedule, so that a running crawl does not stop unnoticed."""
     as_code = textwrap.indent("\n".join(message.splitlines()), "    ")
     with DAG(
         crawl_dag_id(crawl),

@@ -25,5 +25,5 @@ def timed(crawl: str, stage: str) -> Iterator[None]:
 
 
 def _name(crawl: str, stage: str, name: str) -> str:
-    # A dot parts the levels of a name. Airflow replaces those in its own ids in the same way.
+    # A dot separates the levels of a name. Airflow replaces those in its own ids in the same way.
     return f"crawlhouse.{crawl.replace('.', '__')}.{stage}.{name}"

@@ -1,4 +1,4 @@
-"""What each task does: call one stage, and put its outcome in Airflow's terms.
+"""The Airflow tasks. Each calls one stage, and turns its result into a success, a skip or a failure.
 
 Each imports its own stage, because the DAG file is parsed every few seconds, and again by every task.
 """
@@ -161,7 +161,7 @@ def _run_is_over(owner: Owner) -> bool:
     try:
         return get_current_context()["ti"].get_dagrun_state(owner.dag_id, owner.run_id) in ("success", "failed")
     except AirflowRuntimeError as error:
-        # A run that was deleted would otherwise hold its batch for ever.
+        # A run that was deleted would otherwise own its batch for ever.
         if (error.error.detail or {}).get("status_code") == HTTPStatus.NOT_FOUND:
             return True
         raise

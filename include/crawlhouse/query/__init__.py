@@ -1,1 +1,1 @@
-"""What a person asks of a crawl, from the command line or the console: why, search, preview, export, report."""
+"""Read-only questions about a crawl, from the command line or the console: why, search, preview, export, report."""

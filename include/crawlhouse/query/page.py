@@ -1,4 +1,4 @@
-"""All that a crawl has published about one URL."""
+"""Everything that a crawl has published about one URL: versions, duplicates, links and fetches."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class PageDetails:
     url: str
     document: dict[str, Any] | None  # the chosen version's row of `documents`
     events: list[PageEvent]  # the newest first
-    copies: TruncatedList[DuplicatePage]  # the others that share that version's original
+    duplicates: TruncatedList[DuplicatePage]  # the others that share that version's original
     links_out: TruncatedList[Link]
     links_in: TruncatedList[Link]
     fetches: TruncatedList[PageFetch]
@@ -76,7 +76,7 @@ class PageDetails:
 
 
 def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = MAX_ROWS) -> PageDetails | None:
-    """With the version that `batch` stored, or else the last. None if the URL was never asked for or stored."""
+    """Reads the page with the version that `batch` stored, or else the last. None if never fetched or stored."""
     with Engine() as engine:
         reader = TableReader(engine, crawl)
         reader.attach(CHANGES, FETCHES)
@@ -88,10 +88,12 @@ def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = M
         document = _document(engine, reader, events, batch)
         reader.attach(DOCUMENTS, LINKS)
         original = (document and document["duplicate_of"]) or url
-        copies = _some(DuplicatePage, engine.records("query/page_copies", url=url, original=original, limit=most))
+        duplicates = _some(
+            DuplicatePage, engine.records("query/page_duplicates", url=url, original=original, limit=most)
+        )
         links_in = _some(Link, engine.records("query/page_links_in", url=url, limit=most))
         return PageDetails(
-            url, document, events, copies, _links_out(engine, reader, url, events, most), links_in, fetches
+            url, document, events, duplicates, _links_out(engine, reader, url, events, most), links_in, fetches
         )
 
 

@@ -1,4 +1,4 @@
-"""What a crawl would make of one URL. It is fetched by the same rules as in a batch, and nothing is written."""
+"""Shows what a crawl would store and follow for one URL. It fetches as a batch does, and writes nothing."""
 
 from __future__ import annotations
 
@@ -65,8 +65,8 @@ class _Everywhere(ShardBudget):
 
 
 @dataclass
-class _Notes:
-    """Takes the place of a shard's recorder and its lease."""
+class _PreviewRecorder:
+    """Replaces a shard's recorder and its lease, and keeps the visits in memory."""
 
     visits: list[Visit] = field(default_factory=list)
     stop: Event = field(default_factory=Event)
@@ -86,15 +86,15 @@ class _Notes:
 
 def _fetch(definition: Definition, deployment: Deployment, url: str, delay: float) -> list[Visit]:
     alone = override(definition, {"scope.sitemaps": False, "scope.exclude": [], "scope.max_depth": 0})
-    scope, notes = Scope(alone, [Seed(url, delay=delay)]), _Notes()
+    scope, recorder = Scope(alone, [Seed(url, delay=delay)]), _PreviewRecorder()
     frontier = Frontier(scope, _Everywhere(sites={}), ORDERINGS["breadth"].rank(scope.seeds), [])
     frontier.add(QueuedUrl(url, url))
     with client_for(alone, deployment) as client, Sandbox(1, timeout=alone.extract.timeout) as sandbox:
-        work = Slice(alone, scope, frontier, Hosts([], alone), notes, shards=1)
+        work = Slice(alone, scope, frontier, Hosts([], alone), recorder, shards=1)
         work.run(
-            Visitor(alone, scope, client, sandbox), notes, seconds=20 * MAX_IDLE, max_idle=max(MAX_IDLE, 2 * delay)
+            Visitor(alone, scope, client, sandbox), recorder, seconds=20 * MAX_IDLE, max_idle=max(MAX_IDLE, 2 * delay)
         )
-    return notes.visits
+    return recorder.visits
 
 
 def _extract(definition: Definition, visit: Visit, record: bytes) -> DocumentRow:

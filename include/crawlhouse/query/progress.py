@@ -1,4 +1,4 @@
-"""How far an open batch has got. Its shards may be on any machine."""
+"""The progress of an open batch, read from the lake, since its shards may be on any machine."""
 
 from __future__ import annotations
 

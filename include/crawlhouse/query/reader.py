@@ -1,4 +1,4 @@
-"""Opens one crawl's published tables singly, and only the batches that a question needs."""
+"""Opens one crawl's published tables one at a time, with only the batches that a query needs."""
 
 from __future__ import annotations
 

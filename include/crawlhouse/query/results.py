@@ -1,4 +1,4 @@
-"""A query's result as text or Parquet, written as it is read."""
+"""Runs a user's query, and streams its result as JSON, CSV or Parquet."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _ROW_GROUP_BYTES = 64_000_000
 
 @contextmanager
 def user_query(views: Engine, text: str) -> Iterator[pa.RecordBatchReader]:
-    """The rows of a query that a person typed, whose mistakes are theirs to mend."""
+    """The rows of a query that a user typed. Any error in it is a `UserError`."""
     try:
         if (result := views.db.sql(text)) is None:
             raise UserError("The query gives no rows to show. It should end with a SELECT.")

@@ -1,6 +1,6 @@
-"""Finds a crawl's live pages, the newest first.
+"""Searches a crawl's live pages, the newest first, and cuts the snippet that shows why each one matched.
 
-Batches are scanned until there are enough results or the time is up, and the answer says where to go on from. Where
+Batches are scanned until there are enough results or the time is up, and the result has a cursor for the rest. Where
 the word index covers them, only the documents that it names are read.
 """
 
@@ -60,15 +60,15 @@ class Query:
 
 
 @dataclass(frozen=True)
-class Place:
-    """In the order of the results. With only a batch, it is that batch's end."""
+class Cursor:
+    """A position in the order of the results. With only a batch, it is that batch's end."""
 
     batch: int
     time: int = 0
     id: str = ""
 
     @classmethod
-    def parse(cls, text: str) -> Place:
+    def parse(cls, text: str) -> Cursor:
         if not (match := _PLACE.fullmatch(text)):
             raise UserError("That link to more results is damaged. Search again.")
         return cls(int(match[1]), int(match[2]), match[3])
@@ -86,28 +86,28 @@ class Hit:
     format: str | None
     word_count: int | None
     fetched_at: datetime
-    is_copy: bool
-    place: Place
+    is_duplicate: bool
+    place: Cursor
 
 
 @dataclass(frozen=True)
 class Results:
     hits: list[Hit]
     stored: int  # documents, old versions included
-    next: Place | None = None  # None at the end
+    next: Cursor | None = None  # None at the end
     unsearched: int = 0  # documents that there was no time for
 
 
 class _Step(NamedTuple):
     batches: range
     documents: int
-    candidates: list[str] | None = None  # how the ids start of the only documents that may match
+    candidates: list[str] | None = None  # the id prefixes of the only documents that may match
 
 
 def search(
     crawl: Crawl,
     query: Query,
-    after: Place | None = None,
+    after: Cursor | None = None,
     *,
     most: int = RESULTS,
     seconds: float = SECONDS,
@@ -120,7 +120,7 @@ def search(
         reader.attach(BATCHES, CHANGES)
         index = WordIndex.of(engine, crawl, len(reader.head.purges))
         stored = sum(size.documents for size in index.sizes.values())
-        after = after or Place(max(index.sizes, default=0) + 1)
+        after = after or Cursor(max(index.sizes, default=0) + 1)
         newest = after.batch if after.id else after.batch - 1
         sizes = [size for size in reversed(index.sizes.values()) if size.batch <= newest]
         left = sum(size.documents for size in sizes)
@@ -132,7 +132,7 @@ def search(
             if len(hits) > most:
                 return Results(hits[:most], stored, hits[most - 1].place)
             if (left := left - step.documents) and clock() >= deadline:
-                return Results(hits, stored, Place(step.batches.start), left)
+                return Results(hits, stored, Cursor(step.batches.start), left)
     return Results(hits, stored)
 
 
@@ -149,16 +149,16 @@ def _steps(index: WordIndex, sizes: Sequence[BatchSize], query: Query) -> Iterat
 
 def _joined(steps: Iterator[_Step], most: int) -> Iterator[_Step]:
     """Neighbours with a few candidates each are scanned as one, which keeps every core busy."""
-    held = next(steps, None)
-    while held:
-        is_short = held.candidates and len(held.candidates) <= most and held.documents < _MAX_INDEXED_STEP
+    pending = next(steps, None)
+    while pending:
+        is_short = pending.candidates and len(pending.candidates) <= most and pending.documents < _MAX_INDEXED_STEP
         step = next(steps, None) if is_short else None
-        if step and held.candidates and step.candidates is not None:
-            batches = range(step.batches.start, held.batches.stop)
-            held = _Step(batches, held.documents + step.documents, held.candidates + step.candidates)
+        if step and pending.candidates and step.candidates is not None:
+            batches = range(step.batches.start, pending.batches.stop)
+            pending = _Step(batches, pending.documents + step.documents, pending.candidates + step.candidates)
         else:
-            yield held
-            held = step or next(steps, None)
+            yield pending
+            pending = step or next(steps, None)
 
 
 def _growing_steps(sizes: Sequence[BatchSize]) -> Iterator[_Step]:
@@ -170,7 +170,7 @@ def _growing_steps(sizes: Sequence[BatchSize]) -> Iterator[_Step]:
             step, taken, newest = min(4 * step, _MAX_STEP), 0, 0
 
 
-def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Place, most: int) -> list[Hit]:
+def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Cursor, most: int) -> list[Hit]:
     rows = engine.db.table(DOCUMENTS.name)
     if candidates:
         # Only comparisons pass through a view to the Parquet reader, which then skips row groups with no candidate.
@@ -184,13 +184,13 @@ def _scan(engine: Engine, query: Query, candidates: list[str] | None, after: Pla
             FunctionExpression("regexp_matches", ColumnExpression(name), whole) for name in ("url", "title", "text")
         )
         rows = rows.filter(url | title | text)
-    rows.create_view("worded")
+    rows.create_view("matching_documents")
     filters = {name: value for name, value in vars(query).items() if name != "words"}
     return [_hit(row, query) for row in engine.records("query/search", limit=most, **filters, **vars(after))]
 
 
 def _hit(row: dict[str, Any], query: Query) -> Hit:
-    place, text = Place(row.pop("batch"), row.pop("time"), row.pop("id")), row.pop("text")
+    place, text = Cursor(row.pop("batch"), row.pop("time"), row.pop("id")), row.pop("text")
     return Hit(snippet=snippet(text or "", query.words), place=place, **row)
 
 
@@ -202,7 +202,7 @@ def _day(given: str) -> date | None:
 
 
 _LENGTH = 260
-_LEAD = 70
+_CONTEXT_BEFORE = 70
 
 
 class Piece(NamedTuple):
@@ -211,11 +211,11 @@ class Piece(NamedTuple):
 
 
 def snippet(text: str, words: Sequence[str]) -> list[Piece]:
-    """From a little before the first of the words, or else from the start."""
+    """An excerpt from a little before the first matching word, or else from the start of the text."""
     choices = "|".join(map(_whole, sorted(words, key=len, reverse=True)))
     pattern = re.compile(f"({choices})", re.IGNORECASE) if words else None
     start, end = found.span() if pattern and (found := pattern.search(text)) else (0, 0)
-    first = max(0, start - _LEAD)
+    first = max(0, start - _CONTEXT_BEFORE)
     last = max(first + _LENGTH, end)
     if first:
         first = text.find(" ", first, start) + 1 or first

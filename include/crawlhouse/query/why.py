@@ -1,4 +1,4 @@
-"""What became of a URL, and why."""
+"""Explains why a URL was or was not stored."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""What crawlhouse needs of the machine: killable child processes, its cores, and file locks."""
+"""Low-level helpers: killable parser processes, the machine's cores and cache folder, and column types."""

@@ -1,5 +1,6 @@
 """How tables are declared, and how Python's types map to Arrow's.
 
+The writer, the quality gate and docs/tables.md all work from these declarations.
 Arrow is imported only when a schema is asked for, so that a parser process can fill in a row without loading it.
 """
 

@@ -1,4 +1,4 @@
-"""What this machine has to offer."""
+"""This machine's cache folder and its number of usable cores."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Runs parsers in child processes, so that a page that hangs or crashes one costs only itself."""
+"""Runs parsers in child processes, so that a page that hangs or crashes its parser affects no other page."""
 
 from __future__ import annotations
 
@@ -102,7 +102,7 @@ class Sandbox:
     def _give_back(self, child: _Child) -> None:
         with self._lock:
             self._busy.remove(child)
-            if child.is_sound and not self._closed:
+            if child.is_reusable and not self._closed:
                 self._idle.append(child)
                 return
         child.dispose()
@@ -117,10 +117,10 @@ def sandbox_for(warm: Sandbox | None, workers: int, timeout: float) -> Iterator[
 
 
 class _Child:
-    """One process, and the parent's end of the talk with it."""
+    """One child process, and the parent's end of the channel to it."""
 
     def __init__(self, memory: int) -> None:
-        self.is_sound = True
+        self.is_reusable = True
         self._has_started = False
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the child
         ours, theirs = socket.socketpair()
@@ -142,7 +142,7 @@ class _Child:
                 raise SandboxError(f"a parser process could not start: {error}") from error
 
     def ask(self, request: bytes, timeout: float) -> Any:
-        self.is_sound = False  # until it has answered in full
+        self.is_reusable = False  # until it has answered in full
         if not self._has_started:
             self._await_loading()
             self._has_started = True
@@ -155,7 +155,7 @@ class _Child:
         except (EOFError, OSError):
             raise ParseFailure(self._cause_of_death()) from None
         reply, value = answer
-        self.is_sound = reply != Reply.EXHAUSTED
+        self.is_reusable = reply != Reply.EXHAUSTED
         if reply != Reply.RETURNED:
             raise ParseFailure(value)
         return value

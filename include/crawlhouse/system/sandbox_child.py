@@ -1,4 +1,7 @@
-"""The child's side of the sandbox: it answers calls one at a time, until its parent goes away."""
+"""The sandbox's child process, and the channel that it and its parent exchange messages over.
+
+The child answers calls one at a time, until its parent exits.
+"""
 
 from __future__ import annotations
 
@@ -22,6 +25,11 @@ _BUFFER_BYTES = 1024**2  # so that a page seldom has to wait for its reader half
 
 
 class Channel:
+    """Length-prefixed messages over a socket.
+
+    `multiprocessing.connection` makes twice the system calls, and at each one a busy process switches threads.
+    """
+
     def __init__(self, end: socket.socket) -> None:
         end.settimeout(None)
         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
@@ -63,7 +71,7 @@ class Reply(IntEnum):
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Marks a slow import or model load. In a sandbox, the page is charged neither its time nor its failure."""
+    """Marks a slow import or model load. In a sandbox, neither its time nor its failure counts against the page."""
     if _channel:
         _channel.send(pickle.dumps((Reply.LOADING, None)))
     yield

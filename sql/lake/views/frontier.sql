@@ -19,7 +19,7 @@ CREATE OR REPLACE VIEW urls AS SELECT * EXCLUDE (host_key, url_key, held) FROM k
 CREATE OR REPLACE VIEW hosts AS
 WITH alike AS (  -- first to a few rows a host, as each filtered count would cost a pass over the URLs
     SELECT
-        crawl, host_key, state, kind = 'page' AS is_page, held IS NOT NULL AS is_held, capped_by,
+        crawl, host_key, state, kind = 'page' AS is_page, held IS NOT NULL AS is_skipped, capped_by,
         CASE state WHEN 'blocked' THEN reason END AS blocked_by, count(*) AS urls
     FROM limited_urls
     GROUP BY ALL
@@ -30,10 +30,10 @@ counts AS (
         sum(urls * (state = 'fetched' AND is_page)::INT)::BIGINT AS fetched,
         sum(urls * (state = 'failed' AND is_page)::INT)::BIGINT AS failed,
         sum(urls * (state = 'blocked' AND is_page)::INT)::BIGINT AS blocked,
-        sum(urls * (state = 'queued' AND NOT is_held AND capped_by IS NULL)::INT)::BIGINT AS queued,
-        sum(urls * (state = 'queued' AND NOT is_held AND capped_by IS NOT NULL)::INT)::BIGINT AS capped,
-        sum(urls * (state = 'queued' AND is_held)::INT)::BIGINT AS skipped,
-        min(capped_by) FILTER (state = 'queued' AND NOT is_held) AS capped_by,
+        sum(urls * (state = 'queued' AND NOT is_skipped AND capped_by IS NULL)::INT)::BIGINT AS queued,
+        sum(urls * (state = 'queued' AND NOT is_skipped AND capped_by IS NOT NULL)::INT)::BIGINT AS capped,
+        sum(urls * (state = 'queued' AND is_skipped)::INT)::BIGINT AS skipped,
+        min(capped_by) FILTER (state = 'queued' AND NOT is_skipped) AS capped_by,
         min(blocked_by) FILTER (is_page) AS blocked_by
     FROM alike
     GROUP BY ALL

@@ -17,18 +17,19 @@ placed AS (
     FROM state_urls urls LEFT JOIN seeds USING (host_key, url_key)
     WHERE is_seed OR held IS DISTINCT FROM 'nofollow'
 ),
-judged AS (SELECT *, skip_reason(url, new_kind, new_depth, new_hops, new_seed) AS new_held FROM placed)
+judged AS (SELECT *, skip_reason(url, new_kind, new_depth, new_hops, new_seed) AS new_skip_reason FROM placed)
+-- The state's column `held` is a URL's skip reason.
 -- A blocked URL is looked at again, which costs no request: the setting that blocked it may be the one that changed.
 SELECT
     * EXCLUDE (version) REPLACE (
-        new_seed AS seed, new_depth AS depth, new_hops AS hops, new_held AS held, new_cash AS cash,
+        new_seed AS seed, new_depth AS depth, new_hops AS hops, new_skip_reason AS held, new_cash AS cash,
         CASE WHEN is_seed THEN 1 ELSE promise END AS promise, CASE WHEN is_seed THEN 0 ELSE detours END AS detours,
         new_kind AS kind, asked AND new_kind = kind AS asked,
         CASE WHEN state = 'blocked' OR new_kind <> kind THEN 'queued' ELSE state END AS state,
         CASE WHEN state <> 'blocked' AND new_kind = kind THEN reason END AS reason
     )
 FROM judged
-WHERE (new_seed, new_depth, new_kind) <> (seed, depth, kind) OR new_held IS DISTINCT FROM held OR state = 'blocked'
+WHERE (new_seed, new_depth, new_kind) <> (seed, depth, kind) OR new_skip_reason IS DISTINCT FROM held OR state = 'blocked'
 UNION ALL BY NAME
 SELECT
     host_key, url_key, url, 'page' AS kind, url AS seed, 0 AS depth, 0 AS hops, place AS found, 'queued' AS state,

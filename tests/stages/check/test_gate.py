@@ -9,7 +9,7 @@ from crawlhouse.config.loading import override
 from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.head import Owner
 from crawlhouse.stages.check import user_expectations
-from crawlhouse.stages.check.gate import examine
+from crawlhouse.stages.check.gate import run_checks
 from crawlhouse.stages.check.measures import COLUMNS, KEY, ROW_COUNT
 from crawlhouse.stages.merge import merge
 from harness import Rig
@@ -38,7 +38,7 @@ def failures(merged, tmp_path):
             originals[path] = shutil.copy(path, tmp_path / f"{table}.parquet")
             duckdb.sql(f"COPY (WITH t AS (FROM '{originals[path]}') {select}) TO '{path}'")
         batch.definition = override(batch.definition, {"quality": quality or {}})
-        return {(each.table, each.check): each for each in examine(batch, batch.open.staged) if not each.passed}
+        return {(each.table, each.check): each for each in run_checks(batch, batch.open.staged) if not each.passed}
 
     yield examined
     for path, original in originals.items():

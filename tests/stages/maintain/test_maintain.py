@@ -84,7 +84,7 @@ def test_the_views_show_the_same_batches_after_maintenance(location):
 def test_a_crawl_keeps_its_own_log_entries_small(tmp_path):
     crawl = crawl_with(tmp_path)
     for _ in range(62):
-        upkeep.keep_up(crawl, close(crawl, open_batch(crawl)))
+        upkeep.run_upkeep(crawl, close(crawl, open_batch(crawl)))
     head = crawl.log.read()
     assert [done.batch for done in head.commits] == list(range(41, 63))
     assert (len(loose_commits(head)), len(head.snapshots)) == (2, 1)

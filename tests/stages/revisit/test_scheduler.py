@@ -7,7 +7,7 @@ import pytest
 
 from crawlhouse.config.definition import RevisitSettings
 from crawlhouse.config.seeds.table import parse_seeds
-from crawlhouse.stages.revisit.history import LastmodHistory, VisitHistory, after_new_lastmod, after_visit, is_honest
+from crawlhouse.stages.revisit.history import LastmodHistory, VisitHistory, after_new_lastmod, after_visit, is_trusted
 from crawlhouse.stages.revisit.pages import Pages
 from crawlhouse.stages.revisit.rates import DAY, HOUR, RATES, typical_rate, with_visit
 from crawlhouse.stages.revisit.scheduler import Account, schedule
@@ -142,7 +142,7 @@ def test_lastmods_that_are_always_now_or_never_move_prove_nothing():
         truth = now - HOUR if outcome == "x" else truth
         at = np.full(3, now)
         record = after_visit(record, at, np.full(3, outcome == "x"), np.array([truth, now, -1]), at)
-    assert is_honest(record.lastmod_hits, record.lastmod_errors).tolist() == [True, False, False]
+    assert is_trusted(record.lastmod_hits, record.lastmod_errors).tolist() == [True, False, False]
 
 
 def test_a_bare_date_means_up_to_its_end_and_no_lastmod_is_in_the_future():

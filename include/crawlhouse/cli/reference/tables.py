@@ -19,7 +19,7 @@ _SELECTIONS = {
 }
 _FRONTIER = {
     "urls": "Every known URL, with what became of it.",
-    "hosts": "Every known host, with how its crawl stands.",
+    "hosts": "Every known host, with its status and counts.",
     "freshness": "Every host with live pages, and how [up to date](revisits.md) they are.",
 }
 _FRONTIER_COLUMNS = {
@@ -48,7 +48,7 @@ _FRONTIER_COLUMNS = {
         "failed": "Its page URLs that were given up on.",
         "blocked": "Its page URLs that may not be fetched.",
         "queued": "Its URLs that wait for a batch.",
-        "capped": "Its URLs that a limit holds back.",
+        "capped": "Its URLs that are over a limit.",
         "skipped": "Its URLs that are out of scope or cut off.",
         "delay": "The wait between its requests, in seconds.",
         "next_allowed": "The earliest time for its next request.",

@@ -26,21 +26,25 @@ def batches(screen: CrawlScreen, page: PageNumber = 1) -> Response:
 
 @router.get("/crawls/{crawl}/batches/{number}")
 def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
-    if (held := screen.head.open) and held.number == number:
+    if (open_batch := screen.head.open) and open_batch.number == number:
         counts, tasks, checks = (
-            (held.staged.counts, held.staged.usage, held.staged.findings) if held.staged else ({}, [], [])
+            (open_batch.staged.counts, open_batch.staged.usage, open_batch.staged.findings)
+            if open_batch.staged
+            else ({}, [], [])
         )
-        return screen.render("batch.html", number=number, held=held, row=counts, tasks=tasks, checks=checks or [])
+        return screen.render(
+            "batch.html", number=number, open_batch=open_batch, row=counts, tasks=tasks, checks=checks or []
+        )
     rows = figures.of_batches(screen.crawl, screen.head, "batch", batch=number)
     if not rows:
         raise HTTPException(404, f"{screen.name} has no batch {number}. It may have been discarded.")
     tasks, checks = rows[0]["tasks"] or [], rows[0]["checks"] or []
-    return screen.render("batch.html", number=number, held=None, row=rows[0], tasks=tasks, checks=checks)
+    return screen.render("batch.html", number=number, open_batch=None, row=rows[0], tasks=tasks, checks=checks)
 
 
 @router.post("/crawls/{crawl}/batches/{number}/{verb}")
 def decide(screen: CrawlScreen, number: BatchNumber, verb: Literal["retry", "accept", "discard"]) -> Response:
-    if not (held := screen.head.open) or held.number != number or not held.quarantine:
+    if not (open_batch := screen.head.open) or open_batch.number != number or not open_batch.quarantine:
         raise Busy(f"Batch {number} is not in quarantine. Somebody may have decided on it already.")
     author = screen.user.name
     if verb == "retry":

@@ -68,7 +68,7 @@ def overview(screen: CrawlScreen) -> Response:
 
 
 @router.post("/crawls/{crawl}/control/{verb}")
-def steer(screen: CrawlScreen, verb: Literal["start", "resume", "pause", "stop"]) -> Response:
+def control_crawl(screen: CrawlScreen, verb: Literal["start", "resume", "pause", "stop"]) -> Response:
     if verb in ("start", "resume"):
         start(screen)
     else:  # the DAGs stay unpaused, or the open batch would never be published

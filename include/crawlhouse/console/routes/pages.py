@@ -15,7 +15,7 @@ from crawlhouse.console.security import Fields
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.operations.purge import Level, Target, preview_purge
 from crawlhouse.query.page import read_page
-from crawlhouse.query.search import Place, Query, search
+from crawlhouse.query.search import Cursor, Query, search
 from crawlhouse.query.why import why
 from crawlhouse.urls import typed_url
 
@@ -37,7 +37,7 @@ def pages(
 ) -> Response:
     types = get_args(DocumentType)
     try:
-        query, place = Query.typed(q, host, language, format, since, until), Place.parse(after) if after else None
+        query, place = Query.typed(q, host, language, format, since, until), Cursor.parse(after) if after else None
     except UserError as error:
         return screen.render("pages/search.html", 400, types=types, problem=str(error))
     return screen.render("pages/search.html", types=types, problem="", results=search(screen.crawl, query, place))

@@ -72,7 +72,7 @@ class FolderStore:
 
     @contextmanager
     def _draft(self, key: str, content: bytes | Path) -> Iterator[Path]:
-        """The content, whole and on disk, where no reader looks, ready to be given its name."""
+        """Yields a temporary file with the content, synced to disk and hidden from readers, to link or rename."""
         draft, folder = self._root / SCRATCH / uuid.uuid4().hex, (self._root / key).parent
         draft.parent.mkdir(parents=True, exist_ok=True)
         try:

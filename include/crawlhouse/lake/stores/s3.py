@@ -48,7 +48,7 @@ class S3Store:
                     status = error.response["ResponseMetadata"]["HTTPStatusCode"]
                     if status == 412:
                         return False
-                    if status != 409 or (pause := next(pauses, None)) is None:  # 409: a rival's write is under way
+                    if status != 409 or (pause := next(pauses, None)) is None:  # 409: a concurrent write
                         raise
                     time.sleep(pause)
 

@@ -1,4 +1,4 @@
-"""The maintenance that a crawl cannot do without, and so does for itself every so many batches."""
+"""Compaction, snapshots and sweeping. `maintain` runs them, and so does `publish` every so many batches."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ MAX_LAYERS = 12
 MAX_LOOSE_COMMITS = 20
 
 
-def keep_up(crawl: Crawl, head: Head) -> None:
+def run_upkeep(crawl: Crawl, head: Head) -> None:
     if any(len(layers) > MAX_LAYERS for layers in head.state.values()):
         compact(crawl)
     if len(loose_commits(head)) >= MAX_LOOSE_COMMITS:

@@ -23,7 +23,7 @@ def first_to_merge(rows: Sequence[int]) -> int:
 
 
 def compact(crawl: Crawl) -> int:
-    """Say how many layers were replaced."""
+    """Returns the number of layers that were replaced."""
     return sum(_compact(crawl, crawl.log.read(), table) for table in STATE.values())
 
 

@@ -19,7 +19,7 @@ _MIN_WEIGHT = 0.01
 
 
 def write_snapshot(crawl: Crawl) -> int:
-    """Cover the commits that no snapshot does, and say how many they were."""
+    """Snapshots the commits that no snapshot covers yet, and returns their number."""
     head = crawl.log.read()
     if not (commits := loose_commits(head)) or not head.is_purge_done:
         return 0

@@ -16,7 +16,7 @@ GRACE = 6 * 3600
 
 
 def sweep_replaced(crawl: Crawl, grace: float) -> int:
-    """A file's age does not say when it was replaced, so one sweep notes it, and one after the grace deletes it."""
+    """A file's age does not say when it was replaced, so one sweep marks it, and one after `grace` deletes it."""
     now, key = time.time(), f"{crawl.folder}/unused.json"
     files, head = unused_files(crawl)
     limit = min(now - grace, head.open.opened_at if head.open else now)
@@ -30,7 +30,7 @@ def sweep_replaced(crawl: Crawl, grace: float) -> int:
 
 
 def sweep_abandoned(crawl: Crawl, grace: float) -> int:
-    """What plans, batches and writes that never finished have left behind."""
+    """Deletes the files left by plans, batches and writes that never finished."""
     limit = time.time() - grace
     files = [*unused_staging(crawl), *uncommitted_warcs(crawl), *crawl.store.files(SCRATCH)]
     crawl.store.delete(old := [file.key for file in files if file.modified <= limit])
@@ -38,7 +38,7 @@ def sweep_abandoned(crawl: Crawl, grace: float) -> int:
 
 
 def unused_files(crawl: Crawl) -> tuple[list[StoredFile], Head]:
-    """Those of the state and the snapshots, and the head that has no use for them."""
+    """The state and snapshot files that the log does not name, and the head that was read to find them."""
     files = [*crawl.store.files(f"{crawl.folder}/state"), *crawl.store.files(f"{crawl.folder}/snapshots")]
     head = crawl.log.read()
     staged = head.open.staged.state.values() if head.open and head.open.staged else ()

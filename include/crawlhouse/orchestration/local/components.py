@@ -32,8 +32,8 @@ class Component:
         )
 
     def kill(self) -> None:
-        """Ends it and all that it started, with no chance to tidy up."""
-        _kill(_family(self.process))
+        """Kills the process and its descendants, with no chance to clean up."""
+        _kill(_process_tree(self.process))
 
 
 @contextlib.contextmanager
@@ -61,7 +61,7 @@ def running(
 
 @contextlib.contextmanager
 def _watched(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """If we are killed outright, a watcher sees its input end, and kills the command with us."""
+    """If this process is killed, a watchdog process sees its stdin close, and kills the command too."""
     command = [sys.executable, "-P", "-m", __name__, str(process.pid)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, start_new_session=True) as watcher:
         try:
@@ -72,45 +72,45 @@ def _watched(process: subprocess.Popen[bytes]) -> Iterator[None]:
 
 def _watch(pid: int) -> None:
     with contextlib.suppress(psutil.NoSuchProcess):
-        head = psutil.Process(pid)
+        root = psutil.Process(pid)
         sys.stdin.read()
-        _kill([head, *head.children(recursive=True)])
+        _kill([root, *root.children(recursive=True)])
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
-    # Tasks have process groups of their own, so the family is listed before its head goes.
-    family = _family(process)
+    # Tasks have process groups of their own, so the process tree is listed before its root ends.
+    processes = _process_tree(process)
     try:
-        for member in family:
+        for member in processes:
             with contextlib.suppress(psutil.NoSuchProcess):
                 member.terminate()
-        _wait_for(family)
+        _wait_for(processes)
     finally:
-        _kill([*family, *_family(process)])
+        _kill([*processes, *_process_tree(process)])
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)  # the workers of a component that died by itself
         process.wait()
 
 
-def _kill(family: Sequence[psutil.Process]) -> None:
-    for member in family:
+def _kill(processes: Sequence[psutil.Process]) -> None:
+    for member in processes:
         with contextlib.suppress(psutil.NoSuchProcess):
             member.kill()
 
 
-def _family(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
+def _process_tree(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
     if process.poll() is not None:
         return []
     try:
-        head = psutil.Process(process.pid)
-        return [head, *head.children(recursive=True)]
+        root = psutil.Process(process.pid)
+        return [root, *root.children(recursive=True)]
     except psutil.NoSuchProcess:
         return []
 
 
-def _wait_for(family: Sequence[psutil.Process]) -> None:
+def _wait_for(processes: Sequence[psutil.Process]) -> None:
     deadline = time.monotonic() + _GRACE_SECONDS
-    while any(map(_is_alive, family)) and time.monotonic() < deadline:
+    while any(map(_is_alive, processes)) and time.monotonic() < deadline:
         time.sleep(0.05)
 
 

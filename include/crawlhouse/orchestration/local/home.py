@@ -46,7 +46,7 @@ def shipped(folder: str) -> Path:
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
-    """Makes a private folder, and keeps a second crawlhouse out of it."""
+    """Makes a private folder, and locks it against a second crawlhouse."""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (folder / "crawlhouse.lock").open("w")

@@ -1,4 +1,4 @@
-"""Turns a study into one HTML file that needs nothing else."""
+"""The webmetrics report: renders a study of one crawl as a single, self-contained HTML file."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from crawlhouse.parsing.html.markup_faults import FAULTS
 from crawlhouse.query.report.study import study
 from crawlhouse.query.why import in_words
 
-# Control characters, and those that would turn the text after them around.
+# Control characters, and bidirectional overrides.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

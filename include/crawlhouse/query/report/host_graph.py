@@ -44,7 +44,7 @@ class HostGraph:
 
 
 def lay_out(pages: Mapping[str, int], links: Links) -> HostGraph:
-    order, most_pages = _neighbourly(list(pages), links), max([1, *pages.values()])
+    order, most_pages = _order_by_links(list(pages), links), max([1, *pages.values()])
     dots = {}
     for host, direction in zip(order, _directions(len(order)), strict=True):
         radius = _SMALLEST_DOT + (_MAX_DOT - _SMALLEST_DOT) * math.sqrt(pages[host] / most_pages)
@@ -63,8 +63,8 @@ def _directions(count: int) -> list[complex]:
     return [complex(side * math.sqrt(1 - height**2), height) for side, height in heights]
 
 
-def _neighbourly(hosts: Sequence[str], links: Links) -> list[str]:
-    """From the first host on, each is followed by the one that it has most links with."""
+def _order_by_links(hosts: Sequence[str], links: Links) -> list[str]:
+    """Orders the hosts so that each is followed by the one that it has most links with."""
     between, order, left = Counter(links), list(hosts[:1]), list(hosts[1:])
     while left:
         order.append(max(left, key=lambda host: between[order[-1], host] + between[host, order[-1]]))

@@ -50,7 +50,7 @@ class Study:
 
 
 def study(crawl: Crawl) -> Study:
-    """It only reads the lake."""
+    """Computes every figure of the report. It writes nothing to the lake."""
     head = crawl.log.read()
     with open_views(crawl.lake, [crawl]) as views, ThreadPoolExecutor(1) as aside:
         for name in _SHARED:  # worked out once, and not by every query that calls it
@@ -65,7 +65,7 @@ def study(crawl: Crawl) -> Study:
 
 
 def _rank_if_stale(views: Engine, crawl: Crawl, head: Head) -> None:
-    """Put fresh ranks in the place of the stored ones, for this connection alone."""
+    """Replaces stale stored ranks with fresh ones, for this connection only."""
     (extent,) = views.records("frontier/pagerank/extent")
     if extent["graph_batch"] <= (head.ranks.graph_batch if head.ranks else 0):
         return

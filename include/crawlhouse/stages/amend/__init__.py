@@ -1,4 +1,4 @@
-"""Opens a batch that asks no site for anything. Its visits are made up from the lake, and the other stages follow."""
+"""Opens a batch that fetches nothing. Its visits are built from the lake, and the usual stages then run on it."""
 
 from __future__ import annotations
 

@@ -35,7 +35,7 @@ def purge_views(crawl: Crawl, head: Head) -> Iterator[Engine]:
 
 
 def erase_published(crawl: Crawl) -> None:
-    """The views find what is left to do, so what they read goes last: bodies, then parts, then snapshots."""
+    """Erases bodies, then parts, then snapshots. The views find the remaining work, so their files go last."""
     head = crawl.log.read()
     with purge_views(crawl, head) as engine:
         for row in engine.records("stages/amend/purge_bodies"):
@@ -53,7 +53,7 @@ def erase_published(crawl: Crawl) -> None:
 
 
 def erase_bodies(crawl: Crawl, key: str) -> None:
-    """After a race with a purge, whose rows may be gone by now: the file itself says what it holds."""
+    """Erases purged bodies by the URLs in the WARC file itself, since a concurrent purge may have erased their rows."""
     while True:
         purged = Purged(crawl.log.read().purges)
         if blank_records(crawl, key, [place for url, place in response_urls(crawl, key) if url in purged]):
@@ -61,7 +61,7 @@ def erase_bodies(crawl: Crawl, key: str) -> None:
 
 
 def erase_state(crawl: Crawl, head: Head) -> None:
-    """Replace each state table by a base without the purged, unless the crawl has moved on from `head`."""
+    """Rewrites each state table without the purged rows, unless the crawl has changed since `head`."""
     folder, state = crawl.new_folder("state", head.version), {}
     with Engine() as engine:
         register_purge_functions(engine, head.purges)
@@ -84,7 +84,7 @@ def erase_state(crawl: Crawl, head: Head) -> None:
 
 
 def erase_leftovers(crawl: Crawl) -> None:
-    """With no grace. Only the files that a run may be about to name are spared, and those hold nothing purged."""
+    """Deletes unused files at once, except those that a run may be about to commit, which hold nothing purged."""
     files, head = unused_files(crawl)
     staging = unused_staging(crawl)
     keys = [file.key for file in files if "/snapshots/" in file.key or _label(crawl, file.key) <= head.version]
@@ -100,7 +100,7 @@ def _label(crawl: Crawl, key: str) -> float:
 
 
 def _erase_rows(crawl: Crawl, table: Table, key: str) -> None:
-    """Again if a rule came meanwhile, as this write may have undone that purge's own."""
+    """Repeats if a rule was added meanwhile, as this write may have undone that purge's erasure."""
     applied = None
     while Purged(rules := crawl.log.read().purges).rules != applied:
         applied = Purged(rules).rules

@@ -45,7 +45,7 @@ def finish_purge(crawl: Crawl) -> None:
 
 
 def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
-    """Delete all that the lake has of the crawl, and say how many files that was. Its log goes last."""
+    """Deletes all of the crawl's files, its log last, and returns their number."""
 
     def empty(head: Head) -> Head:
         if head.open and not head.open.quarantine and not is_dead(head.open.owner):
@@ -66,7 +66,7 @@ def folders_of(crawl: Crawl) -> list[str]:
 
 
 def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:
-    """One step towards a state with no live page that the rule covers."""
+    """Runs one batch of removal events for the purged pages, or marks this step done if none is left."""
     batch = head.open
     if batch and batch.kind == "purge":
         if batch.quarantine or not (is_dead(batch.owner) or batch.opened_at < time.time() - _ABANDONED_AFTER):

@@ -1,6 +1,6 @@
 """Re-extraction: read stored bodies again, after an upgrade or a change of selectors.
 
-It is a request in the crawl's log, which whoever next plans a batch meets before fetching anything more.
+It is a request in the crawl's log, which the next `plan` handles before it fetches anything more.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ PAGES_IN_A_BATCH = 100_000
 
 
 def request(crawl: Crawl, place: str | None, author: str) -> None:
-    """For the live pages of a host, a site or the whole crawl."""
+    """Requests a re-extraction of the live pages of a host, a site or the whole crawl."""
     wanted = Reextraction(place=place)
 
     def add(head: Head) -> Head:
@@ -32,7 +32,7 @@ def request(crawl: Crawl, place: str | None, author: str) -> None:
 
 
 def open_requested(crawl: Crawl, head: Head, definition: Definition, owner: Owner) -> Ticket | None:
-    """The next batch of the first request. None if it has no pages left, and so is struck off."""
+    """Opens the next batch of the first request. With no pages left, it drops the request and returns None."""
     first = head.reextractions[0]
     with Engine() as engine:
         attach_state(engine, {crawl: head})

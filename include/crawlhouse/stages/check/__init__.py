@@ -20,9 +20,9 @@ def check(lake: Lake, ticket: Ticket) -> None:
     if (staged := batch.open.staged) is None:
         raise CrawlhouseError(f"Batch {ticket.batch} cannot be checked until it has been merged.")
     if staged.findings is None:
-        from crawlhouse.stages.check.gate import examine  # slow to import, and an accepted batch has no need of it
+        from crawlhouse.stages.check.gate import run_checks  # slow to import, and an accepted batch has no need of it
 
-        findings = examine(batch, staged)
+        findings = run_checks(batch, staged)
         for finding in findings:
             if not finding.passed and finding.severity == "warning":
                 log.warning(

@@ -1,4 +1,4 @@
-"""Every check of a staged batch. DuckDB measures, and Great Expectations judges."""
+"""Runs every check on a staged batch. DuckDB computes the measures, and Great Expectations validates them."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from crawlhouse.lake.head import Finding, Staged
 from crawlhouse.stages.check.measures import COLUMNS, Measure, measure_files, measure_references, measure_rows
 from crawlhouse.stages.check.suites import judge, value_sets
 from crawlhouse.stages.check.trends import RECENT_BATCHES, Counts, measure_trends
-from crawlhouse.stages.check.user_expectations import judge_extension
+from crawlhouse.stages.check.user_expectations import run_user_expectation
 from crawlhouse.tables import BATCHES, COUNTS, PUBLISHED
 
 _MEMORY = "400MB"  # DuckDB spills the rest
 _WARCS = pa.schema([("warc_filename", pa.string()), ("size", pa.int64())])
 
 
-def examine(batch: BatchContext, staged: Staged) -> list[Finding]:
+def run_checks(batch: BatchContext, staged: Staged) -> list[Finding]:
     tables, quality = [PUBLISHED[name] for name in staged.tables], batch.definition.quality
     with Engine(_MEMORY) as engine:
         measures: list[Measure] = []
@@ -42,7 +42,7 @@ def examine(batch: BatchContext, staged: Staged) -> list[Finding]:
             measures += measure_trends(staged.counts, _history(engine, batch), quality)
         findings = judge(measures, [each for table in tables for each in value_sets(engine, table)])
         findings.sort(key=lambda finding: list(PUBLISHED).index(finding.table))
-        return findings + [judge_extension(engine, expectation) for expectation in quality.expectations]
+        return findings + [run_user_expectation(engine, expectation) for expectation in quality.expectations]
 
 
 def _attach_warcs(engine: Engine, batch: BatchContext, staged: Staged) -> None:

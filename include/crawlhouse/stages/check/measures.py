@@ -17,7 +17,7 @@ from crawlhouse.system.columns import Table
 COLUMNS = "the files have the declared columns"
 ROW_COUNT = "the files have the rows that were merged"
 KEY = "the key is unique"
-PROMISES = (COLUMNS, ROW_COUNT, KEY)  # readers rely on these, so nobody can waive them
+MANDATORY_CHECKS = (COLUMNS, ROW_COUNT, KEY)  # readers rely on these, so nobody can waive them
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ class ValueSet:
 
 
 def value_sets(engine: Engine, table: Table) -> list[ValueSet]:
-    """Any set is far smaller than the limit, so a stranger is never cut off."""
+    """Any allowed set is far smaller than the query's limit, so an unknown value is never missed."""
     sets = {column.name: list(column.values) for column in table.columns if column.values}
     sets |= {"outcome": [outcome.value for outcome in Outcome]} if table is FETCHES else {}
     distinct = 'SELECT DISTINCT "{0}" FROM {1} WHERE "{0}" IS NOT NULL LIMIT 1000'.format
@@ -76,8 +76,8 @@ def judge(measures: Sequence[Measure], sets: Sequence[ValueSet] = ()) -> list[Fi
         for row, measure in enumerate(measures)
     ]
     for each in sets:
-        strangers = [repr(value[:50]) for value in each.found if each.label(value) in unknown]
-        detail = raised or (f"found {', '.join(strangers[:5])}" if strangers else "")
+        unknown_values = [repr(value[:50]) for value in each.found if each.label(value) in unknown]
+        detail = raised or (f"found {', '.join(unknown_values[:5])}" if unknown_values else "")
         findings.append(
             Finding(
                 table=each.table, check=f"{each.column} is known", severity="error", passed=not detail, detail=detail

@@ -15,7 +15,7 @@ CHUNK_BYTES = 16_000_000
 CHUNK_ROWS = 500_000
 
 
-def judge_extension(engine: Engine, expectation: Expectation) -> Finding:
+def run_user_expectation(engine: Engine, expectation: Expectation) -> Finding:
     arguments = expectation.arguments.given()
     suite = [(expectation.type, arguments)]
     if expectation.arguments.regex:  # matched in DuckDB, as a pattern can keep Python's engine busy for ever
@@ -43,20 +43,20 @@ def _overall(expectation: Expectation, verdicts: list[Verdict]) -> tuple[bool, s
 
 def _chunks(engine: Engine, expectation: Expectation) -> Iterator[pa.Table]:
     form, column = EXPECTATION_TYPES[expectation.type], f'"{expectation.arguments.column}"'
-    if not form.holds:  # only its being there matters
+    if not form.holds:  # only whether it is null matters
         select = f"SELECT CASE WHEN {column} IS NOT NULL THEN 1::TINYINT END AS {column} FROM {expectation.table}"
     else:
         value = f"md5({column}::VARCHAR)" if expectation.type.endswith("unique") else column
         if regex := expectation.arguments.regex:
             value = f"regexp_matches({column}, {quote(regex)})"
         select = f"SELECT {value} AS {column} FROM {expectation.table} t WHERE t.{column} IS NOT NULL"
-    held: list[pa.RecordBatch] = []
+    chunk: list[pa.RecordBatch] = []
     size = rows = 0
     for batch in engine.db.sql(select).to_arrow_reader(2048):
-        held.append(batch)
+        chunk.append(batch)
         size, rows = size + batch.nbytes, rows + batch.num_rows
         if form.by_row and (size >= CHUNK_BYTES or rows >= CHUNK_ROWS):
-            yield pa.Table.from_batches(held)
-            held, size, rows = [], 0, 0
+            yield pa.Table.from_batches(chunk)
+            chunk, size, rows = [], 0, 0
     if rows:
-        yield pa.Table.from_batches(held)
+        yield pa.Table.from_batches(chunk)

@@ -1,4 +1,4 @@
-"""Great Expectations, loaded once for a process: quietly, and without the parts that the gate never uses."""
+"""Great Expectations, loaded once a process: quietly, and without the parts that the quality gate never uses."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _LOCK = threading.Lock()  # the library keeps its context, and the frame in it, 
 
 @dataclass(frozen=True)
 class Verdict:
-    """What the library made of one expectation."""
+    """The result of one expectation."""
 
     passed: bool
     raised: str | None
@@ -53,7 +53,7 @@ def validate(
 
 
 def preload() -> None:
-    """For a caller with time on its hands: the import takes seconds."""
+    """Imports Great Expectations ahead of its use, since that takes seconds."""
     with _LOCK:
         _load()
 
@@ -82,7 +82,7 @@ def _verdict(result: Any) -> Verdict:
 @cache
 def _load() -> tuple[Any, Any]:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read as the library is imported
-    with _collector_paused(), _postponed(_UNUSED):
+    with _gc_paused(), _lazy_imports(_UNUSED):
         import great_expectations as gx
         from great_expectations.data_context.types.base import (
             DataContextConfig,
@@ -99,7 +99,7 @@ def _load() -> tuple[Any, Any]:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def _gc_paused() -> Iterator[None]:
     """The import makes a great many objects that live for good, and looking for garbage among them is wasted."""
     was_enabled = gc.isenabled()
     gc.disable()
@@ -111,7 +111,7 @@ def _collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-class _StandIn(ModuleType):
+class _LazyModule(ModuleType):
     """Imports the real module when something of it is first used."""
 
     def __getattr__(self, attribute: str) -> Any:
@@ -126,12 +126,12 @@ class _StandIn(ModuleType):
 
 
 @contextmanager
-def _postponed(names: Sequence[str]) -> Iterator[None]:
-    """Imports of these within the block get a stand-in. `LazyLoader` will not do: an `import` statement wakes it."""
-    stand_ins = {name: _StandIn(name) for name in names if name not in sys.modules}
-    sys.modules.update(stand_ins)
+def _lazy_imports(names: Sequence[str]) -> Iterator[None]:
+    """Within the block, these modules are imported lazily. `LazyLoader` would load on an `import` statement."""
+    lazy_modules = {name: _LazyModule(name) for name in names if name not in sys.modules}
+    sys.modules.update(lazy_modules)
     try:
         yield
     finally:
-        for stand_in in stand_ins.values():
-            stand_in.withdraw()
+        for lazy_module in lazy_modules.values():
+            lazy_module.withdraw()

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 def maintain(
     lake: Lake, crawl_name: str, *, retention: RetentionSettings | None = None, grace: float = GRACE
 ) -> dict[str, int]:
-    """Without a `retention`, that of the crawl's last batch holds."""
+    """Without a `retention`, that of the crawl's last batch applies."""
     lake.exists()
     crawl, counts = lake.crawl(crawl_name), {}
     if (head := finish_copying(crawl)).deleting:
@@ -51,7 +51,7 @@ def maintain(
 
 
 def defined_retention(deployment: Deployment, crawl: str) -> RetentionSettings | None:
-    """What the crawl's definition says today, if it can be read. An idle crawl has no batch to bring a change in."""
+    """The retention in the current definition, if readable. An idle crawl has no batch to pick up a change."""
     with suppress(UserError):
         return find_definition(crawl, deployment.crawls).retention
     return None

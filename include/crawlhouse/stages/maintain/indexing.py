@@ -30,13 +30,13 @@ from crawlhouse.system.columns import Table
 from crawlhouse.tables import BATCHES, DOCUMENTS
 
 _RUN = 50_000  # documents in a file, unless one batch has more
-_STRETCH = 24 << 20  # bytes of text whose words are sorted at once
+_CHUNK_BYTES = 24 << 20  # bytes of text whose words are sorted at once
 _ROW_GROUP = 65_536
 _PLAIN = bytes(byte if byte > 127 or is_letter(chr(byte)) else ord(" ") for byte in range(256)).lower()
 
 
 def index_words(crawl: Crawl) -> int:
-    """Say how many documents were read. The newest file is built anew as batches join its run, until it is full."""
+    """Returns the number of documents read. The newest file is rebuilt as batches are added, until it is full."""
     stored, head = set(stored_keys(crawl)), crawl.log.read()  # in this order, so no later file is taken for outdated
     if not head.is_purge_done:
         return 0
@@ -78,18 +78,18 @@ def _write(engine: Engine, path: Path) -> int:
     with pq.ParquetWriter(
         path, POSTINGS, compression="zstd", use_dictionary=False, column_encoding="DELTA_BINARY_PACKED"
     ) as writer:
-        for stretch in _stretches(rows):
-            writer.write_table(_postings(stretch["text"].to_pylist(), len(ids)), _ROW_GROUP)
-            ids += stretch["id"].to_pylist()
+        for chunk in _chunks(rows):
+            writer.write_table(_postings(chunk["text"].to_pylist(), len(ids)), _ROW_GROUP)
+            ids += chunk["id"].to_pylist()
         writer.add_key_value_metadata({IDS: "".join(ids)})
     return len(ids)
 
 
-def _stretches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+def _chunks(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     taken, size = [], 0
     for batch in batches:
         taken.append(batch)
-        if (size := size + batch.nbytes) >= _STRETCH:
+        if (size := size + batch.nbytes) >= _CHUNK_BYTES:
             yield pa.Table.from_batches(taken)
             taken, size = [], 0
     if taken:

@@ -1,4 +1,4 @@
-"""Lets go of old raw bodies, except those of current versions."""
+"""Expires old raw bodies, except those of current versions."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from crawlhouse.stages.amend.erasure import erase_bodies
 
 
 def expire_bodies(crawl: Crawl, before: float) -> int:
-    """Delete each WARC file whose bodies have all expired, and blank the expired in the others. Say how many went."""
+    """Deletes WARC files whose bodies have all expired, blanks the other expired bodies, and counts them all."""
     if not (head := crawl.log.read()).is_purge_done or head.copying:  # the state would be ahead of the tables
         return 0
     key, expired = f"{crawl.folder}/expired.json", 0

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployment) -> Head:
-    """Queue new seeds, and judge the known URLs again if the rules have changed. With no change, write nothing."""
+    """Queues new seeds, and checks known URLs against the scope again if it has changed. Otherwise writes nothing."""
     require_secrets(definition, deployment)
     table = read_seeds(definition)
     if report := table.report():
@@ -61,7 +61,7 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
 
 
 def _digest(definition: Definition, deployment: Deployment, seeds: list[Seed]) -> str:
-    """Of everything that can hold a URL back or block it."""
+    """A hash of every setting and seed that can make a URL skipped or blocked."""
     digest = xxhash.xxh3_128(
         repr(
             (definition.scope, definition.extract.types, definition.politeness.user_agent, deployment.networks())

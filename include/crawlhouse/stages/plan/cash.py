@@ -1,4 +1,4 @@
-"""The `pagerank` ordering's part in the plan: the waiting URLs get their PageRank as their cash."""
+"""For the `pagerank` ordering: sets each queued URL's cash, its OPIC score, to its PageRank."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def cash_is_stale(crawl: Crawl, head: Head) -> bool:
 
 
 def renew_cash(crawl: Crawl) -> None:
-    """In a log entry of its own, unless another run changes the state first."""
+    """Commits the new cash in a log entry of its own, unless another run changes the state first."""
     update_ranks(crawl)
     head = crawl.log.read()
     if (ranks := head.ranks) is None or head.open:

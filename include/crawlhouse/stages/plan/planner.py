@@ -31,7 +31,7 @@ class BatchPlanner:
         self._engine, self._store, self._definition = engine, crawl.store, definition
         self._now, self._max_idle = now, max_idle
         self._shards = definition.batch.shards or cores()
-        # The definition may have changed in ways that need no second look at the known URLs.
+        # Some settings, such as budgets, can change without `admit` storing the new definition.
         attach_state(engine, {crawl: head.but(definition=definition.frozen())})
         engine.db.execute(f"CREATE MACRO score(queued) AS {ORDERINGS[definition.selection.order].sql('queued')}")
         # A topic's example pages get a batch of their own, as nothing can be ranked before they have been read.
@@ -55,7 +55,7 @@ class BatchPlanner:
         return next_at
 
     def assign(self, folder: str) -> int:
-        """Write the shards' files below `folder`, and say how many shards there are."""
+        """Writes the shards' files below `folder`, and returns the number of shards."""
         pages = self._pages_for_sites()
         hosts = [host for host in self.hosts if pages.get(host.site) != 0 or host.urls > host.fresh]
         shard_of = assign_shards(hosts, self._shards, self._definition.batch)
@@ -131,7 +131,7 @@ class BatchPlanner:
 
 
 def _fair_share(wants: list[int], total: int) -> int:
-    """The highest limit on each that keeps the sum within `total`: what small hosts leave goes to the large."""
+    """Max-min fairness: the highest limit for each host that keeps the sum within `total`."""
     for served, want in enumerate(sorted(wants)):
         if want * (len(wants) - served) > total:
             return max(1, total // (len(wants) - served))

@@ -1,4 +1,4 @@
-"""Deals sites out to shards. A site has one shard for the whole batch, which is all that politeness needs."""
+"""Assigns sites to shards. A site has one shard for the whole batch, which is all that politeness needs."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def _balanced(work: Mapping[str, float], shards: int) -> dict[str, int]:
 
 
 def _leaders(hosts: Iterable[ReadyHost]) -> dict[str, str]:
-    """For each site, the one that stands for its group: a site stays with those its robots.txt redirects through."""
+    """Union-find: maps each site to its group's leader. A site joins those that its robots.txt redirects through."""
     parents: dict[str, str] = {}
 
     def leader(site: str) -> str:

@@ -18,7 +18,7 @@ from crawlhouse.errors import CrawlhouseError, Quarantined, Superseded
 from crawlhouse.lake.batch import BatchContext, commit, finish_copying
 from crawlhouse.lake.head import Files, Staged, Ticket
 from crawlhouse.lake.lake import Lake
-from crawlhouse.lake.upkeep import keep_up
+from crawlhouse.lake.upkeep import run_upkeep
 from crawlhouse.tables import BATCHES, PUBLISHED
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ def publish(lake: Lake, ticket: Ticket) -> Published:
     done = head.commit_of(ticket.batch)
     assert done is not None
     try:
-        keep_up(crawl, head)
+        run_upkeep(crawl, head)
     except Exception as error:  # the batch is published, whatever went wrong here
         log.warning("The upkeep of %s failed, and is left to the next batch: %s", crawl.name, error)
     paths = {table: [lake.store.address(part) for part in crawl.parts(table, done)] for table in PUBLISHED}
@@ -56,7 +56,7 @@ def _commit(batch: BatchContext) -> None:
     if staged is None or staged.findings is None:
         raise CrawlhouseError(f"Batch {number} cannot be published until it has been checked.")
     stored = {file.key for file in batch.store.files(batch.crawl.warc_folder(number))}
-    batch.store.delete(stored - set(staged.warcs))  # of attempts that died before they could name them
+    batch.store.delete(stored - set(staged.warcs))  # left by attempts that died before they logged them
     key = f"{batch.open.folder}/batches-{uuid.uuid4().hex[:12]}.parquet"
     with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
         pq.write_table(_batch_row(batch, staged), Path(scratch, "row"), compression="zstd")

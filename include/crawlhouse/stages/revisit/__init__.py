@@ -17,7 +17,7 @@ from crawlhouse.stages.revisit.stored import chunks_of_pages, sample_of_pages
 
 
 def revisit(lake: Lake, definition: Definition, *, everything: bool = False) -> int:
-    """Say how many URLs now wait for a revisit."""
+    """Returns the number of URLs that now wait for a revisit."""
     crawl, now = lake.crawl(definition.name), time.time()
     head = crawl.log.read()
     revisits = head.revisits or Revisits(files=Files(keys=[], rows=0), rules_before=0)

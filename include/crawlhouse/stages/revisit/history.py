@@ -1,4 +1,4 @@
-"""How a visit to a page, or a new lastmod for it, adds to what is known. Each field has an entry for each page."""
+"""Updates pages' change history after a visit or a new lastmod. Each field has an entry for each page."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from crawlhouse.stages.revisit.rates import DAY, Flags, Floats, with_visit
 
 PROBE_AFTER, PROBE_WITHIN = 2 * DAY, 4 * DAY
 
-_LASTMOD_FORGETTING = 0.8  # at each visit: a host that starts to lie soon loses its credit
+_LASTMOD_FORGETTING = 0.8  # at each visit, so that a host whose lastmods turn wrong soon loses trust
 _MOVES_FORGETTING = 0.98  # at each new lastmod
 _UNSEEN_SHARE = 0.1  # a listing is blamed for a change only if it was read this near the end of the gap
 
@@ -67,6 +67,6 @@ def after_new_lastmod(dates: LastmodHistory, lastmod: Floats, at: Floats, listed
     )
 
 
-def is_honest(hits: Floats, errors: Floats) -> Flags:
-    """Of a host's lastmods. Those that never move score no hits, and those that always say now score errors."""
+def is_trusted(hits: Floats, errors: Floats) -> Flags:
+    """Whether a host's lastmods are trusted. Constant ones score no hits, and ones that always say now score errors."""
     return (hits >= 2) & (errors <= hits / 4)

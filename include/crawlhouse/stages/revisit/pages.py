@@ -1,4 +1,4 @@
-"""The URLs that may be revisited, as arrays, and what is believed of them."""
+"""The URLs that may be revisited, as arrays, with the estimates of their change rates."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from crawlhouse.stages.revisit import rates
-from crawlhouse.stages.revisit.history import is_honest
+from crawlhouse.stages.revisit.history import is_trusted
 from crawlhouse.stages.revisit.rates import DAY, Flags, Floats, Keys
 
 
@@ -42,29 +42,29 @@ class Pages:
         return self.evidence @ np.ones_like(rates.RATES) < 0
 
     @cached_property
-    def is_vouched_for(self) -> Flags:
-        return is_honest(self.host_hits, self.host_errors) & ~np.isnan(self.modified_at + self.listed_at)
+    def has_trusted_lastmod(self) -> Flags:
+        return is_trusted(self.host_hits, self.host_errors) & ~np.isnan(self.modified_at + self.listed_at)
 
     @cached_property
     def is_known_stale(self) -> Flags:
-        return self.is_vouched_for & (self.modified_at > self.visited_at)
+        return self.has_trusted_lastmod & (self.modified_at > self.visited_at)
 
     @cached_property
     def likelihood(self) -> Floats:
-        """Honest lastmods show more changes than visits do, and when they came, so they take the visits' place."""
-        evidence, dated = self.evidence.copy(), self.is_vouched_for
+        """Trusted lastmods show more changes than visits do, and their times, so they replace the visits' evidence."""
+        evidence, dated = self.evidence.copy(), self.has_trusted_lastmod
         quiet = (self.quiet + np.maximum(self.listed_at - self.dated_at, 0))[dated]
         evidence[dated] = rates.of_dated_changes(self.moves[dated], quiet / DAY)
         return np.exp(evidence, out=evidence)
 
     def unseen_days(self, now: float) -> Floats:
-        """For how long each could have changed with no word of it."""
-        known_at = np.where(self.is_vouched_for, np.maximum(self.visited_at, self.listed_at), self.visited_at)
+        """The days for which each page could have changed unnoticed."""
+        known_at = np.where(self.has_trusted_lastmod, np.maximum(self.visited_at, self.listed_at), self.visited_at)
         return np.maximum((now - known_at) / DAY, 0, dtype=np.float32)
 
     def crawl_priors(self) -> Floats:
         """A row for ordinary pages and one for hubs, taking these pages as a sample of the crawl."""
-        informed = self.is_vouched_for | self.is_revisited
+        informed = self.has_trusted_lastmod | self.is_revisited
         roles = ((~self.is_hub, rates.PAGE_GUESS), (self.is_hub, rates.HUB_GUESS))
         return np.array([rates.crawl_prior(self.likelihood[informed & role], guess) for role, guess in roles])
 

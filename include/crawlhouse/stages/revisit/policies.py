@@ -16,7 +16,7 @@ from crawlhouse.stages.revisit.rates import DAY, HOUR, RATES, Flags, Floats
 UNIFORM_INTERVAL = 7 * DAY
 HUB_CHANCE, PAGE_CHANCE = 0.05, 0.4  # of a change, that makes a visit due
 PAGE_REST = 6 * HOUR  # so that a page that differs at every visit is not asked for at every tick
-MAX_LISTING_WAIT = 2 * DAY  # for which a page waits for word from an honest listing
+MAX_LISTING_WAIT = 2 * DAY  # how long a page waits for a trusted sitemap or feed to report a change
 
 MAX_PROBES = 6
 _DOUBT = (0.35, 0.9)
@@ -68,7 +68,7 @@ class Optimal:
         # Each change to a hub stands for a new page, which is missing until the hub is read.
         days_gained += pages.is_hub * (beliefs @ RATES) * days**2 / 2
         is_likely = np.where(pages.is_hub, chance >= HUB_CHANCE, (chance >= PAGE_CHANCE) & (age >= PAGE_REST))
-        is_likely &= ~pages.is_vouched_for | (days >= MAX_LISTING_WAIT / DAY)
+        is_likely &= ~pages.has_trusted_lastmod | (days >= MAX_LISTING_WAIT / DAY)
         return Appraisal(
             worth=pages.importance * days_gained + listed_worth,
             is_due=is_likely | pages.is_known_stale | (listed_changes >= PAGE_CHANCE),
@@ -77,7 +77,7 @@ class Optimal:
 
     def _for_listings(self, pages: Pages, gains: Floats, chance: Floats) -> Floats:
         """For each listing, what news of its pages is worth after paying to visit them, and how many have changed."""
-        rows = np.flatnonzero(pages.is_vouched_for & ~pages.is_known_stale)
+        rows = np.flatnonzero(pages.has_trusted_lastmod & ~pages.is_known_stale)
         profits = np.maximum(np.outer(pages.importance[rows], 1 / RATES) - self._price, 0)
         keys, listing = np.unique(pages.listing_key[rows], return_inverse=True)
         sums = [np.bincount(listing, each) for each in (np.einsum("ij,ij->i", gains[rows], profits), chance[rows])]
@@ -93,6 +93,6 @@ class Optimal:
 def _wants_probe(pages: Pages, beliefs: Floats, age: Floats) -> Flags:
     """Rare visits cannot tell a daily page, which is not worth keeping up with, from a weekly one, which is."""
     is_fast = beliefs @ _IS_FAST
-    in_doubt = (is_fast >= _DOUBT[0]) & (is_fast <= _DOUBT[1]) & ~pages.is_vouched_for & ~pages.is_hub
+    in_doubt = (is_fast >= _DOUBT[0]) & (is_fast <= _DOUBT[1]) & ~pages.has_trusted_lastmod & ~pages.is_hub
     wanted: Flags = in_doubt & (pages.probes < MAX_PROBES) & (age >= PROBE_AFTER) & (age <= PROBE_WITHIN)
     return wanted

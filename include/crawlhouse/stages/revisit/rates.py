@@ -1,4 +1,4 @@
-"""What is believed of a page's change rate: a chance for each of a fixed ladder of rates.
+"""Bayesian estimates of a page's change rate: a probability for each rate in a fixed, geometric grid.
 
 A page's evidence is the log-likelihood of all its visits at each rate. It has the same size however long the history.
 """

@@ -16,18 +16,18 @@ from crawlhouse.stages.revisit.rates import DAY
 
 MAX_SAVED = 7 * DAY  # of budget that has gone unspent
 
-# Stale pages come to light in bursts, as listings are read. This much budget is kept for visits worth the price.
+# Stale pages are found in bursts, as listings are read. This much budget is kept for visits worth the price.
 _RESERVE = DAY
 # Pages that were first fetched together would reach `max_interval` together, and take all of the budget for days.
 _SPREAD = 0.3  # so a first revisit comes due early, by a share of up to this
 _PRICE_MEMORY = 3 * DAY
-# Duties go first, the latest ahead. The other visits have a lateness of 0.
+# Overdue visits and probes go first, the most overdue ahead. The other visits have a lateness of 0.
 _VISIT = np.dtype([("host_key", "u8"), ("url_key", "u8"), ("worth", "f8"), ("lateness", "f8")])
 
 
 @dataclass(frozen=True)
 class Account:
-    """What one tick leaves for the next."""
+    """The state of the revisit budget, which one tick passes to the next."""
 
     spent_until: float  # the budget that had accrued by this time is gone
     price: float = 0  # the worth of the best visit that has lately been passed over
@@ -43,13 +43,13 @@ def schedule(
         return np.concatenate([np.empty(0, _VISIT), *due]), Account(now)
 
     since = max(account.spent_until, now - max(MAX_SAVED, 2 * DAY / max(budget, 1)))
-    allowance = max(0, int((now - since) * budget / DAY + 1e-6))
-    if not allowance:
+    affordable = max(0, int((now - since) * budget / DAY + 1e-6))
+    if not affordable:
         return np.empty(0, _VISIT), Account(since, account.price)
-    offers = _best((_candidates(pages, policy, now, has_budget=True) for pages in chunks), allowance + 1)
+    offers = _best((_candidates(pages, policy, now, has_budget=True) for pages in chunks), affordable + 1)
     urgent = int(np.count_nonzero((offers["lateness"] > 0) | (offers["worth"] >= account.price)))
-    beyond_reserve = allowance - int(budget * _RESERVE / DAY)
-    visits, passed_over = np.split(offers, [min(allowance, max(urgent, beyond_reserve))])
+    beyond_reserve = affordable - int(budget * _RESERVE / DAY)
+    visits, passed_over = np.split(offers, [min(affordable, max(urgent, beyond_reserve))])
     seconds, price = len(visits) * DAY / budget, account.price
     if not passed_over["lateness"].any():
         price += (float(passed_over["worth"].max(initial=0)) - price) * min(1, seconds / _PRICE_MEMORY)

@@ -1,4 +1,4 @@
-"""Between a crawl's state in DuckDB and the arrays that the history and the scheduler work on."""
+"""Converts a crawl's state in DuckDB to the arrays that the history and the scheduler work on."""
 
 from __future__ import annotations
 
