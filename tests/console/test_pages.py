@@ -134,12 +134,12 @@ def test_an_open_batch_refuses_a_purge_even_one_that_has_started(console, site, 
     assert (answer.status_code, "Nothing was purged. Batch 9 is open" in answer.text) == (409, True)
     assert console.airflow.events == []
 
-    purge_job.run(crawl, Target("url", site.url("/")), purge_job.Job(author="ada", started_at=0, seen_at=0))
+    purge_job.run(crawl, Target("url", site.url("/")), purge_job.PurgeJob(author="ada", started_at=0, seen_at=0))
     assert "did not finish. Batch 9 of test is open" in console.get(f"{PAGES}/purge").text
 
 
 def test_a_purge_whose_process_died_says_so_and_can_be_finished(console, site, crawl):
-    job, target = purge_job.Job(author="ada", started_at=0, seen_at=0), Target("host", "example.org")
+    job, target = purge_job.PurgeJob(author="ada", started_at=0, seen_at=0), Target("host", "example.org")
     crawl.log.update("purge", lambda head: head.but(purges=[target.rule(head).but(step="forgotten")]))
     crawl.store.put(f"{crawl.folder}/purge-job.json", job.model_dump_json().encode())
     page = console.get(f"{PAGES}/purge").text

@@ -74,7 +74,7 @@ def test_going_on_gives_every_live_page_once(web, monkeypatch, most, seconds):
     monkeypatch.setattr(searching, "_FIRST_STEP", 1)
     rig, answers, place = web[1], [], None
     while not answers or place:
-        answers.append(search(rig.crawl, Query(), place, limit=most, seconds=seconds, clock=count().__next__))
+        answers.append(search(rig.crawl, Query(), place, most=most, seconds=seconds, clock=count().__next__))
         place = answers[-1].next and Cursor.parse(str(answers[-1].next))
     newest_first = rig.sql("SELECT url FROM pages ORDER BY batch DESC, fetched_at DESC")
     assert [(hit.url,) for answer in answers for hit in answer.hits] == newest_first
@@ -118,7 +118,7 @@ def test_a_page_has_each_of_its_versions_and_requests(web):
 @pytest.mark.parametrize("path", ["/", "/fruit", "/gone", "/twin-a"])
 def test_a_pages_links_are_the_current_ones(web, path):
     site, rig = web
-    page = read_page(rig.crawl, url := site.url(path), limit=2)
+    page = read_page(rig.crawl, url := site.url(path), most=2)
     for links, mine, other in ((page.links_in, "target", "source"), (page.links_out, "source", "target")):
         current = rig.column(f"SELECT {other} FROM current_links WHERE {mine} = ?", url)
         assert ([link.url for link in links.rows], links.total) == (current[:2], len(current))

@@ -49,7 +49,7 @@ def publish(crawl, *texts):
 
 
 def found(crawl, words):
-    hits = search(crawl, Query.typed(words), limit=1000, seconds=600).hits
+    hits = search(crawl, Query.typed(words), most=1000, seconds=600).hits
     return ["".join(piece.text for piece in hit.snippet) for hit in hits]
 
 
@@ -169,6 +169,6 @@ def test_going_on_through_a_partly_indexed_crawl_gives_every_match_once(crawl, m
     crawl.store.delete(stored_keys(crawl)[1:2])
     places, after = [], None
     while not places or after:
-        results = search(crawl, Query(("fox",)), after, limit=2, seconds=seconds)
+        results = search(crawl, Query(("fox",)), after, most=2, seconds=seconds)
         places, after = places + [hit.place for hit in results.hits], results.next
     assert ([place.batch for place in places], len(set(places))) == ([5, 3, 2, 1, 1, 1], 6)
