@@ -1,4 +1,11 @@
-"""WARC/1.1 records. Each is a gzip member of its own, so that an offset and a length are enough to read it back."""
+"""Writes WARC/1.1 records, and reads them with warcio.
+
+Each record is a gzip member of its own, so an offset and a length are enough to read it back.
+
+The writer is our own because it takes 0.26 ms of CPU time a page, where warcio 1.8's `WARCWriter` takes 2.4 ms. It
+compresses with ISA-L at level 1, so its records are 13% larger. Method: `time.process_time`, best of five passes over
+100 real pages of 30 to 100 kB, each written to memory as one gzipped response record.
+"""
 
 from __future__ import annotations
 
@@ -9,14 +16,20 @@ from base64 import b32encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from hashlib import sha1
 from http.client import responses
+from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
 from isal import isal_zlib
 from requests.structures import CaseInsensitiveDict
 
+from crawlhouse.system.sandbox_child import loading
+
 if TYPE_CHECKING:
+    from warcio.recordloader import ArcWarcRecord, ArcWarcRecordLoader
+
     from crawlhouse.web.http.client import Response
 
 _GZIP = 31
@@ -67,16 +80,34 @@ def info_record(filename: str, fields: Mapping[str, str]) -> bytes:
 
 
 def read_record(member: bytes) -> StoredResponse:
-    """Reads what `response_record` wrote. Raises ValueError for anything else, a damaged record included."""
-    try:
-        record = isal_zlib.decompress(member, _GZIP)
-    except isal_zlib.error as error:  # type: ignore[misc]
-        raise ValueError(f"not a whole WARC record: {error}") from None
-    fields, position = _read_head(record, 0)
-    if fields.get("WARC-Type") != "response":
+    """Reads a record that `response_record` wrote. Raises ValueError for anything else, a damaged record included."""
+    record = load_record(member)
+    if record.rec_type != "response":
         raise ValueError("not a WARC response record")
-    headers, position = _read_head(record, position)
-    return StoredResponse(fields["WARC-Target-URI"], headers, record[position : -len(_BLANK_LINE)])
+    # warcio's HTTP parser would trim the header values, even of no-break spaces, and they must come back exactly.
+    head, _, body = record.raw_stream.read().partition(_BLANK_LINE)
+    headers = CaseInsensitiveDict(line.split(": ", 1) for line in head.decode().split("\r\n")[1:])
+    return StoredResponse(record.rec_headers["WARC-Target-URI"], headers, body)
+
+
+def load_record(member: bytes) -> ArcWarcRecord:
+    """Parses one gzip member as a WARC record of any type. Raises ValueError if it is damaged or cut short."""
+    loader = _record_loader()
+    from warcio.exceptions import ArchiveLoadFailed
+
+    try:
+        # warcio's own decompression is slower, and raises no error for a bad checksum or a missing end.
+        stream = BytesIO(isal_zlib.decompress(member, _GZIP))
+        return loader.parse_record_stream(stream, known_format="warc", no_record_parse=True)
+    except (isal_zlib.error, ArchiveLoadFailed, EOFError) as error:  # type: ignore[misc]
+        raise ValueError(f"not a whole WARC record: {error}") from None
+
+
+@cache
+def _record_loader() -> ArcWarcRecordLoader:
+    with loading():  # a process that only writes records never imports warcio
+        from warcio.recordloader import ArcWarcRecordLoader
+    return ArcWarcRecordLoader()
 
 
 def _record(kind: str, timestamp: float, fields: Mapping[str, str], *block: bytes) -> bytes:
@@ -97,10 +128,3 @@ def _lines(fields: Iterable[tuple[str, str]]) -> str:
 
 def _digest(data: bytes) -> str:
     return "sha1:" + b32encode(sha1(data, usedforsecurity=False).digest()).decode()
-
-
-def _read_head(record: bytes, start: int) -> tuple[CaseInsensitiveDict[str], int]:
-    """The fields under the first line, and where the blank line after them ends."""
-    end = record.index(_BLANK_LINE, start)
-    fields = (line.partition(": ") for line in record[start:end].decode().split("\r\n")[1:])
-    return CaseInsensitiveDict({name: value for name, _, value in fields}), end + len(_BLANK_LINE)

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import re
 import shutil
 import struct
 import tempfile
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 
 from crawlhouse.errors import StoreError
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import Purged
+from crawlhouse.web.warc import load_record
 
 _GZIP_WITH_COMMENT = b"\x1f\x8b\x08\x10\x00\x00\x00\x00\x00\xff"
 _ROOM_FOR_HEADERS = 256
@@ -56,15 +58,20 @@ def blank_records(crawl: Crawl, key: str, records: Iterable[tuple[int, int]]) ->
 
 
 def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each response's URL in a WARC file, with its offset and length."""
+    """Each response's URL in a WARC file, with its offset and length. Raises ValueError if the file is damaged."""
+    from warcio.archiveiterator import WARCIterator
+    from warcio.exceptions import ArchiveLoadFailed
+
     with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
-        content, offset = memoryview(crawl.store.local(key, Path(scratch)).read_bytes()), 0
-    while offset < len(content):
-        member, end, record = zlib.decompressobj(31), offset, bytearray()
-        while not member.eof and end < len(content):
-            record += member.decompress(content[end : end + 65536])
-            end = min(len(content), end + 65536)
-        end -= len(member.unused_data)
-        if url := re.search(rb"\r\nWARC-Target-URI: (\S+)", record.partition(b"\r\n\r\n")[0]):
-            yield url[1].decode(), (offset, end - offset)
-        offset = end
+        content = crawl.store.local(key, Path(scratch)).read_bytes()
+    records, end = WARCIterator(BytesIO(content), no_record_parse=True), 0
+    with suppress(ArchiveLoadFailed):  # reported below, with the offset
+        for _ in records:
+            offset, length = records.get_record_offset(), records.get_record_length()
+            end = offset + length
+            # The iterator skips damage without an error, and a purge would then miss the records after it.
+            record = load_record(content[offset:end])
+            if record.rec_type == "response":
+                yield record.rec_headers["WARC-Target-URI"], (offset, length)
+    if end != len(content):
+        raise ValueError(f"{key} has no whole WARC record at offset {end}")
