@@ -16,7 +16,7 @@ from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
 
 # The last number goes up whenever a change to this package alters the text that a page gives.
-EXTRACTOR = f"trafilatura-{version('trafilatura')}/1"
+EXTRACTOR = f"trafilatura-{version('trafilatura')}/2"
 
 # Chinese and Japanese put no spaces between words, so each character counts as one, as word processors have it.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")

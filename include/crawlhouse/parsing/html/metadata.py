@@ -45,14 +45,15 @@ class PageType(Enum):
 def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
     metas = _metas_of(tree)
     things = list(_json_ld_of(tree))
-    language = _LANGUAGE.match(((tree.root and tree.root.attr("lang")) or metas.get("content-language", "")).lower())
+    declared = _LANGUAGE.match(((tree.root and tree.root.attr("lang")) or metas.get("content-language", "")).lower())
+    language = declared[1] if declared else None
     canonical = tree.select_one("link[rel~=canonical i][href]")
     description = metas.get("description") or metas.get("og:description", "")
     row = DocumentRow(
         title=next(filter(None, (one_line(title, _MAX_TITLE) for title in _titles_of(tree, metas))), None),
         description=one_line(description, _MAX_DESCRIPTION) or None,
-        language=language[1] if language else None,
-        published_at=next(filter(None, map(parse_date, _dates_of(tree, metas, things))), None),
+        language=language,
+        published_at=next(filter(None, (parse_date(date, language) for date in _dates_of(tree, metas, things))), None),
         canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
     )
     return row, _type_of(tree, metas, things)
