@@ -94,7 +94,7 @@ def test_an_article_loses_its_headline_and_captions():
 def test_shells_and_framesets():
     assert read("<div id=root></div><script src=a.js></script>").is_shell
     assert not read(f"{PROSE}<script src=a.js></script>").is_shell
-    assert read("<frameset><frame src=l></frameset>").frames == (f"{SITE}/l",)
+    assert read("<frameset><frame src=l></frameset>").frames == [f"{SITE}/l"]
 
 
 PIECES = st.sampled_from(
