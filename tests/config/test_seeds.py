@@ -90,6 +90,49 @@ def test_encodings(encoding):
     assert parse("url\ttag\n{A}\taño\n", encoding=encoding).seeds == [Seed(A, ("año",))]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("named", [None, "windows-1250"])
+def test_unicode_is_read_as_unicode_and_needs_no_note(encoding, named):
+    table = parse_seeds(f"url,tags\n{A},Łódź;東京\n".encode(encoding), "seeds.csv", named)
+    assert (table.seeds, table.report()) == ([Seed(A, ("Łódź", "東京"))], "")
+
+
+@pytest.mark.parametrize(
+    ("tag", "encoding"),
+    [
+        *((tag, "windows-1250") for tag in ("Łódź", "Wrocław", "Česko")),
+        *((tag, "windows-1252") for tag in ("Español", "Tromsø", "così", "naïve", "Straße", "São Paulo", "10 €")),
+        ("Москва", "windows-1251"),
+        ("ニュース", "Shift_JIS"),
+    ],
+)
+def test_a_legacy_encoding_is_guessed_and_reported(tag, encoding):
+    table = parse("url,tags\n{A}," + tag + "\n", encoding=encoding)
+    assert table.seeds == [Seed(A, (tag,))]
+    assert f"guessed: {encoding}." in table.report()
+    assert "`seeds_encoding`" in table.report()
+
+
+@pytest.mark.parametrize(
+    ("tag", "encoding"), [("東京", "cp932"), ("£5", "cp1252"), ("Plzeň", "cp1250"), ("Rīga", "cp1257")]
+)
+def test_a_definition_names_an_encoding_that_would_be_guessed_wrongly(tmp_path, tag, encoding):
+    (path := tmp_path / "seeds.csv.gz").write_bytes(gzip.compress(f"url,tags\n{A},{tag}\n".encode(encoding)))
+    table = read_seeds(Definition(name="a", seeds=str(path), seeds_encoding=encoding))
+    assert (table.seeds, table.report()) == ([Seed(A, (tag,))], "")
+
+
+def test_a_byte_order_mark_wins_even_in_a_damaged_file():
+    data = f"url,tags,note\n{A},Łódź,".encode("utf-8-sig") + b"\xff"
+    assert parse_seeds(data, "seeds.csv", "windows-1250").seeds == [Seed(A, ("Łódź",))]
+
+
+@pytest.mark.parametrize("name", ["klingon", "", "a\0", "base64", "rot13", "idna", "unicode_escape", "undefined"])
+def test_only_a_text_encoding_can_be_named(name):
+    with pytest.raises(ValueError, match="name of a text encoding"):
+        Definition(name="a", seeds="a.csv", seeds_encoding=name)
+
+
 def test_every_setting_with_decimal_commas():
     table = parse(
         "Delay (s);URL;Tags;Priority;Stay on;Max-Depth;maxPages;Enabled\n1,5;{A};x, y;0,25;Site;2,0;10.000;no"

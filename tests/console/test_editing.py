@@ -141,6 +141,25 @@ def test_a_table_that_two_crawls_read_is_not_written(console):
     assert (table.read_text(), len(seeds(console))) == ("url\na.test\n", 2)
 
 
+def test_a_named_encoding_applies_to_edits_and_uploads(console, file, tmp_path):
+    file.write_text("name: docs\nseeds: ours.csv\nseeds_encoding: cp1257\n")
+    (table := console.folder / "ours.csv").write_bytes(saved := "url,tags\na.test,Rīga\n".encode("cp1257"))
+    upload = ("more.csv", "url,tags\nb.test,Cēsis\n".encode("cp1257"))
+    console.post("/crawls/docs/seeds", seeds="url,tags\nc.test,東京", files={"table": upload})
+    (more := tmp_path / "more.csv").write_bytes("url,tags\nd.test,Liepāja\n".encode("cp1257"))
+    CliRunner().invoke(main, ["seeds", "docs", "--add-table", str(more)], env=console.deployment.environment())
+    assert [seed.tags for seed in seeds(console).values()] == [("Rīga",), ("東京",), ("Cēsis",), ("Liepāja",)]
+    assert table.read_bytes() == saved
+
+
+def test_an_edit_reports_the_encoding_that_it_guessed(console, file):
+    file.write_text("name: docs\nseeds: ours.csv\n")
+    (console.folder / "ours.csv").write_bytes("url,tags\na.test,Łódź\n".encode("cp1250"))
+    assert "guessed: windows-1250" in console.get("/crawls/docs/seeds").text
+    assert "guessed to be windows-1250" in console.post("/crawls/docs/seeds", seeds="b.test").text
+    assert seeds(console)["https://a.test/"].tags == ("Łódź",)
+
+
 def test_the_command_edits_a_table_in_place_with_its_own_columns_and_bad_rows(console, file):
     def command(*words):
         return CliRunner().invoke(main, ["seeds", "docs", *words], env=console.deployment.environment())

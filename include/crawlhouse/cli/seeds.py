@@ -39,7 +39,7 @@ def seeds(
         return SeedFile(DefinitionFile.at(location, deployment))
 
     new, off, on = _urls(added), _urls(disable), _urls(enable)
-    given = [parse_seeds(read_bytes(table, MAX_TABLE_BYTES), table) for table in tables]
+    given = [parse_seeds(read_bytes(table, MAX_TABLE_BYTES), table, current().legacy_encoding) for table in tables]
     if new or given:
         for table in given:
             _print_rejected(table)

@@ -104,7 +104,7 @@ def _file_text(path: str) -> str:
         raise UserError(f"{_SETTING} is neither a JSON object nor a file that can be read: {error.strerror}.") from None
     if len(data) > MAX_SECRETS_BYTES:
         raise UserError(f"The file in {_SETTING} has more than {MAX_SECRETS_BYTES:,} bytes.")
-    return decode_saved(data)
+    return decode_saved(data).text
 
 
 def _parsed(text: str) -> object:

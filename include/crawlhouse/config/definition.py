@@ -8,6 +8,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlhouse.config.quality import QualitySettings
+from crawlhouse.config.saved_text import check_encoding
 from crawlhouse.config.sites import SiteName, SiteSettings
 from crawlhouse.config.values import Count, Duration, Factor, OneOrMany, Schedule, Section, Size
 from crawlhouse.urls import normalize
@@ -264,6 +265,11 @@ class Definition(Section):
     )
     seeds: tuple[str, ...] | str = Field(
         description="A list of URLs, or a table: a path relative to this file, or `s3://`. Read again at each batch."
+    )
+    seeds_encoding: Annotated[str, AfterValidator(check_encoding)] | None = Field(
+        default=None,
+        description="The encoding of seed tables that are not Unicode, such as `windows-1250`. With null, it is "
+        "guessed. It also applies to uploaded tables. A table in UTF-8, UTF-16 or UTF-32 is always read as such.",
     )
     schedule: Schedule | None = Field(
         default="@hourly", description="When Airflow runs the crawl: a cron line or a preset. Null is only on request."

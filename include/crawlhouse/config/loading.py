@@ -44,7 +44,7 @@ def parse_definition(text: str | bytes, source: str) -> Definition:
     if len(data) > MAX_DEFINITION_BYTES:
         raise UserError(f"{source} has more than {MAX_DEFINITION_BYTES:,} bytes; put long lists in a seed table")
     try:
-        outline = YamlOutline(decode_saved(data))
+        outline = YamlOutline(decode_saved(data).text)
     except InvalidYaml as error:
         raise invalid(source, [error.fault]) from None
     return validated(outline.values, source, outline.line_of, outline.faults)
@@ -149,7 +149,7 @@ def _load_folder(crawls: str) -> dict[str, Definition | BrokenDefinition]:
 def _intended_name(location: str) -> str:
     """The name that a broken file gives itself, so that its crawl keeps its place in Airflow; else the file's."""
     with suppress(UserError, StoreError, ValueError):
-        if match := _NAME_LINE.search(decode_saved(read_bytes(location, MAX_DEFINITION_BYTES))):
+        if match := _NAME_LINE.search(decode_saved(read_bytes(location, MAX_DEFINITION_BYTES)).text):
             return check_name(match[1])
     return _valid_name(PurePosixPath(location).stem, "crawl")
 

@@ -54,7 +54,7 @@ class DefinitionFile:
 
     @property
     def text(self) -> str:
-        return decode_saved(self.content)
+        return decode_saved(self.content).text
 
     @property
     def version(self) -> str:

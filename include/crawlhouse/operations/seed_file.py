@@ -1,7 +1,7 @@
 """Adding seeds and switching them off.
 
-A plain CSV beside the definition is edited in place, with its own columns and its bad rows kept. Any other table may be
-another crawl's or another program's, so it is never written: its seeds are copied to a table of the crawl's own.
+A plain UTF-8 CSV beside the definition is edited in place, and keeps its own columns and its rejected rows. Any other
+table may belong to another crawl or program, so it is never written: its seeds are copied to a new UTF-8 table.
 """
 
 from __future__ import annotations
@@ -31,9 +31,12 @@ _parsed = lru_cache(maxsize=2)(parse_seeds)  # a long table is paged through, an
 class Edit:
     seeds: int  # that were added or switched
     moved_to: str | None = None
+    guessed_encoding: str | None = None  # of the table that the seeds were copied from
 
     def describe(self, verb: str) -> str:
         moved = f" The crawl now reads its seeds from {self.moved_to}." if self.moved_to else ""
+        if self.guessed_encoding:
+            moved += f" Check its letters: the old table's encoding was guessed to be {self.guessed_encoding}."
         return f"{self.seeds:,} {'seed' if self.seeds == 1 else 'seeds'} {verb}.{moved}"
 
 
@@ -42,7 +45,10 @@ class SeedFile:
         self._file, definition = file, file.parsed()
         self.location = definition.seeds if isinstance(definition.seeds, str) else None
         self._content = read_bytes(self.location, MAX_TABLE_BYTES) if self.location else b""
-        self.table: SeedTable = _parsed(self._content, self.location) if self.location else read_seeds(definition)
+        self.legacy_encoding = definition.seeds_encoding
+        self.table: SeedTable = (
+            _parsed(self._content, self.location, self.legacy_encoding) if self.location else read_seeds(definition)
+        )
 
     def add(self, seeds: Sequence[Seed]) -> Edit:
         """A URL that is there already stays as it is."""
@@ -76,14 +82,14 @@ class SeedFile:
             return Edit(changed)
         name = write_own_table(self._file.name, self._file.location, as_table(wanted, self.table))
         self._file.save(self._file.with_seeds(name), self._file.version)
-        return Edit(changed, name)
+        return Edit(changed, name, self.table.guessed_encoding)
 
     def _edited(self, change: Callable[[_Rows], None], wanted: list[Seed]) -> bytes | None:
         """None unless the table is plain enough to read back as exactly what is wanted."""
         with suppress(ValueError, csv.Error):
             rows = _Rows(list(csv.reader(io.StringIO(self._content.decode("utf-8-sig"), newline=""))))
             change(rows)
-            if _parsed(content := rows.content(), str(self.location)).seeds == wanted:
+            if _parsed(content := rows.content(), str(self.location), self.legacy_encoding).seeds == wanted:
                 return content
         return None
 

@@ -1,4 +1,8 @@
-"""Decodes as a browser does: by byte order mark, then header, then what the page declares, then by guessing."""
+"""Chooses a body's charset in the HTML standard's order: byte order mark, header, declaration, then detection.
+
+turbohtml does the detection and the decoding. This module adds the two steps of the standard that turbohtml lacks: the
+`charset` of the Content-Type header, and the XML declaration.
+"""
 
 import re
 
@@ -7,7 +11,6 @@ from turbohtml.detect import detect
 
 from crawlhouse.parsing.text.strings import clean
 
-_BOMS = {b"\xef\xbb\xbf": "UTF-8", b"\xff\xfe": "UTF-16LE", b"\xfe\xff": "UTF-16BE"}
 _IN_HEADER = re.compile(r"""charset\s*=\s*["']?\s*([\w:.-]+)""", re.IGNORECASE | re.ASCII)
 _IN_XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,200}?encoding\s*=\s*["']([\w:.-]+)""")
 
@@ -25,7 +28,7 @@ def parse_html(body: bytes, content_type: str | None, *, scripting: bool = False
             allow_declarative_shadow_roots=False,
         )
 
-    tree = parse(charset_of_bom(body) or _charset_of_header(content_type))
+    tree = parse(_charset_of_header(content_type))
     if tree.encoding_confidence == "tentative" and (declaration := _IN_XML_DECLARATION.match(body)):
         declared = _charset_named(declaration[1].decode())
         # A declaration that could be read as ASCII is not in UTF-16, whatever it says.
@@ -41,14 +44,15 @@ def decode_text(body: bytes, content_type: str | None) -> tuple[str, str]:
 
 
 def declared_charset(xml: bytes, content_type: str | None) -> str | None:
-    """What the header, or else the declaration, says of XML that is known not to be in UTF-16."""
+    """The charset that the header, or else the XML declaration, names. The caller has ruled out UTF-16."""
     declaration = _IN_XML_DECLARATION.match(xml.lstrip())
     charset = _charset_of_header(content_type) or (_charset_named(declaration[1].decode()) if declaration else None)
     return None if charset and charset.startswith("UTF-16") else charset
 
 
 def charset_of_bom(body: bytes) -> str | None:
-    return _BOMS.get(body[:3]) or _BOMS.get(body[:2])
+    match = detect(body[:3])
+    return match.encoding.removesuffix("-SIG") if match.bom and match.encoding else None
 
 
 def _charset_of_header(content_type: str | None) -> str | None:

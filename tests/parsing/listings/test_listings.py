@@ -59,6 +59,13 @@ def test_a_sitemap_is_known_whatever_its_form_and_label(body):
     assert (paths(found), found.links.kinds, found.lastmods) == (["/%C3%A9"], ["entry"], [MAY_DAY])
 
 
+@pytest.mark.parametrize("title", ["£5 off", "año", "Tromsø", "é", "“Þú”"])
+def test_a_feed_that_claims_utf8_may_hold_windows_1252(title):
+    item = f"<item><title>{title}</title><link>{SITE}/{{}}</link></item>".format
+    body = b"<rss>" + item(1).encode() + item(2).encode("cp1252")
+    assert look(body, "text/xml; charset=utf-8").links.anchors == [title, title]
+
+
 def test_an_index_lists_sitemaps():
     found = look(f"<sitemapindex><sitemap><loc>{SITE}/1?a&copy=2&amp;b</loc><lastmod>0000-00-00</lastmod></sitemap>")
     assert (paths(found), found.links.kinds, found.lastmods) == (["/1?a&copy=2&b"], ["sitemap"], [None])

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import time, timedelta
 from io import BytesIO
 
@@ -37,9 +37,10 @@ class Sheet:
     unreadable: list[RejectedRow] = field(default_factory=list)
     # In text, a separator that lacks its quotes shifts the cells after it.
     cells_may_shift: bool = False
+    guessed_encoding: str | None = None
 
 
-def read_sheets(data: bytes, filename: str) -> list[Sheet]:
+def read_sheets(data: bytes, filename: str, legacy_encoding: str | None) -> list[Sheet]:
     """A workbook's visible sheets, or the one sheet of any other format."""
     if data.startswith(_GZIP):
         data, filename = _gunzip(data, filename), filename.removesuffix(".gz")
@@ -47,14 +48,18 @@ def read_sheets(data: bytes, filename: str) -> list[Sheet]:
         return _workbook(data, filename)
     if data.startswith(_PARQUET):
         return [Sheet(_parquet_rows(data, filename))]
-    text = _INVISIBLE.sub("", decode_saved(data))
+    text, guessed_encoding = decode_saved(data, legacy_encoding)
+    return [replace(_text_sheet(_INVISIBLE.sub("", text), filename), guessed_encoding=guessed_encoding)]
+
+
+def _text_sheet(text: str, filename: str) -> Sheet:
     is_binary = "\0" in text and len(_CONTROL.findall(start := text[:4096])) > max(4, len(start) / 50)
     if is_binary or text.startswith(("%PDF", "{\\rtf")) or re.match(r"\s*<(?:!doctype|html|\?xml)", text, re.I):
         raise UserError(f"{filename} is not a seed table: save it as a list, CSV, TSV, xlsx, Parquet or JSON Lines")
     text = text.replace("\0", "\ufffd")
     if _JSON_START.match(text) or filename.lower().endswith((".jsonl", ".ndjson")):
-        return [_json_sheet(text, filename)]
-    return [Sheet(text_rows(text, filename.lower().endswith((".csv", ".tsv"))), cells_may_shift=True)]
+        return _json_sheet(text, filename)
+    return Sheet(text_rows(text, filename.lower().endswith((".csv", ".tsv"))), cells_may_shift=True)
 
 
 def _cell(value: object) -> str:

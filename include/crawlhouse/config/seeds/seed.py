@@ -37,6 +37,7 @@ class SeedTable:
     seeds: list[Seed]
     rejected: list[RejectedRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    guessed_encoding: str | None = None
 
     def report(self, limit: int | None = None) -> str:
         """The bad rows, one a line (all, or the first `limit`), then the notes. Empty if all is well."""

@@ -30,7 +30,7 @@ def read_seeds(definition: Definition) -> SeedTable:
     """A crawl's seeds as they are now. Raises UserError if they cannot be read, or no row is good."""
     if isinstance(definition.seeds, str):
         source = definition.seeds
-        table = parse_seeds(_read_table(source), source)
+        table = parse_seeds(_read_table(source), source, definition.seeds_encoding)
     else:
         source = f"The seed list of {definition.name}"
         rows = (Row(number, [url.strip()]) for number, url in enumerate(definition.seeds, start=1))
@@ -40,18 +40,23 @@ def read_seeds(definition: Definition) -> SeedTable:
     return table
 
 
-def parse_seeds(data: bytes, filename: str) -> SeedTable:
+def parse_seeds(data: bytes, filename: str, legacy_encoding: str | None = None) -> SeedTable:
     """The good and bad rows of a seed table. Raises UserError only if the file as a whole is unreadable."""
-    tables = [_lay_out(sheet) for sheet in read_sheets(data, filename)]
+    tables = [_lay_out(sheet) for sheet in read_sheets(data, filename, legacy_encoding)]
     if not tables:
         return SeedTable([])
     chosen = max(tables, key=lambda table: (table.layout.has_urls, table.layout.names_its_columns()))
-    others = [
+    notes = chosen.layout.notes() + [
         f"The sheet {table.sheet.name!r} also has URLs, but only {chosen.sheet.name!r} is read."
         for table in tables
         if table is not chosen and table.layout.has_urls
     ]
-    return replace(_collect(chosen), notes=chosen.layout.notes() + others)
+    if guessed_encoding := chosen.sheet.guessed_encoding:
+        notes.append(
+            f"The table is not Unicode, so its encoding was guessed: {guessed_encoding}. If its letters look wrong, "
+            "save it as UTF-8, or name its encoding with `seeds_encoding` in the crawl's definition."
+        )
+    return replace(_collect(chosen), notes=notes, guessed_encoding=guessed_encoding)
 
 
 def _read_table(location: str) -> bytes:

@@ -26,8 +26,9 @@ def seeds(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
 @router.post("/crawls/{crawl}/seeds")
 def add(screen: CrawlScreen, form: Fields) -> Response:
     try:
-        given = given_seeds(form)
-        edit = SeedFile(screen.definition_file()).add(given.seeds)
+        seed_file = SeedFile(screen.definition_file())
+        given = given_seeds(form, seed_file.legacy_encoding)
+        edit = seed_file.add(given.seeds)
     except CrawlhouseError as error:
         return render_seeds(screen, fault=str(error), typed=form.text("seeds"))
     screen.record("add seeds", said := edit.describe("added"))
@@ -45,10 +46,10 @@ def switch(screen: CrawlScreen, form: Fields) -> Response:
     return screen.redirect("seeds", edit.describe(verb), q=form.text("q"), page=form.text("page"))
 
 
-def given_seeds(form: Form) -> SeedTable:
+def given_seeds(form: Form, legacy_encoding: str | None = None) -> SeedTable:
     """Those pasted and those uploaded. Raises UserError if no row is good."""
     sources = [(form.text("seeds").encode(errors="replace"), "What was pasted"), form.file("table")]
-    tables = [parse_seeds(*source) for source in sources if source and source[0].strip()]
+    tables = [parse_seeds(*source, legacy_encoding) for source in sources if source and source[0].strip()]
     given = SeedTable(
         list({seed.url: seed for table in tables for seed in table.seeds}.values()),
         [row for table in tables for row in table.rejected],

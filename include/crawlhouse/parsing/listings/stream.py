@@ -3,16 +3,21 @@
 import codecs
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from gzip import BadGzipFile, GzipFile
 from io import BytesIO
 from itertools import chain
+
+from turbohtml.detect import Detection, detect
 
 from crawlhouse.parsing.charset import charset_of_bom, declared_charset
 
 MAX_BYTES = 50 * 1024 * 1024  # inflated, as in the sitemap protocol
 
 _CHUNK_BYTES = 64 * 1024
-_UTF16_WITHOUT_BOM = {b"<\0": "UTF-16LE", b"\0<": "UTF-16BE"}
+_UTF16_WITHOUT_BOM = {b"<\0": "UTF-16LE", b"\0<": "UTF-16BE"}  # as in appendix F of the XML standard
+# Feeds that claim UTF-8 often hold Windows-1252. One value is too short for a choice among more charsets.
+_UTF8_OR_WESTERN = Detection(allowed=frozenset({"UTF-8", "windows-1252"}))
 
 
 class ListingStream:
@@ -30,20 +35,22 @@ class ListingStream:
         self.head = head
         self._rest = chunks
         self._content_type = None if is_gzip else content_type
-        self._charset = "UTF-8" if marked else None
+        self._is_transcoded = marked is not None
 
     def __iter__(self) -> Iterator[bytes]:
         return chain([self.head], self._rest)
 
     def decode(self, value: bytes) -> str:
-        """The text of a piece of the stream."""
+        """Decodes one value from the stream, such as a URL or a title."""
         if value.isascii():
             return value.decode()
-        self._charset = self._charset or declared_charset(self.head, self._content_type) or "UTF-8"
-        try:
-            return value.decode("utf-8" if self._charset == "UTF-8" else f"whatwg-{self._charset}")
-        except UnicodeDecodeError:
-            return value.decode("whatwg-windows-1252")
+        if self._charset != "UTF-8":
+            return value.decode(f"whatwg-{self._charset}")
+        return value.decode(detect(value, _UTF8_OR_WESTERN).codec or "whatwg-windows-1252")
+
+    @cached_property
+    def _charset(self) -> str:
+        return (None if self._is_transcoded else declared_charset(self.head, self._content_type)) or "UTF-8"
 
     def _inflated(self, body: bytes) -> Iterator[bytes]:
         chunk = bytearray()
