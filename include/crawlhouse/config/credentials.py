@@ -1,4 +1,4 @@
-"""The deployment's secrets and its proxy. No repr or message here shows a value."""
+"""Parses the deployment's secrets and proxy settings. No repr or error message here shows a secret value."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def _basic(user: str, password: str) -> str:
 
 
 class Secret(Section):
-    """What logs the crawler in at one origin."""
+    """The credentials for one origin."""
 
     origin: Annotated[str, AfterValidator(_origin)]
     user: Text = Field("", repr=False)
@@ -64,7 +64,7 @@ class Secret(Section):
         return {**self.headers, "Authorization": f"Bearer {self.bearer}"} if self.bearer else self.headers
 
     def hidden_values(self) -> set[str]:
-        """What must not be shown. A user with no password is an API key, and so is the last word of `Token abc`."""
+        """The values to redact. A user with no password is an API key, and so is the last word of `Token abc`."""
         sent = [*self.all_headers().values(), *self.cookies.values()]
         return {self.password or self.user, *sent, *(value.rpartition(" ")[2].strip('"') for value in sent)} - {""}
 
@@ -74,7 +74,7 @@ def secret_from(values: object, source: str) -> Secret:
         return Secret.model_validate(values)
     except ValidationError as error:
         fault = error.errors()[0]
-    # Only our own keys are named: a slip in the punctuation turns a value into a key.
+    # Only our own keys are named: a typing error can turn a secret value into a key.
     if fault["type"] in ("extra_forbidden", "model_type"):
         raise UserError(f"{source} should be a mapping with no other keys than {_KEYS}.")
     reason = "is required" if fault["type"] == "missing" else re.sub(r"^(Value error,|Input) ", "", fault["msg"])

@@ -90,7 +90,7 @@ class ScopeSettings(Section):
 
     stay_on: StayOn = Field(
         default="host",
-        description="How far links may lead from a seed: its path's `prefix`, its `host` (with the www twin), "
+        description="How far links may lead from a seed: its path's `prefix`, its `host` (with or without `www.`), "
         "its `site` (the registered domain), or `any` host.",
     )
     max_depth: Count | None = Field(default=None, ge=0, description="The most links from a seed. A redirect adds none.")
@@ -155,18 +155,21 @@ class PolitenessSettings(Section):
 class FetchSettings(Section):
     """The limits on requests."""
 
-    timeout: Duration = Field(default=30.0, gt=0, description="The time for a whole request, however slowly it drips.")
+    timeout: Duration = Field(
+        default=30.0, gt=0, description="The time for a whole request, however slowly it arrives."
+    )
     max_bytes: Size = Field(default=20_000_000, description="The largest body that is read: bytes, or such as `10MB`.")
     connections: Count = Field(
         default=1024,
         ge=1,
         le=10_000,
-        description="The most requests in flight in one shard. All but 256 are for those that have stalled for 2 s.",
+        description="The most open requests in one shard. At most 256 are active. A request that has stalled for 2 s "
+        "no longer counts as active, up to this total.",
     )
 
 
 class BatchSettings(Section):
-    """How the work is sliced."""
+    """How the work is split into batches and shards."""
 
     duration: Duration = Field(
         default=600.0, gt=0, description="A shard's fetching time: no request starts later, and those in flight finish."
@@ -279,7 +282,7 @@ class Definition(Section):
         default=PolitenessSettings(), description="How the crawler treats each host."
     )
     fetch: FetchSettings = Field(default=FetchSettings(), description="The limits on requests.")
-    batch: BatchSettings = Field(default=BatchSettings(), description="How the work is sliced.")
+    batch: BatchSettings = Field(default=BatchSettings(), description="How the work is split into batches and shards.")
     selection: SelectionSettings = Field(default=SelectionSettings(), description="Which URLs are fetched first.")
     extract: ExtractSettings = Field(default=ExtractSettings(), description="How bodies become documents.")
     revisit: RevisitSettings = Field(default=RevisitSettings(), description="When pages are fetched again.")
@@ -297,7 +300,7 @@ class Definition(Section):
         return self
 
     def frozen(self) -> dict[str, object]:
-        """As the commit log keeps it. The seeds are stored as a table, so a long list of them is not repeated."""
+        """The definition as the commit log stores it. A list of seeds is left out, as seeds have their own table."""
         return self.model_dump(mode="json") | {"seeds": self.seeds if isinstance(self.seeds, str) else "(listed)"}
 
     @field_validator("seeds", mode="before")
@@ -312,7 +315,7 @@ class Definition(Section):
         for number, seed in enumerate(seeds, start=1):
             if not isinstance(seed, str):
                 raise ValueError(f"item {number} should be a URL; for settings on each seed, use a seed table")
-            # The definition is copied into the lake with each batch, and a password must not be.
+            # The definition is copied into the lake with each batch, so it must not hold a password.
             if CREDENTIALS.match(seed):
                 raise ValueError(f"item {number} holds a user name or password, which a seed cannot")
         return tuple(seeds)

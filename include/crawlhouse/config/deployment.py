@@ -84,7 +84,7 @@ class Deployment(BaseModel):
         return Proxy.parse(self.proxy.get_secret_value()) if self.proxy else None
 
     def named_secrets(self) -> dict[str, Secret]:
-        """Read when asked for, so that a machine that fetches nothing needs no copy of their file."""
+        """Reads the secrets on demand, so a machine that fetches nothing does not need their file."""
         return read_secrets(self.secrets.get_secret_value())
 
     def networks(self) -> tuple[Network, ...]:

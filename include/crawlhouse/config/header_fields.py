@@ -1,4 +1,4 @@
-"""The headers and cookies that a person may ask to have sent. No message here repeats a value: it may be a secret."""
+"""Validates the headers and cookies in settings. Error messages never repeat a value, because it may be a secret."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ MAX_VALUE_LENGTH = 8192
 
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]{1,200}", re.ASCII)
 _PRINTABLE = re.compile(r"[ -~]*")
-_CRAWLERS_OWN = re.compile(
+_RESERVED_HEADER = re.compile(
     r"host|connection|keep-alive|te|trailer|upgrade|expect|range|accept-encoding|(content|transfer)-(length|encoding)"
     r"|if-(match|none-match|modified-since|unmodified-since|range)|proxy-connection"
 )
@@ -31,7 +31,7 @@ def _name(name: str) -> str:
 def _header_name(name: str) -> str:
     if reason := _SET_ELSEWHERE.get(_name(name).lower()):
         raise ValueError(reason)
-    if _CRAWLERS_OWN.fullmatch(name.lower()):
+    if _RESERVED_HEADER.fullmatch(name.lower()):
         raise ValueError("is a header that only the crawler sets")
     return name
 

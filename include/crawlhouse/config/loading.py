@@ -1,4 +1,4 @@
-"""Finding and loading crawl definitions."""
+"""Finds, loads and lists crawl definitions, builds one from URLs, and overrides its settings."""
 
 from __future__ import annotations
 
@@ -59,17 +59,21 @@ def load_definition(location: str) -> Definition:
 
 
 def list_definitions(crawls: str) -> list[Definition | BrokenDefinition]:
-    """One entry for each YAML file in a folder. Files that share a name are all broken, since none has more right."""
+    """One entry for each YAML file in a folder. Files that give the same crawl name are all listed as broken."""
     loaded = _load_folder(crawls)
-    holders = _holders(loaded)
-    taken = {entry.name for entry in loaded.values() if isinstance(entry, Definition) and len(holders[entry.name]) == 1}
+    locations = _locations_by_name(loaded)
+    taken = {
+        entry.name for entry in loaded.values() if isinstance(entry, Definition) and len(locations[entry.name]) == 1
+    }
     listed: list[Definition | BrokenDefinition] = []
     for location, entry in loaded.items():
-        if isinstance(entry, Definition) and len(holders[entry.name]) == 1:
+        if isinstance(entry, Definition) and len(locations[entry.name]) == 1:
             listed.append(entry)
             continue
-        message = entry.message if isinstance(entry, BrokenDefinition) else _clash(entry.name, holders[entry.name])
-        taken.add(name := _unused(entry.name, taken))
+        message = (
+            entry.message if isinstance(entry, BrokenDefinition) else _name_conflict(entry.name, locations[entry.name])
+        )
+        taken.add(name := _unused_name(entry.name, taken))
         listed.append(BrokenDefinition(name, location, message))
     return listed
 
@@ -82,12 +86,14 @@ def locate_definition(crawl: str, crawls: str) -> str:
     if "/" in crawl or (crawl.lower().endswith(SUFFIXES) and os.path.isfile(path)):
         return crawl if "://" in crawl else path
     loaded = _load_folder(crawls)
-    holders = _holders(loaded).get(crawl, [])
-    if len(holders) > 1:
-        raise UserError(_clash(crawl, holders))
+    locations = _locations_by_name(loaded).get(crawl, [])
+    if len(locations) > 1:
+        raise UserError(_name_conflict(crawl, locations))
     broken = [location for location, entry in loaded.items() if entry.name == crawl]
-    filed = [location for location in loaded if crawl in (PurePosixPath(location).stem, PurePosixPath(location).name)]
-    if found := holders or broken or filed or ([path] if os.path.isfile(path) else []):
+    by_filename = [
+        location for location in loaded if crawl in (PurePosixPath(location).stem, PurePosixPath(location).name)
+    ]
+    if found := locations or broken or by_filename or ([path] if os.path.isfile(path) else []):
         return found[0]
     names = sorted({entry.name for entry in loaded.values()})
     if near := get_close_matches(crawl.lower(), names, n=1):
@@ -154,15 +160,15 @@ def _intended_name(location: str) -> str:
     return _valid_name(PurePosixPath(location).stem, "crawl")
 
 
-def _holders(loaded: Mapping[str, Definition | BrokenDefinition]) -> dict[str, list[str]]:
-    holders = defaultdict(list)
+def _locations_by_name(loaded: Mapping[str, Definition | BrokenDefinition]) -> dict[str, list[str]]:
+    locations = defaultdict(list)
     for location, entry in loaded.items():
         if isinstance(entry, Definition):
-            holders[entry.name].append(location)
-    return holders
+            locations[entry.name].append(location)
+    return locations
 
 
-def _clash(name: str, locations: Sequence[str]) -> str:
+def _name_conflict(name: str, locations: Sequence[str]) -> str:
     return f"{' and '.join(locations)} share the name {name!r}. Give each crawl a name of its own."
 
 
@@ -173,6 +179,6 @@ def _valid_name(text: str, prefix: str) -> str:
     return name[:MAX_NAME_LENGTH].rstrip("-.")
 
 
-def _unused(name: str, taken: set[str]) -> str:
+def _unused_name(name: str, taken: set[str]) -> str:
     numbered = (f"{name[: MAX_NAME_LENGTH - 10]}-{number}" for number in count(2))
     return next(other for other in numbered if other not in taken) if name in taken else name

@@ -37,7 +37,7 @@ def s3_client() -> Any:
     return boto3.Session().client("s3", config=Config(retries={"mode": "standard"}, max_pool_connections=32))
 
 
-# A forked child must not talk over its parent's connections.
+# A forked child must not share its parent's connections.
 os.register_at_fork(after_in_child=s3_client.cache_clear)
 
 
@@ -56,7 +56,7 @@ def resolve(base: str, relative: str) -> str:
 
 def read_bytes(location: str, limit: int) -> bytes:
     """A whole file, which is refused if it has more than `limit` bytes."""
-    with _explained(location):
+    with _translate_errors(location):
         if is_s3(location):
             bucket, key = split_s3(location)
             reply = s3_client().get_object(Bucket=bucket, Key=key)
@@ -72,7 +72,7 @@ def read_bytes(location: str, limit: int) -> bytes:
 
 def list_files(location: str) -> list[str]:
     """The locations of the files directly in a folder, sorted. A missing folder has none."""
-    with _explained(location):
+    with _translate_errors(location):
         if is_s3(location):
             bucket, prefix = split_s3(location.rstrip("/") + "/")
             pages = s3_client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, Delimiter="/")
@@ -83,19 +83,19 @@ def list_files(location: str) -> list[str]:
 
 
 class Changed(UserError):
-    """A file is no longer as its writer last saw it."""
+    """The file has changed since the writer read it."""
 
 
 def write_bytes(location: str, content: bytes, *, replacing: bytes | None) -> None:
     """Write a file whole or not at all. Raises `Changed` unless it holds `replacing`, or for None does not exist."""
-    with _explained(location, "write"):
+    with _translate_errors(location, "write"):
         written = (_write_s3 if is_s3(location) else _write_local)(location, content, replacing)
     if not written:
         raise Changed(f"Somebody else has just written {posixpath.basename(location)}, so nothing was saved.")
 
 
 def is_writable(location: str) -> bool:
-    """Whether a file or a folder may be written or made. S3 tells only on trying."""
+    """Whether a file or a folder may be written or made. On S3 only a write can tell, so this is true."""
     if is_s3(location):
         return True
     path = _local(location).resolve()
@@ -106,22 +106,22 @@ def is_writable(location: str) -> bool:
 def _write_local(location: str, content: bytes, replacing: bytes | None) -> bool:
     path = _local(location).resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft, folder = path.with_name(f".{uuid.uuid4().hex}.draft"), os.open(path.parent, os.O_RDONLY)
+    temporary, folder = path.with_name(f".{uuid.uuid4().hex}.draft"), os.open(path.parent, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
         if (path.read_bytes() if path.exists() else None) != replacing:
             return False
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
         if replacing is not None:
-            shutil.copymode(path, draft)
-        draft.replace(path)
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
         return True
     finally:
         os.close(folder)
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def _write_s3(location: str, content: bytes, replacing: bytes | None) -> bool:
@@ -154,8 +154,8 @@ def _check_size(location: str, size: int, limit: int) -> None:
 
 
 @contextmanager
-def _explained(location: str, verb: str = "read") -> Iterator[None]:
-    """Tells the user's mistakes from the store's failures, which are worth another try."""
+def _translate_errors(location: str, verb: str = "read") -> Iterator[None]:
+    """Raises UserError for the user's mistakes, and StoreError for the store's failures, which can be retried."""
     if not is_s3(location):
         try:
             yield

@@ -29,7 +29,7 @@ class ExpectationRules:
 
     holds: tuple[str, ...] = ()  # what its column may hold; anything, if empty
     needs: tuple[str, ...] = ()  # at least one of these arguments
-    by_row: bool = True  # or else it needs the whole column at once
+    by_row: bool = True  # False if the check needs the whole column at once
     takes_mostly: bool = True
 
 
@@ -54,8 +54,8 @@ EXPECTATION_TYPES = {
 }
 
 
-class _Nested(Section):
-    """A definition's errors give a list item's place and nothing deeper, so these name the key themselves."""
+class _ListItem(Section):
+    """A section inside a list. An error's path stops at the list item, so the message itself names the key."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -71,7 +71,7 @@ class _Nested(Section):
             raise ValueError(f"`{fault['loc'][0]}`: {message}") from None
 
 
-class ExpectationArguments(_Nested):
+class ExpectationArguments(_ListItem):
     """An expectation's arguments, as Great Expectations names them."""
 
     column: str = Field(description="The column to check.")
@@ -89,7 +89,7 @@ class ExpectationArguments(_Nested):
         return self.model_dump(mode="json", exclude_none=True)
 
 
-class Expectation(_Nested):
+class Expectation(_ListItem):
     """A check of the crawl's own on one column of each batch."""
 
     table: Literal["fetches", "documents", "links", "changes"] = Field(description="The table to check.")
@@ -101,21 +101,21 @@ class Expectation(_Nested):
     def _can_be_run(self) -> Self:
         if self.type not in EXPECTATION_TYPES:
             raise ValueError(f"`type` should be one of {', '.join(EXPECTATION_TYPES)}")
-        form, given = EXPECTATION_TYPES[self.type], self.arguments
-        if extra := given.given().keys() - {"column", *form.needs, *(["mostly"] if form.takes_mostly else [])}:
+        rules, given = EXPECTATION_TYPES[self.type], self.arguments
+        if extra := given.given().keys() - {"column", *rules.needs, *(["mostly"] if rules.takes_mostly else [])}:
             raise ValueError(f"{self.type} takes no `{min(extra)}`")
-        if form.needs and not given.given().keys() & set(form.needs):
-            raise ValueError(f"{self.type} needs `{'` or `'.join(form.needs)}`")
+        if rules.needs and not given.given().keys() & set(rules.needs):
+            raise ValueError(f"{self.type} needs `{'` or `'.join(rules.needs)}`")
         if given.min_value is not None and given.max_value is not None and given.min_value > given.max_value:
             raise ValueError("`min_value` is more than `max_value`")
         if "lengths" in self.type and float in (type(given.min_value), type(given.max_value)):
             raise ValueError("a length should be a whole number")
-        if not form.by_row and self.table == "links":
+        if not rules.by_row and self.table == "links":
             raise ValueError(f"{self.type} needs a whole column in memory, and `links` is too large for that")
-        holds = _contents(self.table, given.column)
-        if form.holds and holds not in form.holds:
-            raise ValueError(f"{self.type} is for {' or '.join(form.holds)}, and `{given.column}` holds {holds}")
-        if any(_CONTENTS[type(value).__name__] != holds for value in given.value_set or ()):
+        holds = _column_kind(self.table, given.column)
+        if rules.holds and holds not in rules.holds:
+            raise ValueError(f"{self.type} is for {' or '.join(rules.holds)}, and `{given.column}` holds {holds}")
+        if any(_KIND_OF_TYPE[type(value).__name__] != holds for value in given.value_set or ()):
             raise ValueError(f"`value_set` should hold {holds}, as `{given.column}` does")
         if given.regex:
             _require_linear_pattern(given.regex)
@@ -133,7 +133,7 @@ class QualitySettings(Section):
         default=0.5, ge=0, le=1, description="Warn when more of a batch's requests are errors."
     )
     max_duplicate_rate: float = Field(
-        default=0.5, ge=0, le=1, description="Warn when more of a batch's documents are copies."
+        default=0.5, ge=0, le=1, description="Warn when more of a batch's documents are duplicates."
     )
     max_drift: float = Field(
         default=0.25,
@@ -154,23 +154,23 @@ class QualitySettings(Section):
 
 
 # By the name of a Python or an Arrow type.
-_CONTENTS = {
+_KIND_OF_TYPE = {
     **dict.fromkeys(("str", "string"), "text"),
     **dict.fromkeys(("int", "float", "int64", "double"), "numbers"),
     "bool": "flags",
 }
 
 
-def _contents(table: str, column: str) -> str:
+def _column_kind(table: str, column: str) -> str:
     schema = PUBLISHED[table].schema
     if column not in schema.names:
         raise ValueError(f"`column` should be one of those of {table}: {', '.join(schema.names)}")
     kind = str(schema.field(column).type)
-    return _CONTENTS.get(kind, kind)
+    return _KIND_OF_TYPE.get(kind, kind)
 
 
 def _require_linear_pattern(pattern: str) -> None:
-    """Asks the engine that will match it, which cannot backtrack."""
+    """Compiles the pattern with RE2 in DuckDB, which will run it and cannot backtrack."""
     import duckdb
 
     if "\0" in pattern:

@@ -1,4 +1,4 @@
-"""The `sites` section of a crawl definition."""
+"""The `sites` section of a crawl definition, and the lookup of the settings that apply to a host."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ _NONE = SiteSettings.model_validate({})
 
 
 def settings_for(host: str, sites: Mapping[str, SiteSettings]) -> SiteSettings:
-    """Those under the longest name that is the host, or a domain above it."""
+    """The settings of the host itself, or else of its nearest parent domain that has any."""
     while sites and host:
         if host in sites:
             return sites[host]

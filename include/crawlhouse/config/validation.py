@@ -1,4 +1,4 @@
-"""Checks a definition, and says what is wrong with it: every fault, each with its line and the nearest right key."""
+"""Validates a definition, and reports every error with its line and, for an unknown key, the closest known one."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _SECTIONS = {name: type(f.default) for name, f in Definition.model_fields.items(
 _KEYS: list[tuple[str, ...]] = [(name,) for name in Definition.model_fields] + [
     (name, key) for name, section in _SECTIONS.items() for key in section.model_fields
 ]
-_WORDING = {
+_MESSAGES = {
     "missing": "is required",
     "model_type": "should hold settings, each as `key: value` on a line of its own",
     "dict_type": "should hold names, each as `name: value` on a line of its own",
@@ -76,7 +76,7 @@ def _path(detail: ErrorDetails) -> KeyPath:
 def _message(detail: ErrorDetails) -> str:
     if detail["type"] == "extra_forbidden":
         return _unknown_key(tuple(map(str, detail["loc"])))
-    message = _WORDING.get(detail["type"]) or re.sub(r"^(Value error,|Input|String) ", "", detail["msg"])
+    message = _MESSAGES.get(detail["type"]) or re.sub(r"^(Value error,|Input|String) ", "", detail["msg"])
     given = detail["input"]
     if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",), ("sites",)):
         return f"{message} (got {str(given)[:80]!r})"
@@ -90,13 +90,13 @@ def _unknown_key(path: tuple[str, ...]) -> str:
         near = get_close_matches(word, SiteSettings.model_fields, n=1)
         hint = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(SiteSettings.model_fields)}"
         return f"is not a setting of a site. {hint}"
-    beside = [known[-1] for known in _KEYS if list(known[:-1]) == section]
+    siblings = [known[-1] for known in _KEYS if list(known[:-1]) == section]
     # An exact name in another section is a likelier meaning than a similar one in this section.
-    elsewhere = [known for known in _KEYS if known[-1] == word and word not in beside]
-    if not elsewhere and (near := get_close_matches(word, beside, n=1)):
+    elsewhere = [known for known in _KEYS if known[-1] == word and word not in siblings]
+    if not elsewhere and (near := get_close_matches(word, siblings, n=1)):
         return f"is not a setting. Did you mean {'.'.join([*section, near[0]])}?"
     near = get_close_matches(word, [known[-1] for known in _KEYS], n=1, cutoff=0.7)
-    if homes := elsewhere or [known for known in _KEYS if known[-1] in near]:
-        where = f"under `{homes[0][0]}:`" if len(homes[0]) > 1 else "at the top level"
-        return f"is not a setting here. Did you mean {' or '.join('.'.join(home) for home in homes)}? It goes {where}"
-    return f"is not a setting. The settings here are {', '.join(beside)}"
+    if paths := elsewhere or [known for known in _KEYS if known[-1] in near]:
+        where = f"under `{paths[0][0]}:`" if len(paths[0]) > 1 else "at the top level"
+        return f"is not a setting here. Did you mean {' or '.join(map('.'.join, paths))}? It goes {where}"
+    return f"is not a setting. The settings here are {', '.join(siblings)}"

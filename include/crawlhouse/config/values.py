@@ -1,4 +1,4 @@
-"""Durations, sizes and counts as people write them: `90s`, `1h30m`, `10MB`."""
+"""The base class of settings, and their types: durations (`1h30m`), sizes (`10MB`), counts, schedules."""
 
 from __future__ import annotations
 

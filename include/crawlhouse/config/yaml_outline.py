@@ -40,7 +40,7 @@ class YamlOutline:
     def __init__(self, text: str) -> None:
         self.lines: dict[KeyPath, int] = {}
         self.faults: list[Fault] = []
-        self._left = MAX_VALUES
+        self._values_left = MAX_VALUES
         root = _compose(text.replace("\xa0", " "))  # pasting from a web page gives no-break spaces
         self.values = None if root is None else self._value(root, ())
 
@@ -48,15 +48,15 @@ class YamlOutline:
         """The line of a key, or of the nearest key around it."""
         return next((self.lines[path[:n]] for n in range(len(path), 0, -1) if path[:n] in self.lines), None)
 
-    def _spend(self, node: yaml.Node, depth: int) -> None:
-        self._left -= 1
-        if self._left < 0:
+    def _check_limits(self, node: yaml.Node, depth: int) -> None:
+        self._values_left -= 1
+        if self._values_left < 0:
             raise InvalidYaml(None, f"has more than {MAX_VALUES:,} values, with its aliases expanded")
         if depth > MAX_NESTING:
             raise InvalidYaml(_line(node), "is nested too deeply, or has an alias inside its own anchor")
 
     def _value(self, node: yaml.Node, path: KeyPath) -> object:
-        self._spend(node, len(path))
+        self._check_limits(node, len(path))
         if not node.tag.startswith(_TAG) or node.tag.startswith(_TAG + "python"):
             raise InvalidYaml(_line(node), "a value that starts with ! needs quotes")
         if isinstance(node, yaml.SequenceNode):
@@ -71,8 +71,8 @@ class YamlOutline:
         return _scalar(node)
 
     def _pairs(self, node: yaml.Node, path: KeyPath, depth: int) -> Iterator[tuple[yaml.Node, yaml.Node]]:
-        """A mapping's pairs: first those merged in with `<<`, so that its own win."""
-        self._spend(node, depth)
+        """A mapping's pairs: those merged in with `<<` come first, so that the mapping's own keys override them."""
+        self._check_limits(node, depth)
         if not isinstance(node, yaml.MappingNode):
             raise InvalidYaml(_line(node), "only a mapping can be merged in with <<")
         own, seen = [], dict[str, int]()
@@ -105,7 +105,7 @@ def _compose(text: str) -> yaml.Node | None:
     try:
         documents = [node for node in yaml.compose_all(text, yaml.SafeLoader) if node.tag != _TAG + "null"]
     except yaml.MarkedYAMLError as error:
-        raise _explained(error, text) from None
+        raise _explain_error(error, text) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise InvalidYaml(line, f"holds the control character U+{error.character:04X}") from None
@@ -118,7 +118,7 @@ def _compose(text: str) -> yaml.Node | None:
     return documents[0] if documents else None
 
 
-def _explained(error: yaml.MarkedYAMLError, text: str) -> InvalidYaml:
+def _explain_error(error: yaml.MarkedYAMLError, text: str) -> InvalidYaml:
     mark = error.problem_mark or error.context_mark
     problem, context = error.problem or "", error.context or ""
     found = text[mark.index : mark.index + 1] if mark else ""

@@ -1,4 +1,4 @@
-"""A definition as a file: creating it, and saving an edit that reaches no further than its own crawl."""
+"""Creates and edits definition files. An edit cannot give access to another crawl, file or secret."""
 
 from __future__ import annotations
 
@@ -65,7 +65,7 @@ class DefinitionFile:
         return why_read_only(self.deployment, self.location)
 
     def parsed(self) -> Definition:
-        """With the path of its seed table made absolute."""
+        """The definition, with the path of its seed table made absolute."""
         definition = parse_definition(self.content, posixpath.basename(self.location))
         seeds = definition.seeds
         return definition.model_copy(update={"seeds": resolve(self.location, seeds)} if isinstance(seeds, str) else {})
@@ -129,7 +129,7 @@ def create_crawl(deployment: Deployment, settings: Mapping[str, Any], table: byt
 
 
 def write_own_table(crawl: str, definition: str, table: bytes) -> str:
-    """Write a new seed table beside the definition, over no other file. Gives its name."""
+    """Write a new seed table beside the definition, under an unused name. Returns that name."""
     taken = {posixpath.basename(each) for each in list_files(posixpath.dirname(definition))}
     names = chain([f"{crawl}.seeds.csv"], (f"{crawl}.seeds-{number}.csv" for number in count(2)))
     name = next(each for each in names if each not in taken)

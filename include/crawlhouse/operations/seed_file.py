@@ -1,4 +1,4 @@
-"""Adding seeds and switching them off.
+"""Adds, enables and disables seeds.
 
 A plain UTF-8 CSV beside the definition is edited in place, and keeps its own columns and its rejected rows. Any other
 table may belong to another crawl or program, so it is never written: its seeds are copied to a new UTF-8 table.
@@ -29,7 +29,7 @@ _parsed = lru_cache(maxsize=2)(parse_seeds)  # a long table is paged through, an
 
 @dataclass(frozen=True)
 class Edit:
-    seeds: int  # that were added or switched
+    seeds: int  # how many were added, enabled or disabled
     moved_to: str | None = None
     guessed_encoding: str | None = None  # of the table that the seeds were copied from
 
@@ -85,7 +85,7 @@ class SeedFile:
         return Edit(changed, name, self.table.guessed_encoding)
 
     def _edited(self, change: Callable[[_Rows], None], wanted: list[Seed]) -> bytes | None:
-        """None unless the table is plain enough to read back as exactly what is wanted."""
+        """The edited table, or None unless it is a UTF-8 CSV that reads back as exactly the wanted seeds."""
         with suppress(ValueError, csv.Error):
             rows = _Rows(list(csv.reader(io.StringIO(self._content.decode("utf-8-sig"), newline=""))))
             change(rows)
@@ -95,7 +95,7 @@ class SeedFile:
 
 
 def as_table(seeds: Sequence[Seed], before: SeedTable | None = None) -> bytes:
-    """As CSV. The rejected rows of the table before stay as comments, for someone to mend."""
+    """The seeds as UTF-8 CSV. The rejected rows of `before` are kept as comments, so that a user can fix them."""
     rows = _Rows([["url", "tags", "enabled"]])
     rows.append(seeds)
     rows.body += [[f"# {row.value}: {row.reason}"] for row in (before.rejected if before else ())]
@@ -118,7 +118,7 @@ class _Rows:
 
     def switch(self, urls: set[str], enabled: bool) -> None:
         for row in self.body:
-            with suppress(ValueError, IndexError):  # a bad row
+            with suppress(ValueError, IndexError):  # a rejected row
                 if urls.intersection(parse_urls(row[self._url].strip())):
                     self._set(row, "enabled", enabled)
 

@@ -1,1 +1,1 @@
-"""From bytes to links and text."""
+"""Parses response bodies into links, text and metadata."""

@@ -1,4 +1,4 @@
-"""What a page asks of crawlers, in its robots meta tags and its X-Robots-Tag header."""
+"""Parses a page's robots directives (meta tags, X-Robots-Tag) and its opt-outs from AI training and data mining."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""The full reading of a body, which gives its row of `documents`."""
+"""Extracts a body into its row of `documents`, with the columns that are computed from its text."""
 
 import re
 import unicodedata

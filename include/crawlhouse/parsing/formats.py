@@ -1,11 +1,11 @@
-"""Tells what a response is: early from its URL and headers, and for certain from its bytes."""
+"""Detects a body's format from its bytes, and tells from a URL or a media type whether to download it."""
 
 import re
 from collections.abc import Collection
 from enum import StrEnum
 
 from crawlhouse.parsing.charset import charset_of_bom
-from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of
+from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, part_names
 from crawlhouse.parsing.files.limits import Unreadable
 
 
@@ -68,7 +68,7 @@ _SIGNATURES = {
     Format.postscript: re.compile(rb"\x04?%!(?:PS|[\r\n])|\xc5\xd0\xd3\xc6"),
     Format.flash: re.compile(rb"[CFZ]WS[\x01-\x40]...[\x00-\x08\x0e-\x1f]", re.DOTALL),
 }
-_CONTAINER_MARKS = {
+_CONTAINER_PARTS = {
     Format.word: re.compile(r"worddocument|word/document\d*\.xml|application/vnd\.oasis\.opendocument\.text.*"),
     Format.slides: re.compile(r"powerpoint document|ppt/presentation\.xml|application/.*opendocument\.presentation.*"),
     Format.sheet: re.compile(r"(?:work)?book|xl/workbook\.(?:xml|bin)|application/.*opendocument\.spreadsheet.*"),
@@ -88,12 +88,12 @@ _XML_ROOTS = {b"rss", b"feed", b"rdf:rdf", b"urlset", b"sitemapindex"}
 
 
 def detect(body: bytes, content_type: str | None) -> Format | None:
-    """The format of `body`, or None if it is not one that can be read. The bytes count for more than the label."""
+    """The format of `body`, or None if it is not one that can be read. The bytes override the media type."""
     head, media_type = _head_of(body), media_type_of(content_type)
     if body.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)):
         return _format_in_container(body, media_type)
-    if signed := next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None):
-        return signed
+    if by_signature := next((name for name, signature in _SIGNATURES.items() if signature.match(head)), None):
+        return by_signature
     if _OTHER_SIGNATURE.match(head):
         return None
     first_tag = match[1] if (match := _FIRST_TAG.match(head.lower())) else b""
@@ -108,7 +108,7 @@ def detect(body: bytes, content_type: str | None) -> Format | None:
         if _FRAGMENT_TAG.fullmatch(first_tag):
             return Format.html
         return None if binary_bytes or first_tag or not head else Format.text
-    if binary_bytes > max(4, len(head) // 20):  # a few strays don't make a labelled page binary
+    if binary_bytes > max(4, len(head) // 20):  # a few control bytes don't override a text media type
         return None
     if media_type in _HTML_TYPES:
         return Format.html
@@ -122,10 +122,10 @@ def media_type_of(content_type: str | None) -> str:
 
 
 def might_be_wanted(media_type: str, types: Collection[str]) -> bool:
-    """Whether a body with this label is worth downloading, when `types` are the formats to keep."""
+    """Whether a body of this media type is worth downloading, when `types` are the formats to keep."""
     label = media_type_of(media_type)
     if label in _ZIP_TYPES:  # what a server that looks at the bytes calls a DOCX
-        return any(name in types for name in _CONTAINER_MARKS)
+        return any(name in types for name in _CONTAINER_PARTS)
     if _UNWANTED_TYPE.match(label):
         return False
     return not any(name not in types and pattern.search(label) for name, pattern in _MEDIA_TYPES.items())
@@ -142,15 +142,15 @@ def has_unwanted_extension(url: str, types: Collection[str]) -> bool:
 
 
 def _format_in_container(body: bytes, media_type: str) -> Format | None:
-    """One that does not show what it holds goes by its label, so that its reader gets to say what is wrong with it."""
-    labelled = next((name for name in _CONTAINER_MARKS if _MEDIA_TYPES[name].search(media_type)), None)
+    """An unreadable container gets the format of its media type, so that the reader can report the error."""
+    declared = next((name for name in _CONTAINER_PARTS if _MEDIA_TYPES[name].search(media_type)), None)
     try:
-        marks = marks_of(body)
+        parts = part_names(body)
     except Unreadable:
-        return labelled
-    if "encryptedpackage" in marks:
-        return labelled or Format.word
-    return next((name for name, pattern in _CONTAINER_MARKS.items() if any(map(pattern.fullmatch, marks))), None)
+        return declared
+    if "encryptedpackage" in parts:
+        return declared or Format.word
+    return next((name for name, pattern in _CONTAINER_PARTS.items() if any(map(pattern.fullmatch, parts))), None)
 
 
 def _head_of(body: bytes) -> bytes:

@@ -1,4 +1,4 @@
-"""A page's links: each distinct target once, in its normal form."""
+"""Collects a page's distinct links in their normal form, and encodes their queries in the page's charset."""
 
 import codecs
 import re

@@ -1,4 +1,4 @@
-"""The one table of how each format is read: its quick `scan` at fetch time, and its full `read`."""
+"""Each format's two functions: `scan`, which runs at fetch time, and `read`, which extracts the document."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What a format's reader is told, and what its scan finds. Its full reading gives a `tables.DocumentRow`."""
+"""The options for extraction, and the result of a scan. Extraction itself returns a `tables.DocumentRow`."""
 
 from dataclasses import dataclass, field
 
@@ -19,7 +19,7 @@ class ReadOptions:
 
 @dataclass(slots=True, kw_only=True)
 class Scan:
-    """What the quick pass over a body at fetch time finds."""
+    """What the scan of a body finds at fetch time."""
 
     # A format's reader sets these:
     charset: str | None = None

@@ -1,4 +1,4 @@
-"""The quick pass that every body gets as it is fetched: where it leads, and what it asks of crawlers."""
+"""The scan: a quick pass over every body at fetch time, for its links, robots directives and fingerprint."""
 
 from collections.abc import Mapping
 from dataclasses import replace

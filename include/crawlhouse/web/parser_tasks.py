@@ -1,4 +1,4 @@
-"""The two functions that parser processes run: one for `fetch`, and one for `extract`."""
+"""The functions that run in parser processes: `scan_response` for `fetch`, and `extract_record` for `extract`."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from crawlhouse.parsing.scan import scan
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of
-from crawlhouse.web.warc import Draft, read_record
+from crawlhouse.web.warc import RecordDraft, read_record
 
 
-def scan_response(draft: Draft, url: str, body: bytes, *scan_arguments: Any) -> tuple[Scan, bytes]:
+def scan_response(draft: RecordDraft, url: str, body: bytes, *scan_arguments: Any) -> tuple[Scan, bytes]:
     """The body's scan, and its WARC record."""
     return scan(url, body, *scan_arguments), draft.record(body)
 

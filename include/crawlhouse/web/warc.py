@@ -46,8 +46,8 @@ class StoredResponse:
     body: bytes
 
 
-class Draft(NamedTuple):
-    """A response's record without the costly part, which another process can then do."""
+class RecordDraft(NamedTuple):
+    """A response record's headers. A parser process adds the digest and the compression, which are slow."""
 
     timestamp: float
     fields: dict[str, str]
@@ -62,14 +62,14 @@ def response_record(response: Response) -> bytes:
     return draft_of(response).record(response.body)
 
 
-def draft_of(response: Response) -> Draft:
+def draft_of(response: Response) -> RecordDraft:
     headers = [(name, value) for name, value in response.headers.items() if name.lower() not in _LEFT_OUT]
     headers.append(("Content-Length", str(len(response.body))))
     head = f"HTTP/1.1 {response.status} {responses.get(response.status or 0, '')}\r\n{_lines(headers)}\r\n"
     fields = {"WARC-Target-URI": response.url, "Content-Type": "application/http; msgtype=response"}
     if response.address:
         fields["WARC-IP-Address"] = response.address
-    return Draft(response.started_at, fields, head.encode())
+    return RecordDraft(response.started_at, fields, head.encode())
 
 
 def info_record(filename: str, fields: Mapping[str, str]) -> bytes:

@@ -1,4 +1,4 @@
-"""Seed tables, read as people really save them."""
+"""Reads seed tables: URL lists, CSV, workbooks, Parquet and JSON. Start reading at `table`."""
 
 from crawlhouse.config.seeds.seed import RejectedRow, Seed, SeedTable
 from crawlhouse.config.seeds.table import parse_seeds, read_seeds

@@ -1,4 +1,4 @@
-"""Whether a cell holds a URL, and which. Stricter than a browser, which would take `42` or `me@example.org` for one."""
+"""Parses the URLs in a cell. It is stricter than a browser, which would accept `42` or `me@example.org`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from crawlhouse.urls import MAX_URL_LENGTH, host_of, normalize
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
-_USUAL = re.compile(r"https?://(?:[a-z0-9-]++\.)++[a-z]++(?:/[!-~]*+)?")
+_PLAIN_URL = re.compile(r"https?://(?:[a-z0-9-]++\.)++[a-z]++(?:/[!-~]*+)?")
 _SCHEME = re.compile(r"https?:[/\\]", re.IGNORECASE)
 _OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|javascript|data|file):", re.IGNORECASE)
 _BARE = re.compile(r"(?://)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?(?:[/?#]|\Z)")
@@ -28,7 +28,7 @@ _SECRET = re.compile(r"(://|^(?!mailto:)(?=[^\s/@]*:(?!//))).*@", re.DOTALL)
 
 def parse_urls(cell: str) -> list[str]:
     """The normal forms of the URLs in a cell, which is nearly always one. Raises ValueError with the reason."""
-    if _USUAL.fullmatch(cell) and (url := normalize(cell)):
+    if _PLAIN_URL.fullmatch(cell) and (url := normalize(cell)):
         return [url]
     if len(cell) > 4 * MAX_URL_LENGTH:
         raise ValueError(f"is longer than {MAX_URL_LENGTH:,} characters")
@@ -50,8 +50,8 @@ def holds_url(cell: str) -> bool:
         return False
 
 
-def attempts_url(cell: str) -> bool:
-    """Whether the cell holds a URL, or what was surely meant for one."""
+def looks_like_url(cell: str) -> bool:
+    """Whether the cell holds a URL, or a mistyped one."""
     return holds_url(cell) or ("://" in cell and len(cell.split("://")[0].split()) <= 1)
 
 

@@ -1,4 +1,4 @@
-"""Rows from text: a bare list of URLs, or a table with any of the usual separators."""
+"""Splits text into rows: a plain list of URLs, or a table whose separator is detected."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from crawlhouse.config.seeds.addresses import attempts_url, holds_url
+from crawlhouse.config.seeds.addresses import holds_url, looks_like_url
 from crawlhouse.config.seeds.layout import SAMPLE_ROWS, Row, find_layout
 
 _SEPARATORS = "\t;,|"
@@ -23,20 +23,20 @@ def text_rows(text: str, named_as_table: bool) -> Iterator[Row]:
 
 
 def _separator(lines: Sequence[str], named_as_table: bool) -> str | None:
-    """The separator under which the lines make the most convincing table; None if they are a list."""
-    merits = {separator: _merit(lines, separator, named_as_table) for separator in _SEPARATORS}
-    best = max(merits, key=merits.__getitem__)
-    return best if any(merits[best]) else None
+    """The separator with the best score, or None if the lines are a plain list."""
+    scores = {separator: _score(lines, separator, named_as_table) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return best if any(scores[best]) else None
 
 
-def _merit(lines: Sequence[str], separator: str, named_as_table: bool) -> tuple[int, int]:
+def _score(lines: Sequence[str], separator: str, named_as_table: bool) -> tuple[int, int]:
     """How many columns a header names, and how many rows were split."""
     sample = list(islice(_rows(lines, separator), SAMPLE_ROWS))
     if all(len(row.cells) == 1 for row in sample):
         return 0, 0
     layout = find_layout(sample)
     body = [row for row in sample if row.line >= layout.first_line and not row.is_comment()]
-    with_url = [row for row in body if attempts_url(row.cell(layout.url_column))]
+    with_url = [row for row in body if looks_like_url(row.cell(layout.url_column))]
     split = [row for row in with_url if len(row.cells) > 1]
     width = len(layout.header.cells) if layout.header else 0
     if width > 1 and layout.names_its_columns():
@@ -44,8 +44,8 @@ def _merit(lines: Sequence[str], separator: str, named_as_table: bool) -> tuple[
     # With no such header, the separator may be part of a URL, as in `/map/@51.5,-0.1`.
     widths = {len(row.cells) for row in with_url}
     in_url = any("=" in row.cells[1] or "@" in row.cells[0] for row in split)
-    headless = named_as_table and not width and len(split) > 1 and not in_url
-    regular = len(widths) == 1 and (width in widths or headless)
+    has_no_header = named_as_table and not width and len(split) > 1 and not in_url
+    regular = len(widths) == 1 and (width in widths or has_no_header)
     certain = sum(_is_surely_split(row, lines[row.line - 1].strip()) for row in split)
     return 0, len(split) if regular or 2 * certain >= len(split) else 0
 
@@ -71,7 +71,7 @@ def _rows(lines: Sequence[str], separator: str | None) -> Iterator[Row]:
 
 
 def _quoted(lines: Sequence[str], index: int, separator: str) -> tuple[list[str], int]:
-    """The cells of the row that starts at a line, and how many lines it takes. A stray quote swallows no later row."""
+    """The cells of the row that starts at a line, and how many lines it takes. An unclosed quote affects one line."""
     following = (lines[n] + "\n" for n in range(index, min(index + _MAX_LINES_IN_ROW, len(lines))))
     reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
     try:

@@ -1,4 +1,4 @@
-"""Rows of text cells from a file of any format. The content decides the format, since names mislead."""
+"""Reads a file of any supported format as rows of text cells. The format is detected from the file's content."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class Sheet:
     rows: Iterable[Row]
     name: str = ""
     unreadable: list[RejectedRow] = field(default_factory=list)
-    # In text, a separator that lacks its quotes shifts the cells after it.
+    # In text, an unquoted separator in a value shifts the cells after it.
     cells_may_shift: bool = False
     guessed_encoding: str | None = None
 
@@ -82,7 +82,7 @@ def _cell(value: object) -> str:
 
 
 def _clean(text: str) -> str:
-    # JSON can spell half of a surrogate pair, which could never be written to the lake.
+    # JSON can hold a lone surrogate, which cannot be written to the lake.
     return _INVISIBLE.sub("", text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")).strip()
 
 

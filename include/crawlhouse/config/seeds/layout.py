@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from itertools import takewhile
 from typing import NamedTuple
 
-from crawlhouse.config.seeds.addresses import attempts_url
+from crawlhouse.config.seeds.addresses import looks_like_url
 from crawlhouse.config.seeds.columns import LIKELY_URL_NAMES, SETTINGS, URL_NAMES, name_of, setting_of
 
 SAMPLE_ROWS = 300
@@ -63,13 +63,13 @@ def find_layout(sample: Sequence[Row]) -> Layout:
     headings = header.cells if header else []
     settings = tuple((column, setting) for column, heading in enumerate(headings) if (setting := setting_of(heading)))
     taken = dict(settings)
-    urls = Counter(c for row in body for c, cell in enumerate(row.cells) if c not in taken and attempts_url(cell))
+    urls = Counter(c for row in body for c, cell in enumerate(row.cells) if c not in taken and looks_like_url(cell))
 
-    def merit(column: int) -> tuple[bool, bool, bool, int, int]:
+    def score(column: int) -> tuple[bool, bool, bool, int, int]:
         name = name_of(header.cell(column)) if header else ""
         return urls[column] > 0, name in URL_NAMES, name in LIKELY_URL_NAMES or "url" in name, urls[column], -column
 
-    url_column = max({0, *urls, *range(len(headings))}, key=merit)
+    url_column = max({0, *urls, *range(len(headings))}, key=score)
     return Layout(header, header.line + 1 if header else 0, url_column, settings, bool(urls))
 
 
@@ -99,7 +99,7 @@ def _is_mistyped_url(row: Row) -> bool:
 
 
 def _has_url(row: Row) -> bool:
-    return any(map(attempts_url, row.cells))
+    return any(map(looks_like_url, row.cells))
 
 
 def _known_names(row: Row) -> int:

@@ -1,4 +1,4 @@
-"""A seed, and what came of reading a table of them."""
+"""A seed, and the result of reading a seed table."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""From rows to seeds: good rows are kept and merged, and bad ones are set aside with the reason."""
+"""Turns rows into seeds. Rows with the same URL are merged, and invalid rows are rejected with a reason."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def read_seeds(definition: Definition) -> SeedTable:
 
 def parse_seeds(data: bytes, filename: str, legacy_encoding: str | None = None) -> SeedTable:
     """The good and bad rows of a seed table. Raises UserError only if the file as a whole is unreadable."""
-    tables = [_lay_out(sheet) for sheet in read_sheets(data, filename, legacy_encoding)]
+    tables = [_with_layout(sheet) for sheet in read_sheets(data, filename, legacy_encoding)]
     if not tables:
         return SeedTable([])
     chosen = max(tables, key=lambda table: (table.layout.has_urls, table.layout.names_its_columns()))
@@ -68,7 +68,7 @@ def _read_table(location: str) -> bytes:
         raise
 
 
-def _lay_out(sheet: Sheet) -> _Table:
+def _with_layout(sheet: Sheet) -> _Table:
     rows = iter(sheet.rows)
     sample = list(islice(rows, SAMPLE_ROWS))
     return _Table(replace(sheet, rows=chain(sample, rows)), find_layout(sample))
@@ -76,7 +76,7 @@ def _lay_out(sheet: Sheet) -> _Table:
 
 def _collect(table: _Table) -> SeedTable:
     seeds: dict[str, Seed] = {}
-    repeats: dict[str, list[Seed]] = {}
+    duplicates: dict[str, list[Seed]] = {}
     rejected = list(table.sheet.unreadable)
     for row in _body(table):
         outcome = _read_row(row, table)
@@ -85,8 +85,8 @@ def _collect(table: _Table) -> SeedTable:
             continue
         for seed in outcome:
             if (first := seeds.setdefault(seed.url, seed)) is not seed:
-                repeats.setdefault(seed.url, [first]).append(seed)
-    seeds.update((url, _merged(same)) for url, same in repeats.items())
+                duplicates.setdefault(seed.url, [first]).append(seed)
+    seeds.update((url, _merged(same)) for url, same in duplicates.items())
     return SeedTable(list(seeds.values()), sorted(rejected, key=lambda row: row.line))
 
 
@@ -161,7 +161,7 @@ def _joined(earlier: Any, later: Any, setting: str, faults: list[str]) -> Any:
 def _merged(same: list[Seed]) -> Seed:
     """One seed for the rows of one URL. A disabled row counts only if all are."""
     rows = [seed for seed in same if seed.enabled] or same
-    # Both come from one row, so that they cannot cross.
+    # Both intervals come from one row, so the minimum cannot exceed the maximum.
     timed = next((seed for seed in rows if (seed.min_interval, seed.max_interval) != (None, None)), rows[0])
     return replace(
         rows[0],

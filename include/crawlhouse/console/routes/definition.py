@@ -63,7 +63,7 @@ def save(screen: CrawlScreen, form: Fields) -> Response:
             file.check(text)
             return _editor(screen, file, text, version, is_checked=True)
         file.save(text, version)
-    except Changed as error:  # once they have seen the difference, saving again is their decision
+    except Changed as error:  # the user sees the difference, and may then save again
         file = screen.definition_file()
         return _editor(screen, file, text, file.version, 409, str(error), conflict=_difference(file.text, text))
     except CrawlhouseError as error:

@@ -47,7 +47,7 @@ def switch(screen: CrawlScreen, form: Fields) -> Response:
 
 
 def given_seeds(form: Form, legacy_encoding: str | None = None) -> SeedTable:
-    """Those pasted and those uploaded. Raises UserError if no row is good."""
+    """The seeds that were pasted or uploaded. Raises UserError if no row is valid."""
     sources = [(form.text("seeds").encode(errors="replace"), "What was pasted"), form.file("table")]
     tables = [parse_seeds(*source, legacy_encoding) for source in sources if source and source[0].strip()]
     given = SeedTable(

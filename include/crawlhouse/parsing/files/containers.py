@@ -6,7 +6,7 @@ import io
 import zipfile
 from typing import TYPE_CHECKING
 
-from crawlhouse.parsing.files.limits import MAX_PARTS, Unreadable, refuse_over
+from crawlhouse.parsing.files.limits import MAX_PARTS, Unreadable, check_limit
 
 if TYPE_CHECKING:
     from olefile import OleFileIO
@@ -17,8 +17,8 @@ _ZIP_DIRECTORY_ENTRY = b"PK\x01\x02"
 _MAX_MIMETYPE = 100
 
 
-def marks_of(body: bytes) -> set[str]:
-    """What tells a container's kind, in lower case: the names of its parts, and the media type that it states."""
+def part_names(body: bytes) -> set[str]:
+    """The names of a container's parts and the media type that it states, in lower case. They identify its format."""
     try:
         if body.startswith(OLE_SIGNATURE):
             with open_ole(body) as storage:  # only the top level: embedded objects lie deeper
@@ -34,7 +34,7 @@ def marks_of(body: bytes) -> set[str]:
 
 
 def open_zip(body: bytes) -> zipfile.ZipFile:
-    refuse_over(MAX_PARTS, body.count(_ZIP_DIRECTORY_ENTRY), "parts")  # before a huge directory is parsed
+    check_limit(MAX_PARTS, body.count(_ZIP_DIRECTORY_ENTRY), "parts")  # before a huge directory is parsed
     return zipfile.ZipFile(io.BytesIO(body))
 
 

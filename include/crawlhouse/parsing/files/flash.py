@@ -7,7 +7,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 
-from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, refuse_over
+from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, check_limit
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
@@ -37,7 +37,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
 def _unpack(body: bytes) -> bytes:
     """What follows the header, unpacked no further than the length that the header states."""
     (length,) = struct.unpack_from("<I", body, 4)
-    refuse_over(MAX_UNPACKED_BYTES, length, "unpacked bytes")
+    check_limit(MAX_UNPACKED_BYTES, length, "unpacked bytes")
     length = max(length - _HEADER_BYTES, 1)  # to zlib, 0 is no limit
     if body.startswith(b"CWS"):
         return zlib.decompressobj().decompress(body[_HEADER_BYTES:], length)
@@ -74,7 +74,7 @@ def _urls_in(code: int, tag: bytes) -> Iterator[bytes]:
 
 
 def _abc_strings(tag: bytes) -> Iterator[bytes]:
-    """ActionScript 3's constants. Nothing ends them, so a search of the bytes would run each into the next."""
+    """ActionScript 3's constants. They have no terminator, so a byte search would join adjacent strings."""
     stream = io.BytesIO(tag)
     stream.seek(tag.find(b"\0", 4) + 5)  # past flags, a name and a version
     for _signed_then_unsigned in range(2):

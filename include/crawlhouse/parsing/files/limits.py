@@ -13,6 +13,6 @@ class Unreadable(CrawlhouseError):
     """The document is encrypted, corrupt or past a limit. The message is the reason that its row gets."""
 
 
-def refuse_over(limit: int, amount: int, unit: str) -> None:
+def check_limit(limit: int, amount: int, unit: str) -> None:
     if amount > limit:
         raise Unreadable(f"over the limit of {limit:,} {unit}")

@@ -1,6 +1,6 @@
-"""Reads word processor files, slides, sheets and e-books.
+"""Reads word processor files, slides, sheets and e-books, and finds the links in binary PowerPoint files.
 
-anydoc's model of a document is rewritten as HTML, so that its text takes the same shape as a page's.
+anydoc's model of a document is rewritten as HTML, so that its text is formatted like a page's.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
-from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, marks_of, open_ole, open_zip
-from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, MAX_UNPACKED_BYTES, Unreadable, refuse_over
+from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, open_ole, open_zip, part_names
+from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, MAX_UNPACKED_BYTES, Unreadable, check_limit
 from crawlhouse.parsing.files.office_properties import properties_of
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
@@ -44,13 +44,13 @@ def _parse(body: bytes) -> Document:
     _load_anydoc()
     import anydoc
 
-    if body.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)) and "encryptedpackage" in marks_of(body):
+    if body.startswith((ZIP_SIGNATURE, OLE_SIGNATURE)) and "encryptedpackage" in part_names(body):
         raise Unreadable("the file is encrypted")
     if body.startswith(ZIP_SIGNATURE):
         with open_zip(body) as archive:  # a part that lies about its size meets anydoc's own limit
-            refuse_over(MAX_UNPACKED_BYTES, sum(part.file_size for part in archive.infolist()), "unpacked bytes")
+            check_limit(MAX_UNPACKED_BYTES, sum(part.file_size for part in archive.infolist()), "unpacked bytes")
     try:
-        # Unlike the library's Markdown functions, this one has no way to send a document anywhere.
+        # Unlike anydoc's Markdown functions, `to_document` cannot upload the document.
         return anydoc.to_document(body)
     except anydoc.EncryptedError:
         raise Unreadable("the file is encrypted") from None
@@ -101,7 +101,7 @@ class _HtmlWriter:
     def _table(self, table: Table) -> Iterator[str]:
         grid = table.grid
         self._cells += sum(map(len, grid))
-        refuse_over(MAX_CELLS, self._cells, "table cells")
+        check_limit(MAX_CELLS, self._cells, "table cells")
         yield "<table>" if table.kind == "data" else '<table role="presentation">'
         for row in grid:
             cells = ("".join(self.blocks(cell.blocks)) if (cell := slot.cell) else "" for slot in row)
@@ -110,7 +110,7 @@ class _HtmlWriter:
 
     def _element(self, tag: str, text: str) -> str:
         self._characters += len(text)
-        refuse_over(MAX_CHARACTERS, self._characters, "characters")
+        check_limit(MAX_CHARACTERS, self._characters, "characters")
         return f"<{tag}>" + escape(text, quote=False).replace("\n", "<br>") + f"</{tag}>"
 
     def _text_of(self, inlines: Iterable[Inline] | None) -> str:
@@ -135,13 +135,13 @@ _IS_TARGET = 0x0010  # the other strings are the link's name and its place withi
 
 
 def ppt_links(body: bytes) -> list[str]:
-    """Empty for a file of any other kind."""
+    """The link targets in a binary PowerPoint file. Empty for any other file."""
     if not body.startswith(OLE_SIGNATURE):
         return []
     try:
         with open_ole(body) as storage:
             stream = storage.openstream(_STREAM).read() if storage.exists(_STREAM) else b""
-    except OSError:  # damage that the text survived
+    except OSError:  # the text was readable, so a damaged link stream is ignored
         return []
     return list(_targets_in(stream, _PATH))
 

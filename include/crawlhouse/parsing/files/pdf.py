@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from crawlhouse.parsing.dates import parse_date
-from crawlhouse.parsing.files.limits import MAX_CHARACTERS, MAX_PAGES, Unreadable, refuse_over
+from crawlhouse.parsing.files.limits import MAX_CHARACTERS, MAX_PAGES, Unreadable, check_limit
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
@@ -31,7 +31,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     collector = LinkCollector(url)
     try:
         with closing(pdfium.PdfDocument(body)) as pdf:
-            refuse_over(MAX_PAGES, len(pdf), "pages")
+            check_limit(MAX_PAGES, len(pdf), "pages")
             text = "\n\n".join(filter(None, _read_pages(pdf, collector)))
             return row_of(text, _property(pdf, "Title"), _date(_property(pdf, "CreationDate")), collector, options)
     except pdfium.PdfiumError as error:
@@ -44,7 +44,7 @@ def _read_pages(pdf: PdfDocument, collector: LinkCollector) -> Iterator[str]:
     for page in pdf:
         with closing(page), closing(page.get_textpage()) as layer:
             characters += layer.count_chars()
-            refuse_over(MAX_CHARACTERS, characters, "characters")
+            check_limit(MAX_CHARACTERS, characters, "characters")
             _add_links(pdf, page, layer, collector)
             yield "\n".join(line.rstrip() for line in layer.get_text_range().splitlines()).strip()
 

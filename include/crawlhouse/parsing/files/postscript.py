@@ -1,4 +1,4 @@
-"""Reads PostScript with Ghostscript. A PostScript file is a program, so it runs with as little as it can be given."""
+"""Reads PostScript with Ghostscript. A PostScript file is a program, so it runs with minimal rights and limits."""
 
 import ctypes
 import os
@@ -12,7 +12,7 @@ import tempfile
 from functools import partial
 
 from crawlhouse.parsing.dates import parse_date
-from crawlhouse.parsing.files.limits import MAX_CHARACTERS, Unreadable, refuse_over
+from crawlhouse.parsing.files.limits import MAX_CHARACTERS, Unreadable, check_limit
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
@@ -53,7 +53,7 @@ def _run_ghostscript(body: bytes) -> bytes:
             try:
                 assert process.stdout
                 output: bytes = process.stdout.read(MAX_CHARACTERS + 1)
-                refuse_over(MAX_CHARACTERS, len(output), "bytes of text")
+                check_limit(MAX_CHARACTERS, len(output), "bytes of text")
                 status = process.wait()
             finally:
                 process.kill()

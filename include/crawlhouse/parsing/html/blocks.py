@@ -1,4 +1,4 @@
-"""Cuts an HTML tree into blocks of text, and writes blocks as Markdown."""
+"""Splits an HTML tree into blocks of text, and writes blocks as Markdown."""
 
 import re
 from collections.abc import Iterable
@@ -17,9 +17,9 @@ _BLOCK_TAGS = {
     *("p", "pre", "section", "summary", "table", "td", "th", "tr", *_HEADINGS, *_LISTS),
 }
 _BREAKING_TAGS = {*_BLOCK_TAGS, "br"}
-_DEEPEST_WALK = 200  # deeper elements are flattened, which keeps recursion within Python's limit
-_DEEPEST_INDENT = 24
-_WIDEST_SPAN = 20
+_MAX_DEPTH = 200  # deeper elements are flattened, which keeps recursion within Python's limit
+_MAX_INDENT = 24
+_MAX_SPAN = 20
 _MAX_CELL = 1000
 _BACKTICKS = re.compile("`{3,}")
 _CODE_LANGUAGE = re.compile(r"\blang(?:uage)?-([\w+#-]{1,20})", re.ASCII)
@@ -45,10 +45,10 @@ class Block:
 
 
 def blocks_of(root: Element) -> list[Block]:
-    cutter = _Cutter(root)
-    cutter.walk(root, 0)
-    cutter.end_block()
-    return cutter.blocks
+    splitter = _BlockSplitter(root)
+    splitter.walk(root, 0)
+    splitter.end_block()
+    return splitter.blocks
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
@@ -60,7 +60,7 @@ def to_markdown(blocks: Iterable[Block]) -> str:
     return "".join(parts[1:])
 
 
-class _Cutter:
+class _BlockSplitter:
     def __init__(self, root: Element) -> None:
         self.blocks: list[Block] = []
         self._holder = root
@@ -72,7 +72,7 @@ class _Cutter:
         self._number: int | None = None
 
     def walk(self, parent: Element, depth: int) -> None:
-        if depth > _DEEPEST_WALK:
+        if depth > _MAX_DEPTH:
             self._lines[-1].append(" ".join(parent.strings))
             return
         for node in parent:
@@ -113,7 +113,7 @@ class _Cutter:
         outer, self._holder = self._holder, element
         if tag == "pre":
             self._add_code(element)
-        elif tag == "table" and _holds_data(element):
+        elif tag == "table" and _is_data_table(element):
             self._add_table(element)
         elif tag in _LISTS:
             number, self._number = self._number, _number_in(element, "start") if tag == "ol" else None
@@ -133,7 +133,7 @@ class _Cutter:
             self._number += 1
         indent = self._indent
         self._bullet = indent + marker
-        self._indent = (indent + " " * len(marker))[:_DEEPEST_INDENT]
+        self._indent = (indent + " " * len(marker))[:_MAX_INDENT]
         self.walk(item, depth)
         self.end_block()
         self._indent, self._bullet = indent, ""
@@ -172,7 +172,7 @@ class _Cutter:
             self._add(BlockKind.TABLE, "\n".join(map(" ".join, rows)), "| " + " |\n| ".join(lines) + " |", linked)
 
 
-def _holds_data(table: Element) -> bool:
+def _is_data_table(table: Element) -> bool:
     """Whether this is a table to a reader, and not a way to lay out a page."""
     if table.attr("role") == "presentation" or next(table.iter_elements(("table", "h1", "h2", "h3")), None):
         return False
@@ -202,8 +202,8 @@ def _grid_of(table: Element) -> list[list[str]]:
                 cells.append("")
             column = len(cells)
             cells.append(one_line(cell.text))
-            if column < _WIDEST_SPAN and cell.attrs:
-                cells += [""] * (min(_number_in(cell, "colspan"), _WIDEST_SPAN) - 1)
+            if column < _MAX_SPAN and cell.attrs:
+                cells += [""] * (min(_number_in(cell, "colspan"), _MAX_SPAN) - 1)
                 covered_until |= dict.fromkeys(range(column, len(cells)), number + _number_in(cell, "rowspan"))
         rows.append(cells)
     return rows

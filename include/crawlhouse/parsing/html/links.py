@@ -1,4 +1,4 @@
-"""Finds and counts the links of an HTML page, and finds its meta refresh."""
+"""Finds an HTML page's links, base URL and meta refresh, and computes its link counts for spam detection."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def find_links(tree: Document, base: str) -> Links:
     for element in tree.select(_LINKING):
         tag = element.tag
         if tag in ("a", "area"):
-            _add_anchor(collector, element, "anchor" if tag == "a" else "area")
+            _add_link(collector, element, "anchor" if tag == "a" else "area")
         elif tag == "link":
             if (kind := _kind_of_link(element)) and (href := element.attr("href")):
                 collector.add(href, kind, element.attr("title") or "")
@@ -68,7 +68,7 @@ def refresh_target(tree: Document, url: str, base: str) -> str | None:
     return None
 
 
-def _add_anchor(collector: LinkCollector, element: Element, kind: str) -> None:
+def _add_link(collector: LinkCollector, element: Element, kind: str) -> None:
     href = (element.attr("href") or "").strip().partition("#")[0]
     if href[:11].lower() == "javascript:":
         _add_navigations(collector, href, _is_nofollow(element))
@@ -79,7 +79,7 @@ def _add_anchor(collector: LinkCollector, element: Element, kind: str) -> None:
 
 
 def _labels_of(link: Element) -> Iterator[str]:
-    """What may stand for a link whose text is missing, or has an icon's style sheet in it. The best comes first."""
+    """Fallback anchors, best first, for a link whose text is missing or holds an icon's style sheet."""
     yield link.remove("style").text
     for image in link.iter_elements(("img", "area"), include_self=True):
         yield image.attr("alt") or ""
@@ -125,21 +125,21 @@ _START = re.compile(
 
 
 def with_link_signals(row: DocumentRow, tree: Document, url: str, base: str) -> DocumentRow:
-    """They cover the whole page, as spam sits in footers and side bars. `tree` holds only what a reader sees."""
-    own, usual = site_of(host_of(url)), site_of(host_of(base))
+    """Adds the link counts. They cover the whole visible page, because link spam is often in footers and sidebars."""
+    page_site, base_site = site_of(host_of(url)), site_of(host_of(base))
     sites, anchors = [], []
     for link in tree.select("a[href]"):
         start = _START.match(link.attr("href") or "")
         if start is None or start["host"]:
-            sites.append(_site(start["host"]) if start else usual)
+            sites.append(_site(start["host"]) if start else base_site)
             anchors.append(link.text)
     body = tree.find("body")
     words = len(" ".join(body.strings).split()) if body and sites else 0
     return replace(
         row,
         link_count=len(sites),
-        outside_links=len(sites) - sites.count(own),
-        outside_sites=len(set(sites) - {own}),
+        outside_links=len(sites) - sites.count(page_site),
+        outside_sites=len(set(sites) - {page_site}),
         anchor_word_share=min(1.0, len(" ".join(anchors).split()) / words) if words else 0.0,
     )
 

@@ -1,8 +1,8 @@
-"""Finds a page's main text.
+"""Extracts a page's main text, and removes boilerplate such as menus, headers and footers.
 
-The text is always written from the page's own tree, so lists, code and tables keep their shape. Of an article, only
-the story is kept, and trafilatura finds it wherever that is not evident. Any other page (a manual, a listing, a
-thread) is kept whole, less its chrome.
+The text always comes from the page's own tree, so lists, code and tables keep their structure. For an article, only its
+body is kept, and trafilatura finds the body when the markup does not make it obvious. Any other page (a manual, an
+index, a thread) is kept whole, without its boilerplate.
 """
 
 import re
@@ -21,8 +21,8 @@ from crawlhouse.tables import DocumentRow
 # Trafilatura's time grows faster than the page, and a page beyond these is no article anyway.
 _MAX_ELEMENTS = 8000
 _MAX_CHARACTERS = 300_000
-# What publishing systems usually call the body of a story.
-_STORY = ", ".join(
+# What publishing systems usually call the body of an article.
+_ARTICLE_BODY = ", ".join(
     f".{whole}{joint}{part}"
     for whole in ("entry", "article", "story")
     for joint in ("-", "_", "__")
@@ -31,20 +31,20 @@ _STORY = ", ".join(
 
 
 def main_text(tree: Document, row: DocumentRow, page_type: PageType) -> str:
-    """Takes `tree` apart. Empty if the page has nothing but chrome."""
+    """Changes `tree`. Empty if the page has nothing but boilerplate."""
     body = tree.find("body")
     if body is None:
         return ""
-    strip_chrome(body)
-    is_article = page_type is PageType.ARTICLE or (page_type is PageType.UNKNOWN and _has_one_story(body, row))
+    strip_boilerplate(body)
+    is_article = page_type is PageType.ARTICLE or (page_type is PageType.UNKNOWN and _has_one_article(body, row))
     is_article = is_article and not _is_oversize(body)
     blocks = _article_in(body, row.title or "") if is_article else []
     return to_markdown(blocks or blocks_of(main_region(body)))
 
 
-def _has_one_story(body: Element, row: DocumentRow) -> bool:
+def _has_one_article(body: Element, row: DocumentRow) -> bool:
     """A listing or a thread has several."""
-    if len(body.select(_STORY)) == 1:
+    if len(body.select(_ARTICLE_BODY)) == 1:
         return True
     return row.published_at is not None and len(body.select("article")) == 1
 
@@ -92,26 +92,26 @@ _PERMALINK_SIGNS = {"¶", "#", "§", "🔗"}
 _MAX_SHARE = 0.5
 
 
-def strip_chrome(body: Element) -> None:
-    """Markup is often wrong, so whatever holds most of the page's prose stays, whatever it calls itself."""
+def strip_boilerplate(body: Element) -> None:
+    """Markup is often wrong, so an element with most of the page's text is kept, whatever its tag or class."""
     body.remove(_NEVER_TEXT)
     for link in body.select("a[href^='#']"):
         if link.text.strip() in _PERMALINK_SIGNS:
             link.extract()
-    most_prose = _MAX_SHARE * _prose_in(body)
-    named = (element for element in body.iter_elements(_CONTAINERS) if _is_named_as_chrome(element))
-    for element in [*filter(_is_chrome_landmark, body.select(_LANDMARKS)), *named]:
-        if _prose_in(element) <= max(most_prose, 200) and not element.select_one(_MAIN):
+    most_prose = _MAX_SHARE * _unlinked_length(body)
+    named = (element for element in body.iter_elements(_CONTAINERS) if _has_boilerplate_name(element))
+    for element in [*filter(_is_boilerplate_landmark, body.select(_LANDMARKS)), *named]:
+        if _unlinked_length(element) <= max(most_prose, 200) and not element.select_one(_MAIN):
             element.extract()
 
 
 def main_region(body: Element) -> Element:
     """The element that the page marks as its main one, or else the body."""
     marked = body.select(_MAIN)
-    return marked[0] if len(marked) == 1 and _prose_in(marked[0]) > 0.2 * _prose_in(body) else body
+    return marked[0] if len(marked) == 1 and _unlinked_length(marked[0]) > 0.2 * _unlinked_length(body) else body
 
 
-def _is_chrome_landmark(element: Element) -> bool:
+def _is_boilerplate_landmark(element: Element) -> bool:
     if element.tag == "aside":  # footnotes and tips belong to the text
         return not re.search("note|tip|topic|admonition|callout", f"{element.attr('class')} {element.attr('role')}")
     if element.tag == "footer":  # and so does the source of a quotation
@@ -119,7 +119,7 @@ def _is_chrome_landmark(element: Element) -> bool:
     return element.attr("role") != "doc-toc"
 
 
-def _is_named_as_chrome(element: Element) -> bool:
+def _has_boilerplate_name(element: Element) -> bool:
     # A section's id is made from its heading, which may well be about menus.
     identifier = "" if element.tag == "section" else element.attr("id") or ""
     names = f"{identifier} {element.attr('class') or ''}".lower()
@@ -128,14 +128,14 @@ def _is_named_as_chrome(element: Element) -> bool:
     if _FOOTER_NAME.search(names):
         return True
     is_header = _HEADER_NAME.search(names) and not element.find("h1")
-    return bool(is_header or _MENU_NAME.search(names)) and _linked_in(element) > 0.25 * _length_of(element)
+    return bool(is_header or _MENU_NAME.search(names)) and _linked_length(element) > 0.25 * _length_of(element)
 
 
-def _prose_in(element: Element) -> int:
-    return _length_of(element) - _linked_in(element)
+def _unlinked_length(element: Element) -> int:
+    return _length_of(element) - _linked_length(element)
 
 
-def _linked_in(element: Element) -> int:
+def _linked_length(element: Element) -> int:
     return sum(map(_length_of, element.iter_elements("a")))
 
 

@@ -1,4 +1,4 @@
-"""The faults of a page's HTML that a reader or a search engine would feel."""
+"""Finds the errors in a page's HTML that affect readers or search engines."""
 
 from turbohtml import Doctype, Document
 

@@ -1,4 +1,4 @@
-"""What an HTML page says about itself, in its head, its JSON-LD and its <time> elements."""
+"""Reads an HTML page's metadata and page type from its head, its JSON-LD and its <time> elements."""
 
 import json
 import re
@@ -44,7 +44,7 @@ class PageType(Enum):
 
 def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
     metas = _metas_of(tree)
-    things = list(_json_ld_of(tree))
+    entities = list(_json_ld_of(tree))
     declared = _LANGUAGE.match(((tree.root and tree.root.attr("lang")) or metas.get("content-language", "")).lower())
     language = declared[1] if declared else None
     canonical = tree.select_one("link[rel~=canonical i][href]")
@@ -53,14 +53,16 @@ def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
         title=next(filter(None, (one_line(title, _MAX_TITLE) for title in _titles_of(tree, metas))), None),
         description=one_line(description, _MAX_DESCRIPTION) or None,
         language=language,
-        published_at=next(filter(None, (parse_date(date, language) for date in _dates_of(tree, metas, things))), None),
+        published_at=next(
+            filter(None, (parse_date(date, language) for date in _dates_of(tree, metas, entities))), None
+        ),
         canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
     )
-    return row, _type_of(tree, metas, things)
+    return row, _type_of(tree, metas, entities)
 
 
-def _type_of(tree: Document, metas: dict[str, str], things: list[dict[str, Any]]) -> PageType:
-    types = [str(thing.get("@type")) for thing in things]
+def _type_of(tree: Document, metas: dict[str, str], entities: list[dict[str, Any]]) -> PageType:
+    types = [str(entity.get("@type")) for entity in entities]
     types += [item.attr("itemtype") or "" for item in tree.select("[itemtype]")]
     if any(map(_THREAD_TYPE.search, types)) or _NO_NEWS_GENERATOR.search(metas.get("generator", "")):
         return PageType.KEPT_WHOLE
@@ -79,7 +81,7 @@ def _metas_of(tree: Document) -> dict[str, str]:
 
 
 def _json_ld_of(tree: Document) -> Iterator[dict[str, Any]]:
-    """The things that the page describes, but not those that they merely mention, such as a list's items."""
+    """The entities that the page describes, without those that are only mentioned, such as a list's items."""
     for script in tree.select("script[type*='ld+json' i]"):
         try:
             pending = [json.loads(script.text, strict=False)]
@@ -96,20 +98,22 @@ def _json_ld_of(tree: Document) -> Iterator[dict[str, Any]]:
 def _titles_of(tree: Document, metas: dict[str, str]) -> Iterator[str]:
     """The candidates, best first."""
     element = tree.select_one("title:not(svg *)")
-    title, shared = one_line(element.text) if element else "", one_line(metas.get("og:title", ""))
+    title, og_title = one_line(element.text) if element else "", one_line(metas.get("og:title", ""))
     # og:title is the title without the site's name, except where a site gives one og:title to all of its pages.
-    if title.startswith(shared) and 2 * len(shared) > len(title):
-        yield shared
+    if title.startswith(og_title) and 2 * len(og_title) > len(title):
+        yield og_title
     yield title
-    yield shared
+    yield og_title
     if heading := tree.find("h1"):
         yield heading.text
 
 
-def _dates_of(tree: Document, metas: dict[str, str], things: list[dict[str, Any]]) -> Iterator[str]:
+def _dates_of(tree: Document, metas: dict[str, str], entities: list[dict[str, Any]]) -> Iterator[str]:
     """The candidates, best first."""
     stated = chain(
-        map(metas.get, _PUBLISHED_METAS), (thing.get("datePublished") for thing in things), map(metas.get, _DATE_METAS)
+        map(metas.get, _PUBLISHED_METAS),
+        (entity.get("datePublished") for entity in entities),
+        map(metas.get, _DATE_METAS),
     )
     yield from (date for date in stated if isinstance(date, str))
     for selector in _DATE_ELEMENTS:

@@ -1,4 +1,4 @@
-"""Reads HTML pages."""
+"""Scans and extracts HTML pages, detects empty JavaScript shells, and applies a site's `keep` and `drop` selectors."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,7 +15,7 @@ from crawlhouse.parsing.links import resolve
 from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.tables import DocumentRow
 
-_UNSEEN = "script, style, template, iframe, noembed, noframes, svg"
+_INVISIBLE = "script, style, template, iframe, noembed, noframes, svg"
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
 _MAX_WORDS_IN_A_SHELL = 25
 
@@ -27,12 +27,12 @@ def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> S
     metas = tuple(
         (name, meta.attr("content") or "") for meta in tree.iter_elements("meta") if (name := meta.attr("name"))
     )
-    # Only a parser that runs scripts sees exactly where <noscript> ends, so it has the last word.
+    # Only a parser that runs scripts sees exactly where <noscript> ends, so that parser decides.
     refresh_to = refresh_target(tree, url, base) and refresh_target(
         parse_html(body, content_type, scripting=True), url, base
     )
     row = None if wants_text else _describe(read_metadata(tree, base)[0], tree, base)
-    visible = " ".join((tree if row else tree.remove(_UNSEEN)).stripped_strings)
+    visible = " ".join((tree if row else tree.remove(_INVISIBLE)).stripped_strings)
     return Scan(
         charset=tree.encoding, links=links, refresh_to=refresh_to, document=row, visible_text=visible, metas=metas
     )
@@ -45,7 +45,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     row = _describe(row, tree, base)
     if not options.text:
         return row
-    measured = with_link_signals(row, tree, url, base)  # before the choice of text takes the tree apart
+    measured = with_link_signals(row, tree, url, base)  # before text extraction changes the tree
     selectors.drop()
     text = selectors.kept_text()
     if text is None:
@@ -59,14 +59,14 @@ def _describe(row: DocumentRow, tree: Document, base: str) -> DocumentRow:
     sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
     row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
     has_scripts = tree.select_one("script:not([type*=json])") is not None
-    tree.remove(_UNSEEN)
+    tree.remove(_INVISIBLE)
     row.is_shell = has_scripts and not row.frames and _is_empty(tree)
     return row
 
 
 def _visible_text(tree: Document, options: ReadOptions) -> str:
     SiteSelectors(tree, options).drop()
-    shown = tree.remove(f"{_UNSEEN}, noscript").find("body")
+    shown = tree.remove(f"{_INVISIBLE}, noscript").find("body")
     return to_markdown(blocks_of(shown)) if shown else ""
 
 
@@ -81,7 +81,7 @@ def _is_empty(tree: Document) -> bool:
     if body is None:
         return False
     notices = sum(len(notice.text.split()) for notice in body.iter_elements("noscript"))
-    if notices > 4 * _MAX_WORDS_IN_A_SHELL:  # no mere plea for JavaScript: the content itself
+    if notices > 4 * _MAX_WORDS_IN_A_SHELL:  # too long for an "enable JavaScript" notice, so it is content
         return False
     words = len(body.text.split(maxsplit=6 * _MAX_WORDS_IN_A_SHELL)) - notices
     if words <= 0:
@@ -91,7 +91,7 @@ def _is_empty(tree: Document) -> bool:
 
 
 class SiteSelectors:
-    """Matches against the page as it came, so that `:nth-child` and `+` mean what they do in a browser."""
+    """Matches selectors against the unchanged page, so that `:nth-child` and `+` mean what they do in a browser."""
 
     def __init__(self, tree: Document, options: ReadOptions) -> None:
         self._dropped = _matches(tree, options.drop)

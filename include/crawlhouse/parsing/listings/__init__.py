@@ -1,4 +1,4 @@
-"""Sitemaps and feeds, which list pages and are no documents themselves. They are known by their content."""
+"""Reads listings: sitemaps and feeds, which list pages but are not documents. They are detected by their content."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -48,13 +48,13 @@ def read_listing(url: str, body: bytes, content_type: str | None, is_expected: b
     stream = ListingStream(body, content_type)
     root = _root_of(stream.head, is_expected)
     if root in (b"urlset", b"sitemapindex"):
-        return _gather("sitemap", sitemap_entries(stream, root == b"sitemapindex"), url, stream)
+        return _collect("sitemap", sitemap_entries(stream, root == b"sitemapindex"), url, stream)
     if root:
-        return _gather("feed", feed_entries(stream, url), url, stream)
+        return _collect("feed", feed_entries(stream, url), url, stream)
     if _is_plain(stream.head) if is_expected else _holds_only_urls(stream):
         stream = ListingStream(body, content_type)
         lines = (line for block in _whole_lines(stream) for line in _URL_LINE.findall(block))
-        return _gather("sitemap", (Entry(stream.decode(line).strip()) for line in lines), url, stream)
+        return _collect("sitemap", (Entry(stream.decode(line).strip()) for line in lines), url, stream)
     return None
 
 
@@ -78,15 +78,15 @@ def _holds_only_urls(stream: ListingStream) -> bool:
 
 def _whole_lines(stream: ListingStream) -> Iterator[bytes]:
     """Blocks of lines. The last line of a stream that was cut is left out, as half a URL is another URL."""
-    held = b""
+    partial_line = b""
     for chunk in stream:
-        block, _, held = (held[:_MAX_LINE] + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
+        block, _, partial_line = (partial_line[:_MAX_LINE] + chunk.replace(b"\r", b"\n")).rpartition(b"\n")
         yield block
     if stream.warning is None:
-        yield held
+        yield partial_line
 
 
-def _gather(kind: ListingKind, entries: Iterable[Entry], url: str, stream: ListingStream) -> Listing:
+def _collect(kind: ListingKind, entries: Iterable[Entry], url: str, stream: ListingStream) -> Listing:
     collector = LinkCollector(url)
     latest: dict[int, float] = {}
     warning = None

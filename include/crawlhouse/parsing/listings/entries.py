@@ -18,7 +18,7 @@ _FEED_FIELDS = {b"link", b"guid", b"title", *_FEED_DATES}
 _EXTENSIONS = {b"image", b"video", b"news", b"pagemap"}
 _EMBEDDED = {b"source", b"content", b"summary", b"description", b"encoded", b"image", b"author"}
 _ALTERNATE_RELS = {b"alternate", b"http://www.iana.org/assignments/relation/alternate"}
-_FROM_THE_TOP = re.compile(r"https?:|/", re.IGNORECASE)
+_ABSOLUTE_URL_OR_PATH = re.compile(r"https?:|/", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>]*>")
 
 
@@ -52,7 +52,7 @@ def sitemap_entries(stream: ListingStream, is_index: bool) -> Iterator[Entry]:
         entry = entry or Entry(kind="sitemap" if is_index or tag.name == b"sitemap" else "entry")
         if tag.name == b"lastmod":
             entry.date = _value(stream.decode(text))
-        elif _FROM_THE_TOP.match(href := _value(stream.decode(text))):
+        elif _ABSOLUTE_URL_OR_PATH.match(href := _value(stream.decode(text))):
             entry.href = href  # but `example.org/a` is no path below the sitemap's folder
     if entry:
         yield entry

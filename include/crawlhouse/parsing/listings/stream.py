@@ -1,4 +1,4 @@
-"""A listing's bytes, a chunk at a time, so that a small gzip file never becomes a large string."""
+"""Decompresses and decodes a sitemap or feed in chunks, so a small gzip file never becomes a large string."""
 
 import codecs
 import zlib
@@ -21,21 +21,21 @@ _UTF8_OR_WESTERN = Detection(allowed=frozenset({"UTF-8", "windows-1252"}))
 
 
 class ListingStream:
-    """Iterates once, in a charset that keeps ASCII as it is. `head` is the first chunk; `warning` tells of a cut."""
+    """Yields ASCII-compatible chunks, once. `head` is the first chunk, and `warning` says why reading ended early."""
 
     def __init__(self, body: bytes, content_type: str | None) -> None:
         self.warning: str | None = None
         is_gzip = body.startswith(b"\x1f\x8b")
         chunks = self._within_limit(self._inflated(body) if is_gzip else _slices(body))
         head = next(chunks, b"")
-        if marked := charset_of_bom(head) or _UTF16_WITHOUT_BOM.get(head[:2]):
-            text = codecs.iterdecode(chain([head], chunks), marked, "replace")
+        if unicode_charset := charset_of_bom(head) or _UTF16_WITHOUT_BOM.get(head[:2]):
+            text = codecs.iterdecode(chain([head], chunks), unicode_charset, "replace")
             chunks = (piece.encode() for piece in text)
             head = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
         self.head = head
         self._rest = chunks
         self._content_type = None if is_gzip else content_type
-        self._is_transcoded = marked is not None
+        self._is_transcoded = unicode_charset is not None
 
     def __iter__(self) -> Iterator[bytes]:
         return chain([self.head], self._rest)
@@ -66,11 +66,11 @@ class ListingStream:
         yield bytes(chunk)
 
     def _within_limit(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        room = MAX_BYTES
+        bytes_left = MAX_BYTES
         for chunk in chunks:
-            yield chunk[:room]
-            room -= len(chunk)
-            if room < 0:
+            yield chunk[:bytes_left]
+            bytes_left -= len(chunk)
+            if bytes_left < 0:
                 self.warning = f"it is larger than {MAX_BYTES >> 20} MiB; only the entries before that were read"
                 return
 

@@ -40,9 +40,9 @@ class Tag(NamedTuple):
 def tags_and_text(chunks: Iterable[bytes], names: Iterable[bytes]) -> Iterator[Tag | bytes]:
     """The tags with these local names, and the pieces of escaped text between them. Other tags count as text."""
     markup = re.compile(_MARKUP % b"|".join(sorted(names)), re.IGNORECASE | re.VERBOSE)
-    held, closer = b"", None
+    unparsed, closer = b"", None
     for chunk in chunks:
-        data, position = held + chunk, 0
+        data, position = unparsed + chunk, 0
         while True:
             if closer:
                 end = data.find(closer, position)
@@ -67,7 +67,7 @@ def tags_and_text(chunks: Iterable[bytes], names: Iterable[bytes]) -> Iterator[T
                 closer = _CLOSERS[opener.lower()]
             else:
                 yield Tag(prefix.lower(), name.lower(), rest, bool(slash))
-        held = data[stop:]
+        unparsed = data[stop:]
 
 
 def unescape(text: str) -> str:

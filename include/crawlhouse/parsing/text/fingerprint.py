@@ -1,4 +1,4 @@
-"""A hash of what a page says, blind to the ways in which a spider trap's empty pages differ."""
+"""A hash of a page's text that ignores dates and the page's own URL, by which a spider trap's empty pages differ."""
 
 import re
 import string
@@ -24,8 +24,10 @@ _CALENDAR_WORDS = """
     января февраля марта апреля мая июня июля августа сентября октября ноября декабря
     понедельник вторник среда четверг пятница суббота воскресенье
 """
-_NAME = b"\0"  # stands for any of those words
-_NAMES = {form.encode(): _NAME for word in _CALENDAR_WORDS.split() for form in (word, word.title(), word.upper())}
+_CALENDAR_MARK = b"\0"  # stands for any of those words
+_MARK_OF_WORD = {
+    form.encode(): _CALENDAR_MARK for word in _CALENDAR_WORDS.split() for form in (word, word.title(), word.upper())
+}
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 
 # Both patterns open with a set of characters, which lets the search skip quickly over prose.
@@ -44,21 +46,21 @@ _RUN = re.compile(rb" (?=[\x000-9])(?:(?:\0|[0-9]{1,4}(?:st|nd|rd|th)?) (?:(?:of
 _YEAR = re.compile(rb"[12][0-9]{3}")
 _CALENDAR_URL = re.compile(r"(?:\b(?:y|yr|year|date|cal)|calendar|archive|events?|agenda)\W+[12]\d{3}", re.IGNORECASE)
 _PATH_AND_QUERY = re.compile(r"[^/]*//[^/]*(([^?]*)\??(.*))")
-_MIN_GRID = 7
+_MIN_GRID_DAYS = 7
 
 
 def fingerprint(text: str, url: str) -> int:
-    """64 unsigned bits of the words in `text`, leaving out dates, times and echoes of `url`."""
-    for echo in _echoes_of(url):
-        text = text.replace(echo, " ")
+    """64 unsigned bits of the words in `text`, leaving out dates, times and mentions of `url`."""
+    for url_form in _url_forms(url):
+        text = text.replace(url_form, " ")
     undated = _NUMERIC_DATE.sub(b" ", text.replace("\xa0", " ").encode(errors="ignore"))
     words = undated.translate(_PUNCTUATION_TO_SPACE).split()
-    marked = b" %b " % b" ".join(map(_NAMES.get, words, words))
+    marked = b" %b " % b" ".join(map(_MARK_OF_WORD.get, words, words))
     drop_years = bool(_CALENDAR_URL.search(url))
     return xxhash.xxh3_64_intdigest(_RUN.sub(lambda run: _without_dates(run[0].split(), drop_years), marked))
 
 
-def _echoes_of(url: str) -> list[str]:
+def _url_forms(url: str) -> list[str]:
     parts = _PATH_AND_QUERY.match(url)
     pieces = (url, *parts.groups()) if parts else (url,)
     forms = dict.fromkeys(form for piece in pieces for form in (piece, unquote(piece), unquote_plus(piece)))
@@ -66,8 +68,8 @@ def _echoes_of(url: str) -> list[str]:
 
 
 def _without_dates(run: list[bytes], drop_years: bool) -> bytes:
-    """What is left of a run of short numbers and calendar words. Numbers are dates only in a date's company."""
-    is_dated = _NAME in run or _is_grid(run)
+    """Removes the dates from `run`. Numbers count as dates only beside a calendar word or in a calendar grid."""
+    is_dated = _CALENDAR_MARK in run or _is_calendar_grid(run)
     kept = [word for word in run if not (drop_years and _YEAR.fullmatch(word)) and not (is_dated and _is_date(word))]
     return b" ".join([b"", *kept, b""])
 
@@ -76,9 +78,9 @@ def _is_date(word: bytes) -> bool:
     return not word.isdigit() or int(word) <= 31 or len(word) == 4
 
 
-def _is_grid(run: list[bytes]) -> bool:
+def _is_calendar_grid(run: list[bytes]) -> bool:
     """Whether the numbers count up, as the days of a week or month do."""
-    if len(run) < _MIN_GRID:
+    if len(run) < _MIN_GRID_DAYS:
         return False
     days = [int(word) for word in run if word.isdigit() and int(word) <= 31]
-    return sum(after in (before + 1, 1) and after != before for before, after in pairwise(days)) >= _MIN_GRID - 1
+    return sum(after in (before + 1, 1) and after != before for before, after in pairwise(days)) >= _MIN_GRID_DAYS - 1

@@ -1,4 +1,4 @@
-"""Tells which language a text is in."""
+"""Identifies a text's language."""
 
 from collections.abc import Callable
 from functools import cache
@@ -11,7 +11,7 @@ _DECLARED_CONFIDENCE = 0.5
 
 
 def identify_language(text: str, declared: str | None) -> tuple[str | None, float]:
-    """An ISO 639-1 code, and a confidence from 0 to 1. A page's own claim is taken only when its text is too short."""
+    """An ISO 639-1 code, and a confidence from 0 to 1. The declared language is used only for a short text."""
     sample = _sample_of(text)
     if declared and len(sample.encode()) < _MIN_GUESSABLE:
         return declared, _DECLARED_CONFIDENCE
@@ -22,7 +22,7 @@ def identify_language(text: str, declared: str | None) -> tuple[str | None, floa
 
 
 def _sample_of(text: str) -> str:
-    """Three stretches from across a long text, so that a foreign abstract or a listing of code doesn't decide."""
+    """Three samples from across a long text, so that a foreign abstract or a listing of code doesn't decide."""
     if len(text) <= 3 * _SAMPLE_LENGTH:
         return text
     starts = ((len(text) - _SAMPLE_LENGTH) * sixths // 6 for sixths in (0, 2, 4))

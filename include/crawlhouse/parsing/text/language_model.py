@@ -1,4 +1,4 @@
-"""py3langid's model, unpacked once for each machine. Every process then maps it, which takes no time and no memory."""
+"""Loads py3langid's model. It is unpacked once per machine and memory-mapped, so all processes share it."""
 
 from __future__ import annotations
 

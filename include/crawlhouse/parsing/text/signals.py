@@ -1,4 +1,4 @@
-"""Measures of a text by which training data is filtered, after the Gopher paper's rules (Rae et al., 2021)."""
+"""Text quality signals for filtering training data, after the Gopher paper's rules (Rae et al., 2021)."""
 
 from __future__ import annotations
 
@@ -96,7 +96,7 @@ def _top_ngram_shares(words: list[str], total: int) -> list[float]:
     grams, letters, shares = hashes, lengths, []
     for n in (2, 3, 4):
         grams, letters = grams[:-1] * 1_000_003 + hashes[n - 1 :], letters[:-1] + lengths[n - 1 :]
-        keys = grams << 12 | np.minimum(letters, 4095)  # a run's length rides in its key's low bits
+        keys = grams << 12 | np.minimum(letters, 4095)  # the key's low bits hold the n-gram's length
         keys.sort()
         repeats = Counter(keys[1:][keys[1:] == keys[:-1]].tolist())
         times, length = max(((again + 1, key & 4095) for key, again in repeats.items()), default=(0, 0))

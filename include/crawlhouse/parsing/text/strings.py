@@ -1,13 +1,13 @@
-"""Makes crawled text fit to store."""
+"""Removes the characters that cannot be stored from crawled text, and collapses white space."""
 
 import re
 
-_UNFIT = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
+_UNSTORABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f\ud800-\udfff\ufeff\ufffe\uffff]")
 
 
 def clean(text: str) -> str:
     """`text` without NULs, other control characters, byte order marks and lone surrogates."""
-    return _UNFIT.sub("", text)
+    return _UNSTORABLE.sub("", text)
 
 
 def one_line(text: str, limit: int | None = None) -> str:

@@ -1,4 +1,4 @@
-"""Erases WARC records in place. A blank has its record's length, so every published offset still holds."""
+"""Finds WARC records and erases them in place. A blank is as long as its record, so published offsets stay valid."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def blank_record(length: int) -> bytes:
 
 
 def blank_records(crawl: Crawl, key: str, records: Iterable[tuple[int, int]]) -> bool:
-    """Blank these offsets and lengths. False if a new purge may have written the file meanwhile, and lost to this."""
+    """Blank these offsets and lengths. Returns False if this may have overwritten a newer purge's changes."""
     before = Purged(crawl.log.read().purges).rules
     with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
         try:

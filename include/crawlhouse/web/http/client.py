@@ -1,4 +1,4 @@
-"""Makes one HTTP request and names what came of it. Redirects, retries and politeness are the caller's."""
+"""Makes one HTTP request and classifies its outcome. The caller handles redirects, retries and politeness."""
 
 from __future__ import annotations
 
@@ -57,10 +57,10 @@ class Request:
     url: str  # in the normal form
     max_bytes: int  # of the body, both before and after decoding
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    cookies: RequestsCookieJar | None = field(default=None, repr=False)  # a redirect chain's: sent from, and updated
+    cookies: RequestsCookieJar | None = field(default=None, repr=False)  # shared along a redirect chain
     wanted: Callable[[str], bool] | None = None  # asked about a 2xx's media type, if it states one
     truncate: bool = False  # keep the first `max_bytes` of a longer body
-    headers_only: bool = False  # hang up on the body of a 2xx
+    headers_only: bool = False  # close the connection without reading the body of a 2xx
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,7 +81,7 @@ class Response:
 
 
 class Client:
-    """Safe to share among threads, so long as no two ask one host at once."""
+    """Safe to share among threads, as long as no two threads request the same host at once."""
 
     def __init__(
         self,
@@ -97,7 +97,7 @@ class Client:
         self._headers = {"User-Agent": raw_value(user_agent), "Accept": _ACCEPT, "Accept-Encoding": ACCEPT_ENCODING}
         direct = Dialer(networks, resolver)
         dialer = ProxyDialer(proxy, direct, _tls_context(ca_bundle)) if proxy else direct
-        self._lines = HostConnections(dialer, _tls_context(ca_bundle))
+        self._connections = HostConnections(dialer, _tls_context(ca_bundle))
         self._adapter = HostConnectionAdapter()
 
     def __enter__(self) -> Self:
@@ -107,18 +107,18 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._lines.close()
+        self._connections.close()
 
     def get(self, request: Request) -> Response:
         """Sends the request at most once, and never raises."""
         started_at, started = time.time(), time.monotonic()
         exchange = Exchange(request.url, Deadline(self._timeout))
-        line = raw = status = error = content_type = redirect_to = None
+        connection = raw = status = error = content_type = redirect_to = None
         headers: Mapping[str, str] = CaseInsensitiveDict()
         body, keep_seconds = b"", 0.0
         try:
-            line = self._lines.take(exchange)
-            raw = self._send(request, line)
+            connection = self._connections.take(exchange)
+            raw = self._send(request, connection)
             status, headers = raw.status, clean_headers(raw.headers.iteritems())
             content_type = media_type(headers.get("Content-Type", ""))
             outcome = _BY_STATUS.get(status) or _BY_STATUS_CLASS.get(status // 100, Outcome.bad_response)
@@ -132,12 +132,12 @@ class Client:
                     error = f"HTTP {status}"
             keep_seconds = keep_alive_seconds(headers) if raw.isclosed() else 0
         except Exception as failure:
-            outcome, error = self._explain(failure, in_body=raw is not None)
+            outcome, error = self._classify_failure(failure, in_body=raw is not None)
         finally:
             if raw is not None and not keep_seconds:
                 raw.close()
-            if line:
-                self._lines.give_back(line, keep_seconds)
+            if connection:
+                self._connections.release(connection, keep_seconds)
         return Response(
             url=request.url,
             outcome=outcome,
@@ -154,25 +154,25 @@ class Client:
             address=exchange.address,
         )
 
-    def _send(self, request: Request, line: HostConnection) -> HTTPResponse:
+    def _send(self, request: Request, connection: HostConnection) -> HTTPResponse:
         prepared = HostConnectionRequest()
-        prepared.method, prepared.url, prepared.line = "GET", request.url, line
+        prepared.method, prepared.url, prepared.connection = "GET", request.url, connection
         prepared.headers = CaseInsensitiveDict(self._headers)
         prepared.headers.update({name: raw_value(value) for name, value in request.headers.items()})
         if request.cookies:
-            add_cookies(request.cookies, line.origin, prepared)
-        if line.forwarder:
-            prepared.headers.update(line.forwarder.headers)
+            add_cookies(request.cookies, connection.origin, prepared)
+        if connection.forwarder:
+            prepared.headers.update(connection.forwarder.headers)
         raw: HTTPResponse = self._adapter.send(prepared, stream=True, timeout=self._timeout).raw
-        if line.forwarder and raw.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
+        if connection.forwarder and raw.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:
             raw.close()
             raise refusal(raw.status)
         if request.cookies is not None and "Set-Cookie" in raw.headers:
-            remember_cookies(request.cookies, line.origin, prepared, raw)
+            remember_cookies(request.cookies, connection.origin, prepared, raw)
         return raw
 
-    def _explain(self, failure: BaseException, *, in_body: bool) -> tuple[Outcome, str]:
-        """Names a failure by its first cause, which requests and urllib3 wrap in several layers."""
+    def _classify_failure(self, failure: BaseException, *, in_body: bool) -> tuple[Outcome, str]:
+        """Classifies a failure by its root cause, which requests and urllib3 wrap in several layers."""
         causes = list(_causes(failure))
         for cause in reversed(causes):
             match cause:
@@ -217,7 +217,7 @@ def _body(request: Request, raw: HTTPResponse, content_type: str | None) -> byte
 
 def _drain(raw: HTTPResponse, deadline: Deadline) -> None:
     deadline.shorten_to(_DRAIN_SECONDS)
-    with suppress(exceptions.HTTPError, OSError):  # the status has said all that matters
+    with suppress(exceptions.HTTPError, OSError):  # the status code already decides the outcome
         _read(raw, _DRAIN_BYTES)
 
 

@@ -1,4 +1,4 @@
-"""The connections under requests: one a host, guarded, bound by a deadline, and kept alive for a short while."""
+"""Connection handling for requests: one connection per host, with the address guard, a deadline and keep-alive."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ MAX_IDLE_CONNECTIONS = 512  # half of the usual limit on open files
 
 @dataclass
 class Exchange:
-    """One request on its way, and what the wire has shown of it."""
+    """One request in progress, with the address and the reader that it uses."""
 
     url: str
     deadline: Deadline
@@ -36,9 +36,9 @@ class Exchange:
 
 
 class HostConnection:
-    """The one connection to a host, and the exchange that has it.
+    """The one connection to a host, and the exchange that is using it.
 
-    Before it reuses a socket, urllib3 looks whether the server has closed it. It never sends a request again.
+    Before it reuses a socket, urllib3 checks whether the server has closed it. A request is never sent twice.
     """
 
     def __init__(self, exchange: Exchange, dialer: Dialer | ProxyDialer, tls: ssl.SSLContext) -> None:
@@ -53,26 +53,26 @@ class HostConnection:
         self.port = int(self.origin.partition(f"//{self.host}:")[2] or (443 if secure else 80))
         self.pool: HTTPConnectionPool
         if secure:
-            self.pool = HTTPSConnectionPool(self.host, self.port, line=self, ssl_context=tls)
+            self.pool = HTTPSConnectionPool(self.host, self.port, connection=self, ssl_context=tls)
             self.pool.ConnectionCls = _SecureConnection
         else:
-            self.pool = HTTPConnectionPool(self.host, self.port, line=self)
+            self.pool = HTTPConnectionPool(self.host, self.port, connection=self)
             self.pool.ConnectionCls = _Connection
 
 
 class _Connection(HTTPConnection):
-    def __init__(self, *args: Any, line: HostConnection, **options: Any) -> None:
+    def __init__(self, *args: Any, connection: HostConnection, **options: Any) -> None:
         super().__init__(*args, **options)
-        self._line = line
+        self._connection = connection
         self.response_class = self._response  # type: ignore[assignment]
 
     def _new_conn(self) -> socket.socket:
-        line, deadline = self._line, self._line.exchange.deadline
-        if isinstance(line.dialer, ProxyDialer):
-            sock = line.dialer.dial(line.host, line.port, deadline, tunnel=line.secure)
+        connection, deadline = self._connection, self._connection.exchange.deadline
+        if isinstance(connection.dialer, ProxyDialer):
+            sock = connection.dialer.dial(connection.host, connection.port, deadline, tunnel=connection.secure)
         else:
-            sock, line.address = line.dialer.dial(line.host, line.port, deadline)
-        line.exchange.address = line.address
+            sock, connection.address = connection.dialer.dial(connection.host, connection.port, deadline)
+        connection.exchange.address = connection.address
         try:
             sock.settimeout(deadline.left())  # for the whole of a TLS handshake
         except TimeoutError:
@@ -82,40 +82,40 @@ class _Connection(HTTPConnection):
 
     def putrequest(self, method: str, url: str, skip_host: bool = False, skip_accept_encoding: bool = False) -> None:
         # urllib3 has re-quoted `url`, and a server that redirects to its own spelling would loop.
-        url = self._line.exchange.url
-        super().putrequest(method, url if self._line.forwarder else path_of(url), skip_host, skip_accept_encoding)
+        url = self._connection.exchange.url
+        super().putrequest(method, url if self._connection.forwarder else path_of(url), skip_host, skip_accept_encoding)
 
     def _response(self, sock: socket.socket, *_: Any, **__: Any) -> LenientResponse:
-        exchange = self._line.exchange
-        exchange.address = self._line.address
+        exchange = self._connection.exchange
+        exchange.address = self._connection.address
         exchange.reader = DeadlineReader(sock, exchange.deadline)
         return LenientResponse(sock, exchange.reader)
 
 
 class _SecureConnection(_Connection, HTTPSConnection):
     def connect(self) -> None:
-        line = self._line
-        if not isinstance(line.dialer, ProxyDialer) or not line.dialer.secure:
+        connection = self._connection
+        if not isinstance(connection.dialer, ProxyDialer) or not connection.dialer.secure:
             super().connect()
             return
         self.sock = outer = cast(ProxySocket, self._new_conn())
-        outer.seconds_left = lambda: line.exchange.deadline.left()
-        self.sock = SSLTransport(outer, line.tls, line.host.strip("[]"))
+        outer.seconds_left = lambda: connection.exchange.deadline.left()
+        self.sock = SSLTransport(outer, connection.tls, connection.host.strip("[]"))
         self.is_verified = True
 
 
 class HostConnectionRequest(PreparedRequest):
-    line: HostConnection
+    connection: HostConnection
 
 
 class HostConnectionAdapter(HTTPAdapter):
-    """Sends a request down its line, without the work that a session does for redirects, cookies and proxies."""
+    """Sends a request on its `HostConnection`, without a session's handling of redirects, cookies and proxies."""
 
     def get_connection_with_tls_context(self, request: Any, *_: Any, **__: Any) -> Any:
-        return request.line.pool
+        return request.connection.pool
 
     def cert_verify(self, *_: Any, **__: Any) -> None:
-        """The lines' shared SSLContext verifies certificates. Naming a bundle here would reload it every time."""
+        """The shared SSLContext verifies certificates. Naming a bundle here would reload it for every request."""
 
     def request_url(self, request: Any, proxies: Any) -> str:
         return "/"  # the connection puts in the real target
@@ -127,7 +127,7 @@ class HostConnectionAdapter(HTTPAdapter):
 
 
 class HostConnections:
-    """Lends each host's line to one exchange at a time."""
+    """The pool of idle connections. A host's connection is used by one exchange at a time."""
 
     def __init__(self, dialer: Dialer | ProxyDialer, tls: ssl.SSLContext) -> None:
         self._dialer = dialer
@@ -138,28 +138,28 @@ class HostConnections:
 
     def take(self, exchange: Exchange) -> HostConnection:
         with self._lock:
-            line = self._idle.pop(host_of(exchange.url), None)
-        if line and line.origin == origin_of(exchange.url) and time.monotonic() < line.expires_at:
-            line.exchange = exchange
-            return line
-        if line:
-            line.pool.close()
+            connection = self._idle.pop(host_of(exchange.url), None)
+        if connection and connection.origin == origin_of(exchange.url) and time.monotonic() < connection.expires_at:
+            connection.exchange = exchange
+            return connection
+        if connection:
+            connection.pool.close()
         return HostConnection(exchange, self._dialer, self._tls)
 
-    def give_back(self, line: HostConnection, keep_seconds: float) -> None:
+    def release(self, connection: HostConnection, keep_seconds: float) -> None:
         now = time.monotonic()
-        line.expires_at = now + keep_seconds
+        connection.expires_at = now + keep_seconds
         with self._lock:
-            spent = [self._idle.pop(line.host)] if line.host in self._idle else []
+            to_close = [self._idle.pop(connection.host)] if connection.host in self._idle else []
             if keep_seconds > 0 and not self._closed:
-                self._idle[line.host] = line
+                self._idle[connection.host] = connection
             else:
-                spent.append(line)
+                to_close.append(connection)
             while self._idle and (
                 len(self._idle) > MAX_IDLE_CONNECTIONS or next(iter(self._idle.values())).expires_at < now
             ):
-                spent.append(self._idle.popitem(last=False)[1])
-        for old in spent:
+                to_close.append(self._idle.popitem(last=False)[1])
+        for old in to_close:
             old.pool.close()
 
     def close(self) -> None:

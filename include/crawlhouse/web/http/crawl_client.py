@@ -1,4 +1,4 @@
-"""The client of one crawl: it adds each site's headers, cookies and secrets, and hides any that come back."""
+"""A crawl's HTTP client. It adds each site's headers, cookies and secrets, and redacts secrets from responses."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ def require_secrets(definition: Definition, deployment: Deployment) -> list[Secr
 
 
 class _CrawlClient(Client):
-    """What it adds depends on each request's own URL, so nothing can follow a redirect to another origin."""
+    """Headers and cookies are chosen by each request's own URL, so a redirect cannot carry them to another origin."""
 
     def __init__(self, definition: Definition, deployment: Deployment, resolver: Resolver) -> None:
         super().__init__(
@@ -63,16 +63,16 @@ class _CrawlClient(Client):
         self._secrets: dict[str, list[Secret]] = defaultdict(list)
         for secret in require_secrets(definition, deployment):
             self._secrets[secret.origin].append(secret)
-        self._spellings = {
-            origin: spellings(value for secret in secrets for value in secret.hidden_values())
+        self._secret_forms = {
+            origin: escaped_forms(value for secret in secrets for value in secret.hidden_values())
             for origin, secrets in self._secrets.items()
         }
 
     def get(self, request: Request) -> Response:
-        response = super().get(self._dressed(request) if self._sites else request)
-        return redacted(response, self._spellings.get(origin_of(request.url), ()), request.cookies)
+        response = super().get(self._with_site_settings(request) if self._sites else request)
+        return redacted(response, self._secret_forms.get(origin_of(request.url), ()), request.cookies)
 
-    def _dressed(self, request: Request) -> Request:
+    def _with_site_settings(self, request: Request) -> Request:
         site = settings_for(host_of(request.url), self._sites)
         headers, cookies = CaseInsensitiveDict(site.headers), dict(site.cookies)
         for secret in self._secrets.get(origin_of(request.url), ()):
@@ -84,21 +84,21 @@ class _CrawlClient(Client):
         return replace(request, headers=headers)
 
 
-MIN_SECRET = 8  # a shorter value would match honest text
+MIN_SECRET_LENGTH = 8  # a shorter value would also match ordinary text
 MAX_COOKIES = 50
 
 _SETTING_COOKIES = ("set-cookie", "set-cookie2")
 _COOKIE_VALUE = re.compile(r'(?:^|,) *+[^=;, ]++ *+= *+"?([^;,"]*+)')
-# A language, a date or a path to return to is no session, and is also found where it has every right to be.
+# A language, a date or a path to return to is not a session id, and redacting it would damage ordinary text.
 _SESSION_LIKE = re.compile(r"(?!/|%2F|https?[:%])(?:(?=.*\d)(?=.*[a-z]).{12,512}|.{20,512})", re.IGNORECASE)
 _PARAMETER = re.compile(r"(?<=[?&;])[^?&;/]+")
 
 
-def spellings(values: Iterable[str]) -> tuple[str, ...]:
+def escaped_forms(values: Iterable[str]) -> tuple[str, ...]:
     """Each value that is long enough, as it is and as a URL, HTML and JSON write it. The longest come first."""
     found = set()
     for value in values:
-        if len(value) >= MIN_SECRET:
+        if len(value) >= MIN_SECRET_LENGTH:
             in_html, in_json = html.escape(value), json.dumps(value)[1:-1]
             found |= {value, quote(value), quote(value, safe=""), quote_plus(value), html.escape(value, quote=False)}
             found |= {in_html, in_html.replace("&#x27;", "&#39;"), in_json, in_json.replace("/", r"\/")}
@@ -106,14 +106,16 @@ def spellings(values: Iterable[str]) -> tuple[str, ...]:
 
 
 def redacted(response: Response, secrets: Sequence[str], jar: RequestsCookieJar | None) -> Response:
-    """`secrets` are the spellings of what the origin was sent. Without any, the body is not searched."""
+    """`secrets` are the escaped forms of the secrets sent to the origin. Without any, the body is not searched."""
     if not (secrets or jar or any(name in response.headers for name in _SETTING_COOKIES)):
         return response
     sessions = _sessions(response, jar)
     hidden = (*secrets, *sessions)
     outcome, error, target, body = response.outcome, response.error, response.redirect_to, response.body
     # An error quotes only the start of what it could not read, which may end within a value.
-    if error and any(value[:MIN_SECRET] in error and value[:MIN_SECRET] not in response.url for value in hidden):
+    if error and any(
+        value[:MIN_SECRET_LENGTH] in error and value[:MIN_SECRET_LENGTH] not in response.url for value in hidden
+    ):
         error = "the server's answer is not shown, as it repeats a secret or a cookie"
     if target and _holds(target, secrets):
         outcome, error, target = Outcome.bad_redirect, "the redirect's target holds a secret", None
@@ -137,7 +139,7 @@ def redacted(response: Response, secrets: Sequence[str], jar: RequestsCookieJar 
 def _sessions(response: Response, jar: RequestsCookieJar | None) -> tuple[str, ...]:
     values = [value for name in _SETTING_COOKIES for value in _COOKIE_VALUE.findall(response.headers.get(name, ""))]
     values += [(cookie.value or "").strip('"') for cookie in jar or ()]
-    return spellings([value for value in dict.fromkeys(values) if _SESSION_LIKE.fullmatch(value)][:MAX_COOKIES])
+    return escaped_forms([value for value in dict.fromkeys(values) if _SESSION_LIKE.fullmatch(value)][:MAX_COOKIES])
 
 
 def _holds(url: str, values: Sequence[str]) -> bool:
@@ -146,7 +148,7 @@ def _holds(url: str, values: Sequence[str]) -> bool:
 
 
 def _masked(text: str, values: Sequence[str]) -> str:
-    if len(text) >= MIN_SECRET:
+    if len(text) >= MIN_SECRET_LENGTH:
         for value in values:
             text = text.replace(value, "*" * len(value))
     return text

@@ -1,4 +1,4 @@
-"""One time limit for a whole request. A socket's own timeout starts afresh with every byte that drips in."""
+"""One time limit for a whole request. A socket's own timeout is not enough, as it restarts with every byte."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Undoes a body's Content-Encoding, and stops as soon as the output passes a limit."""
+"""Decompresses a body by its Content-Encoding, and stops as soon as the output passes a limit."""
 
 from __future__ import annotations
 

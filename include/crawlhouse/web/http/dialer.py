@@ -1,4 +1,4 @@
-"""From a host name to an open socket: look it up, pass the address guard, and connect to that very address."""
+"""Opens a socket to a host: resolves its name, checks the address guard, and connects to the checked address."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class _Lookup:
     expires_at: float
 
     def is_usable(self) -> bool:
-        """One that is still running is shared, so that retries pile up no threads. A failure is not remembered."""
+        """A running lookup is shared, so retries do not start more threads. A failed lookup is not cached."""
         if not self.addresses.done():
             return True
         return self.addresses.exception() is None and time.monotonic() < self.expires_at
@@ -59,11 +59,11 @@ class Dialer:
         return _connect_to_any(allowed, port, deadline)
 
     def dial_trusted(self, host: str, port: int, deadline: Deadline) -> socket.socket:
-        """For a host that the operator named, which the guard does not judge."""
+        """Connects to a host that the operator named, without the address guard."""
         return _connect_to_any(self._resolve(host, deadline), port, deadline)[0]
 
     def judge(self, host: str, deadline: Deadline) -> None:
-        """For a host that a proxy will connect to. It may choose any of the addresses, so all must be allowed."""
+        """Applies the address guard for a proxy, which may pick any of the addresses, so all must be allowed."""
         for address in self._resolve(host, deadline):
             if not is_allowed(address, self._networks):
                 raise _forbidden(address)

@@ -1,4 +1,4 @@
-"""The address guard: a crawled link must not lead into the network that the crawler runs in."""
+"""The address guard, against SSRF: a crawled link must not lead into the crawler's own network."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What a response's headers mean. A raw value is Latin-1 text: one character for each byte on the wire."""
+"""Parses and cleans HTTP header values. A raw value is Latin-1 text: one character for each byte on the wire."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _MAX_KEEP_ALIVE = 30
 
 
 def clean_headers(raw: Iterable[tuple[str, str]]) -> CaseInsensitiveDict[str]:
-    """Repeats are joined by commas."""
+    """Decodes the values, and joins repeated headers with commas."""
     headers: CaseInsensitiveDict[str] = CaseInsensitiveDict()
     for name, value in raw:
         text = value if value.isascii() else _text(value)
@@ -44,19 +44,19 @@ def _text(raw: str) -> str:
 
 
 def raw_value(text: str) -> str:
-    """A value fit to send: it cannot start a header of its own."""
+    """A value that is safe to send: it has no line break that could inject a header."""
     text = _CONTROL.sub(" ", text)
     return text if text.isascii() or max(text) <= "\xff" else text.encode(errors="replace").decode("latin-1")
 
 
 def media_type(content_type: str) -> str | None:
-    """Of several, the last counts, as in a browser."""
+    """The media type in a Content-Type header. If there are several, the last counts, as in a browser."""
     found = _MEDIA_TYPE.findall(_QUOTED.sub("", content_type.lower()))
     return found[-1] if found else None
 
 
 def redirect_target(raw_location: str, url: str) -> str | None:
-    """Bytes are escaped as they came, as only the server knows their encoding."""
+    """The URL in a Location header. Its bytes are escaped undecoded, as only the server knows their encoding."""
     if not raw_location:
         return None
     return normalize(quote(raw_location, safe=string.punctuation, encoding="latin-1"), url)
@@ -82,7 +82,7 @@ def _timestamp(date: str) -> float | None:
 
 
 def keep_alive_seconds(headers: Mapping[str, str]) -> float:
-    """How long an idle connection is safe to reuse: a request that crosses the server's close would be lost."""
+    """How long an idle connection is safe to reuse: a request sent just as the server closes it would be lost."""
     match = _KEEP_ALIVE_TIMEOUT.search(headers.get("Keep-Alive", ""))
     return min(int(match[1]) if match else _USUAL_KEEP_ALIVE, _MAX_KEEP_ALIVE) - 0.5
 

@@ -1,4 +1,4 @@
-"""The names of everything that can come of a request."""
+"""The possible outcomes of a request, and the error that carries one."""
 
 from __future__ import annotations
 

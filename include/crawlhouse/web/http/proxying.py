@@ -16,7 +16,7 @@ from crawlhouse.web.http.outcome import FetchError, Outcome
 
 
 class ProxySocket(ssl.SSLSocket):
-    """TLS to the proxy. One read of a host's TLS inside it can take many of its own, so each minds the deadline."""
+    """TLS to the proxy. One read of the tunnelled TLS can take many reads here, so each checks the deadline."""
 
     seconds_left: Callable[[], float]
 

@@ -1,1 +1,1 @@
-"""What a site allows (robots.txt, tdmrep.json), and how soon a host may be asked again."""
+"""A site's policy files (robots.txt, tdmrep.json), and the delay between requests to a host."""

@@ -28,7 +28,7 @@ class PathRule:
         return cls(pattern + "$" * anchored, allows, tuple(_escape_query(pattern).split("*")), anchored)
 
     def matches(self, path: str) -> bool:
-        """Takes each piece at its first place, which is never worse than a later one: there is no backtracking."""
+        """Matches each piece at its earliest position. A later one never helps, so there is no backtracking."""
         first, *rest = self.pieces
         if not path.startswith(first):
             return False
@@ -42,7 +42,7 @@ class PathRule:
 
 
 class PathRules:
-    """Distinct rules, in their order. A path meets only those that begin as it does, however many there are."""
+    """Distinct rules, in their order. They are indexed by prefix, so a path is tested against only a few."""
 
     def __init__(self, rules: Iterable[PathRule]) -> None:
         self.rules = tuple(dict.fromkeys(rules))

@@ -1,4 +1,4 @@
-"""robots.txt by RFC 9309, with Crawl-delay, Sitemap and Content-Signal, and patience for the usual typing errors."""
+"""Parses robots.txt by RFC 9309, with Crawl-delay, Sitemap and Content-Signal. Common typing errors are accepted."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ class Robots:
         return max(((len(rule.pattern), rule.allows) for rule in self._access.matching(path)), default=(0, True))[1]
 
     def opts_out(self, url: str) -> bool:
-        """Whether the site says no to training AI on a URL. The longest matching path decides, and no wins a tie."""
+        """Whether the site says no to training AI on a URL. The longest matching path decides, and `no` wins a tie."""
         matches = self._training.matching(path_of(url))
         return max(((len(rule.pattern), not rule.allows) for rule in matches), default=(0, False))[1]
 
