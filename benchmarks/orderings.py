@@ -114,7 +114,7 @@ def replay(graph: Graph, order: Order) -> list[str]:
         visit = Visit(queued, began=len(fetched))
         for target, kind in graph.links[queued.url]:
             visit.add_link(target, kind)
-        frontier.absorb(visit)
+        frontier.queue_from(visit)
         links += len(visit.targets)
         if order == "pagerank" and len(fetched) % PAGES_IN_A_BATCH == 0 and links > GROWTH * ranked_links:
             frontier, ranked_links = new_slice(with_ranks_as_cash(frontier, ranks_so_far(graph, fetched))), links

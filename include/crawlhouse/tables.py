@@ -1,6 +1,7 @@
 """The published tables, each declared once. The writer, the quality checks and docs/tables.md all work from these.
 
-Columns are only ever added. To add one to `documents`, declare it at the end of `DocumentRow`, and set it in parsing/.
+Columns are only ever added. To add one to `documents`, declare it in `DocumentRow` after the last `column(...)`,
+and set it in parsing/.
 """
 
 from __future__ import annotations

@@ -247,3 +247,12 @@ def test_a_table_with_no_good_row_is_an_error(tmp_path):
     (tmp_path / "seeds.csv").write_text("url\noops\n")
     with pytest.raises(UserError, match=r"(?s)no URL to start from.*line 2: 'oops'"):
         read_seeds(Definition(name="a", seeds=str(tmp_path / "seeds.csv")))
+
+
+def test_lines_that_an_older_program_added_to_a_utf8_table_spoil_none():
+    data = f"url,tags\n{A},Łódź\n".encode() + f"{B},café\n".encode("cp1252")
+    assert [seed.tags for seed in parse_seeds(data, "seeds.csv").seeds] == [("Łódź",), ("café",)]
+
+
+def test_a_price_in_pounds_is_not_taken_for_polish():
+    assert parse("url,tags\n{A},£5\n", encoding="cp1252").seeds[0].tags == ("£5",)

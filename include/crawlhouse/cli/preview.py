@@ -53,4 +53,4 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
 def _in_brief(decision: Decision) -> str:
     if decision.skip_reason:
         return f"no: {decision.skip_reason}"
-    return "only checked: scope.check_links" if decision.kind == UrlKind.LINK else "yes"
+    return "only checked: scope.check_links" if decision.kind == UrlKind.CHECK_ONLY else "yes"

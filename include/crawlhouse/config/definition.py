@@ -46,6 +46,7 @@ class RevisitSettings(Section):
 
 StayOn = Literal["prefix", "host", "site", "any"]
 Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
+# The values of `parsing.formats.Format`, which this layer may not import.
 DocumentType = Literal["html", "text", "pdf", "word", "slides", "sheet", "ebook", "postscript", "flash"]
 
 MAX_NAME_LENGTH = 100

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 # The detector often takes a few Western letters for Baltic ones: `Tromsø` for `Tromsų`.
 _NEVER_GUESSED = frozenset({"windows-1257", "ISO-8859-4", "ISO-8859-13"})
+_POUNDS = re.compile(rb"(?<![\x80-\xff])\xa3(?=\d)")  # it would take `£5` for the Polish `Ł5`, so it is shown `€5`
 # Python lists these as text codecs, but they are escape schemes, and no editor saves a file in them.
 _ESCAPE_CODECS = frozenset({"idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7"})
 _CODE_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
@@ -44,7 +45,17 @@ def _decode(data: bytes, legacy_encoding: str | None) -> tuple[str, str | None]:
         return data.decode(json.detect_encoding(data)), None  # UTF-8, -16 or -32, with or without a byte order mark
     from turbohtml.detect import Detection, detect
 
-    match = detect(data, Detection(excluded=_NEVER_GUESSED))
+    lines = {line: _is_utf8(line) for line in data.splitlines(keepends=True)}
+    sample = b"".join(line for line, is_utf8 in lines.items() if not is_utf8)
+    if not (match := detect(data[:4])).bom:
+        match = detect(_POUNDS.sub(b"\x80", sample), Detection(excluded=_NEVER_GUESSED))
     if legacy_encoding and not match.bom:
         return data.decode(legacy_encoding, "replace"), None
-    return data.decode(match.codec or "utf-8", "replace"), None if match.bom else match.encoding or "UTF-8"
+    codec, guess = match.codec or "utf-8", None if match.bom else match.encoding or "UTF-8"
+    if guess == "windows-1252":  # which older programs append to a UTF-8 file
+        return "".join(line.decode("utf-8" if lines[line] else codec) for line in data.splitlines(keepends=True)), guess
+    return data.decode(codec, "replace"), guess
+
+
+def _is_utf8(line: bytes) -> bool:
+    return "\ufffd" not in line.decode(errors="replace")

@@ -28,11 +28,11 @@ class ShardBudget(BaseModel):
         return site in self.sites
 
     def allows(self, queued: QueuedUrl, host: str) -> bool:
-        if not queued.fresh:
+        if not queued.is_new:
             return True
         if self.seeds_only and (queued.depth or not queued.spends_budget):
             return False
-        if queued.kind is UrlKind.LINK:
+        if queued.kind is UrlKind.CHECK_ONLY:
             return True
         if self.detours is not None and queued.detours > self.detours:
             return False

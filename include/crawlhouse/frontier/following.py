@@ -1,4 +1,4 @@
-"""Whether a link is followed. The slice, `merge` and `preview` all ask `decide`."""
+"""Whether a link is followed. The slice, `merge` and `preview` all ask `decide`, whose rules are `Scope`'s."""
 
 from __future__ import annotations
 

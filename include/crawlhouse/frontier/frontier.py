@@ -65,12 +65,12 @@ class Frontier:
         if asked:
             self._budget.spend(queued)
 
-    def absorb(self, visit: Visit) -> int:
-        """Queue what follows from a visit, and say how many new URLs its links gave."""
+    def queue_from(self, visit: Visit) -> int:
+        """Queue a visit's retry or its links, and say how many new URLs its links gave."""
         source = visit.queued
         may_retry = visit.state is UrlState.QUEUED and visit.outcome and not visit.not_before
         if may_retry and not source.kind.is_policy_file:
-            self.add(replace(source, tries=visit.tries, fresh=False))
+            self.add(replace(source, tries=visit.tries, is_new=False))
         if visit.link_kinds == [REDIRECT] and source.depth == 0 and source.kind is UrlKind.PAGE:
             self._scope.add(ScopeRoot(visit.targets[0], source.seed))
         return self._follow_links(visit) if visit.targets else 0
@@ -96,7 +96,7 @@ class Frontier:
                 lane.put(queued)
             elif len(waiting) >= MAX_WAITING:
                 continue
-            elif self.owns(host := host_of(target)) and self.is_new(target):
+            elif self.owns(host := host_of(target)) and self.is_unseen(target):
                 queued = target_of(source, target, visit.link_kinds[position])
                 queued.inlinks, queued.cash, queued.found = 1, cash, found_at(visit.began, position)
                 queued.promise, queued.detours, queued.source = promise, detours, source.url
@@ -114,7 +114,7 @@ class Frontier:
     def may_fetch(self, queued: QueuedUrl) -> bool:
         return self._is_followed(queued) and self.owns(host_of(queued.url))
 
-    def is_new(self, url: str) -> bool:
+    def is_unseen(self, url: str) -> bool:
         """Whether neither this slice nor an earlier batch has dealt with the URL."""
         key = key_of(url)
         place = bisect_left(self._known, key)

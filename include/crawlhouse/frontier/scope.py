@@ -18,8 +18,8 @@ from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.parsing.formats import has_unwanted_extension
 from crawlhouse.urls import host_of, path_of, site_of
 
-MAX_HOPS = 10
-_PAGES = (UrlKind.PAGE, UrlKind.LINK)
+MAX_REDIRECTS = 10  # in a row, counted in `QueuedUrl.hops`; nested sitemaps count too
+_PAGES = (UrlKind.PAGE, UrlKind.CHECK_ONLY)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,7 @@ class Scope:
             return PURGED
         if seed is None:
             return "seeds"
-        if kind == UrlKind.LINK:
+        if kind == UrlKind.CHECK_ONLY:
             if self.kind_for(url, kind, seed_url) != kind:  # the scope has since grown to include it
                 return "scope.check_links"
         elif self._is_outside(url, seed):  # noqa: SIM102
@@ -88,19 +88,19 @@ class Scope:
         max_depth = self._settings.max_depth if seed.max_depth is None else seed.max_depth
         if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:
             return "scope.max_depth"
-        return "too many redirects" if hops > MAX_HOPS else None
+        return "too many redirects" if hops > MAX_REDIRECTS else None
 
     def kind_for(self, url: str, kind: str, seed_url: str) -> str:
         """With `check_links`, a page outside the scope is a link to check. Inside it, a link is a page."""
         if kind not in _PAGES:
             return kind
         seed = self.seeds.get(seed_url) if self._settings.check_links else None
-        return UrlKind.LINK if seed and self._is_outside(url, seed) else UrlKind.PAGE
+        return UrlKind.CHECK_ONLY if seed and self._is_outside(url, seed) else UrlKind.PAGE
 
     def only_checks(self, host: str, seed_url: str) -> bool:
         """Whether links are checked, and no page of the host is in scope."""
         has_pages = _without_www(host) in self._folders or site_of(host) in self._sites
-        return not has_pages and self.kind_for(f"http://{host}/", UrlKind.PAGE, seed_url) == UrlKind.LINK
+        return not has_pages and self.kind_for(f"http://{host}/", UrlKind.PAGE, seed_url) == UrlKind.CHECK_ONLY
 
     def limits_depth(self) -> bool:
         return self._settings.max_depth is not None or any(seed.max_depth is not None for seed in self.seeds.values())

@@ -18,20 +18,20 @@ from crawlhouse.web.http.outcome import Outcome
 
 @dataclass(slots=True)
 class QueuedUrl:
-    """The fields are those of the state's `urls` and `history` tables."""
+    """Most fields come from the state's `urls` and `history` tables, which lake/state.py describes."""
 
     url: str
     seed: str
     kind: UrlKind = UrlKind.PAGE
     depth: int = 0
     hops: int = 0  # redirects and nested sitemaps since the last link
-    found: int = 0  # see `found_at`
+    found: int = 0  # its place in the order of discovery: see `found_at`
     tries: int = 0
     inlinks: int = 0
     cash: float = 0  # its share of importance, as in OPIC
     promise: float = 0  # how likely it is to be on the crawl's topic
     detours: int = 0  # pages off that topic, in a row, on the way to it
-    fresh: bool = True  # never asked for
+    is_new: bool = field(default=True, metadata={"stored_as": "fresh"})  # it has never been requested
     worth: float = 0  # of a revisit
     source: str | None = None  # the page that gave it, if that was in this slice
     etag: str | None = None
@@ -41,7 +41,7 @@ class QueuedUrl:
 
     @property
     def spends_budget(self) -> bool:
-        return self.fresh and self.kind is UrlKind.PAGE
+        return self.is_new and self.kind is UrlKind.PAGE
 
 
 @dataclass(slots=True)
@@ -109,7 +109,7 @@ def found_at(seconds: float, position: int) -> int:
     return (int(seconds * 1000) << 16) + position
 
 
-FORBIDDEN_ADDRESS = "CRAWLHOUSE_ALLOW_NETWORKS"
+FORBIDDEN_ADDRESS = "CRAWLHOUSE_ALLOW_NETWORKS"  # as a reason, it names the setting that would allow the address
 # The wait after each failure in a row: twice none, so that it is tried again within the slice. Then it is given up.
 RETRY_WAITS = (0, 0, 5 * 60, 30 * 60, 3 * 3600, 18 * 3600, 4 * 86400)
 
@@ -122,7 +122,7 @@ def set_next_state(visit: Visit) -> None:
     visit.reason = f"{outcome} ({visit.status})" if visit.status and visit.status >= 400 else str(outcome)
     if outcome is Outcome.forbidden_address:
         visit.state, visit.reason = UrlState.BLOCKED, FORBIDDEN_ADDRESS
-    elif outcome.transient and visit.queued.tries < len(RETRY_WAITS) and visit.queued.kind is not UrlKind.LINK:
+    elif outcome.transient and visit.queued.tries < len(RETRY_WAITS) and visit.queued.kind is not UrlKind.CHECK_ONLY:
         wait = RETRY_WAITS[visit.queued.tries]
         visit.state, visit.tries, visit.not_before = (
             UrlState.QUEUED,

@@ -16,7 +16,7 @@ class UrlKind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     FEED = "feed"
-    LINK = "link"  # outside the scope, and asked for only to learn its status
+    CHECK_ONLY = "link"  # outside the scope, and asked for only to learn its status
     ROBOTS = "robots"
     TDMREP = "tdmrep"
 

@@ -17,6 +17,10 @@ class FormatReader:
     scan: Callable[[str, bytes, str | None, bool], Scan]
     read: Callable[[str, bytes, str | None, ReadOptions], DocumentRow]
 
+    @property
+    def is_scanned(self) -> bool:
+        return self.scan is not _no_scan
+
 
 def _no_scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
     """For the formats that are too costly to open at fetch time. Their links come with their text."""

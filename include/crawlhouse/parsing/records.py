@@ -32,7 +32,7 @@ class Scan:
     format: Format | None = None
     links_hash: str = ""
     noindex: bool = False
-    fingerprint: int = 0
+    fingerprint: int | None = None
     opt_outs: tuple[str, ...] = ()
     tdm_allowed: bool = False  # the page waives its mining rights, whatever its site's tdmrep.json says
     relevance: float = 0

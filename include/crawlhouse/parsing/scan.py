@@ -7,7 +7,7 @@ import xxhash
 
 from crawlhouse.parsing.directives import directives_for, opt_outs_of, tdm_reservation
 from crawlhouse.parsing.document import complete
-from crawlhouse.parsing.formats import Format, detect
+from crawlhouse.parsing.formats import detect
 from crawlhouse.parsing.listings import read_listing
 from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.records import Scan
@@ -38,10 +38,10 @@ def scan(
     found_format = detect(body, content_type)
     found = READERS[found_format].scan(url, body, content_type, wants_text) if found_format else Scan()
     _apply_directives(found, headers, token)
-    are_links_read_later = found_format not in (None, Format.html, Format.text)
+    are_links_read_later = found_format is not None and not READERS[found_format].is_scanned
     found.format = found_format
     found.links_hash = xxhash.xxh3_64_hexdigest(body) if are_links_read_later else found.links.digest()
-    found.fingerprint = fingerprint(found.visible_text, url)
+    found.fingerprint = None if are_links_read_later else fingerprint(found.visible_text, url)
     found.relevance = relevance(topic, found.visible_text) if topic else 0
     found.document = found.document and complete(found.document, url, has_text=False)
     found.visible_text, found.metas = "", ()  # not worth sending back from the parser process

@@ -83,7 +83,7 @@ def _verdict(row: dict[str, Any]) -> str:
         return f"Queued to be tried again, after: {reason}." if reason else "Queued for a later batch."
     if state == "failed":
         return f"Not stored: the request ended in {reason}."
-    if row["kind"] == UrlKind.LINK and not row["redirect_to"]:
+    if row["kind"] == UrlKind.CHECK_ONLY and not row["redirect_to"]:
         return "Not stored: it is outside the scope, and was only checked (scope.check_links)."
     if row["redirect_to"]:
         return f"Not stored here: it redirects to {row['redirect_to']}"

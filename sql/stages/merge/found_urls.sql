@@ -3,7 +3,8 @@
 -- Also gives `known`, what the state had on them, and slice_visits. The state's column `held` is a URL's skip reason.
 CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
 
--- The scope answers in Python, so a URL's ordinary links from a seed and from all its peers make one sighting.
+-- `decide` runs in Python, so links are first grouped into sightings: one for each URL and each set of seeds with the
+-- same scope, which is named by its `peer`.
 CREATE TABLE sightings AS
 WITH grouped AS (
     SELECT

@@ -83,7 +83,7 @@ def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visi
         for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
             if not visit.queued.kind.is_policy_file:
                 frontier.take(visit.queued, asked=visit.outcome is not None)
-            frontier.absorb(visit)
+            frontier.queue_from(visit)
     if len(lease.shard.attempts) > 1:
         lease.wait_for_earlier_attempts()
         hosts.assume_just_asked(time.time(), scope.delay)

@@ -15,7 +15,7 @@ from crawlhouse.web.politeness import delays
 from crawlhouse.web.politeness.tdmrep import is_reserved
 
 ROBOTS_TTL = 24 * 3600
-MAX_REDIRECTS = 5
+MAX_POLICY_FILE_REDIRECTS = 5
 TRIES = 3
 MAX_FEEDS = 20  # of a host, as many have one for the comments on each page
 _TDMREP = "/.well-known/tdmrep.json"
@@ -45,13 +45,13 @@ class Dispatcher:
                 self._skip(Visit(queued, now, UrlState.BLOCKED, reason))
             elif (
                 origin.tdmrep is None
-                and queued.kind is not UrlKind.LINK
+                and queued.kind is not UrlKind.CHECK_ONLY
                 and host.rules(origin).allows(origin.origin + _TDMREP)
             ):
                 return _policy_request(host, queued, UrlKind.TDMREP, origin.origin + _TDMREP, now)
             else:
                 self._frontier.take(queued, asked=True)
-                host.record.feeds += queued.fresh and queued.kind is UrlKind.FEED
+                host.record.feeds += queued.is_new and queued.kind is UrlKind.FEED
                 return Visit(queued, now, site_opt_outs=_opt_outs(host, origin, queued.url))
         return None
 
@@ -61,7 +61,7 @@ class Dispatcher:
         host = self._hosts.touch(host_of(chain[0]))
         origin = host.origin(origin_of(chain[0]))
         is_robots = visit.queued.kind is UrlKind.ROBOTS
-        if target and len(chain) <= MAX_REDIRECTS and (is_robots or target.endswith(_TDMREP)):
+        if target and len(chain) <= MAX_POLICY_FILE_REDIRECTS and (is_robots or target.endswith(_TDMREP)):
             hop = Visit(replace(visit.queued, url=target), visit.ended, chain=chain, cookies=visit.cookies)
             return self._follow(host, hop)
         if is_robots:
@@ -96,7 +96,7 @@ class Dispatcher:
 
     def _give_up_links(self, host: Host, origin: OriginRecord, now: float) -> None:
         """Pages wait for an origin to come back. Links to check do not, or each dead domain would be asked for ever."""
-        while (queued := self._frontier.first(host.record.host)) and queued.kind is UrlKind.LINK:
+        while (queued := self._frontier.first(host.record.host)) and queued.kind is UrlKind.CHECK_ONLY:
             if origin_of(queued.url) != origin.origin:
                 return
             self._skip(Visit(queued, now, UrlState.FAILED, host.record.last_error))
@@ -106,7 +106,7 @@ class Dispatcher:
         if self._frontier.owns(target):
             self._hosts[target].policy_requests.append(hop)
         else:  # Another shard may be asking that site. The host waits for the next plan, which keeps the two together.
-            host.record.partners = [*host.record.partners[-2 * MAX_REDIRECTS :], site_of(target)]
+            host.record.partners = [*host.record.partners[-2 * MAX_POLICY_FILE_REDIRECTS :], site_of(target)]
         return target
 
     def _skip(self, visit: Visit) -> None:
@@ -116,13 +116,13 @@ class Dispatcher:
 
 def _policy_request(host: Host, queued: QueuedUrl, kind: UrlKind, url: str, now: float) -> Visit:
     host.awaits_rules = True
-    return Visit(QueuedUrl(url, queued.seed, kind, queued.depth, fresh=False), now)
+    return Visit(QueuedUrl(url, queued.seed, kind, queued.depth, is_new=False), now)
 
 
 def _block_reason(host: Host, origin: OriginRecord, queued: QueuedUrl) -> str | None:
     if not host.rules(origin).allows(queued.url):
         return "robots.txt"
-    if queued.fresh and queued.kind is UrlKind.FEED and host.record.feeds >= MAX_FEEDS:
+    if queued.is_new and queued.kind is UrlKind.FEED and host.record.feeds >= MAX_FEEDS:
         return "too many feeds"
     pattern = host.traps.catch(queued)
     return pattern and f"trap {pattern}"

@@ -44,14 +44,18 @@ class RedirectChains:
             visit.outcome = Outcome.redirect_loop
             return
         visit.add_link(target, REDIRECT)
-        hop = replace(target_of(source, target, REDIRECT), found=source.found, fresh=False)
+        hop = replace(target_of(source, target, REDIRECT), found=source.found, is_new=False)
         if not self._frontier.may_fetch(hop):
             return
         if has_cookies:
             self._cookie_checks.add(source.url)
-            if target in self._cookie_checks or target in urls or (start.tries and not self._frontier.is_new(target)):
-                self._frontier.add(replace(start, hops=hop.hops, fresh=False) if target == start.url else hop)
-        if self._frontier.waits(target) or self._frontier.is_new(target):
+            if (
+                target in self._cookie_checks
+                or target in urls
+                or (start.tries and not self._frontier.is_unseen(target))
+            ):
+                self._frontier.add(replace(start, hops=hop.hops, is_new=False) if target == start.url else hop)
+        if self._frontier.waits(target) or self._frontier.is_unseen(target):
             self._waiting[target] = _Chain(start, urls, visit.cookies)
 
     def unfinished(self, now: float) -> Iterator[Visit]:

@@ -98,7 +98,7 @@ class Slice:
         else:
             self._chains.follow(visit)
             set_next_state(visit)
-        for queued in host.traps.observe(visit, new_urls=self._frontier.absorb(visit)):
+        for queued in host.traps.observe(visit, new_urls=self._frontier.queue_from(visit)):
             self._frontier.add(queued)
         host.set_next_allowed(visit, self._definition.politeness.delay_factor)
         self._scheduler.pay(visit.bytes, visit.began)

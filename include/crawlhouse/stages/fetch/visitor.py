@@ -44,7 +44,7 @@ class Visitor:
         response = self._client.get(self._request(visit))
         _note_response(visit, response)
         kind = visit.queued.kind
-        if response.outcome is not Outcome.ok or kind is UrlKind.LINK:
+        if response.outcome is not Outcome.ok or kind is UrlKind.CHECK_ONLY:
             return visit
         if kind is UrlKind.ROBOTS:
             visit.rules = robots.Robots.parse(response.body, self._token).rules
@@ -62,7 +62,7 @@ class Visitor:
         if queued.kind.is_policy_file:
             limit = robots.MAX_BYTES if queued.kind is UrlKind.ROBOTS else tdmrep.MAX_BYTES
             return Request(queued.url, limit, cookies=cookies, truncate=True)
-        if queued.kind is UrlKind.LINK:
+        if queued.kind is UrlKind.CHECK_ONLY:
             return Request(queued.url, 0, cookies=cookies, headers_only=True)
         conditions = {"If-None-Match": queued.etag, "If-Modified-Since": queued.last_modified}
         is_hash_valid = (queued.body_hash or "").startswith(self._hash_prefix(visit))
@@ -130,7 +130,7 @@ class Visitor:
         settings = self._definition.extract
         overruled = {"tdmrep"} if found.tdm_allowed else set()
         visit.format, visit.charset = found.format, found.charset
-        visit.fingerprint = found.fingerprint if found.format in (Format.html, Format.text) else None
+        visit.fingerprint = found.fingerprint
         visit.opt_outs = sorted({*found.opt_outs, *visit.site_opt_outs} - overruled)
         if found.noindex:
             visit.left_out = "noindex"
