@@ -95,6 +95,7 @@ class DocumentRow:
     targets: list[str] = field(default_factory=list)  # the links of a format that is too slow to open while fetching
     anchors: list[str] = field(default_factory=list)
     link_kinds: list[str] = field(default_factory=list)
+    may_succeed_later: bool = False  # its parser timed out or was killed, as on a busy machine
     # Whether the same bytes at another URL of the site would give the same row:
     is_portable: bool = field(default=False, metadata=UNSTORED)
 
@@ -112,7 +113,11 @@ FETCHES = Table(
         DOCUMENTS.column("host"),
         DOCUMENTS.column("site"),
         Column(
-            "kind", str, "What it was.", required=True, values=("page", "sitemap", "feed", "link", "robots", "tdmrep")
+            "kind",
+            str,
+            "What it was.",
+            required=True,
+            values=("page", "sitemap", "feed", "link", "robots", "tdmrep", "probe"),
         ),
         DOCUMENTS.column("fetched_at"),
         Column("outcome", str, "How the request ended, such as `ok`, `redirect` or `timeout`.", required=True),

@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import re
 import string
-from functools import cache, lru_cache
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import cache, cached_property, lru_cache
 from hashlib import md5
 from typing import TYPE_CHECKING
+from urllib.parse import unquote_plus
 
 from ada_url import join_url
 
@@ -44,13 +47,48 @@ _PLAIN_LINK = re.compile(
 )
 
 
-def normalize(url: str, base: str | None = None) -> str | None:
+@dataclass(frozen=True)
+class ParameterRules:
+    """Which query parameters the normal form keeps. Names are compared without case, and `*` is any run of characters.
+
+    A site's rules go before the crawl's, those before the built-in list, and `keep` before `drop`.
+    """
+
+    keep: tuple[str, ...] = ()
+    drop: tuple[str, ...] = ()
+    sites: tuple[tuple[str, ParameterRules], ...] = ()  # each for a domain and its subdomains, the longest name first
+
+    @cached_property
+    def digest(self) -> str:
+        return md5(repr(self).encode(), usedforsecurity=False).hexdigest()
+
+    def apply(self, url: str) -> str:
+        """`url`, which is normal but for its parameters, without those that are dropped."""
+        if "?" not in url and ";" not in url:
+            return url
+        host = f".{host_of(url)}" if self.sites else ""
+        rules = [*(rules for name, rules in self.sites if host.endswith(f".{name}")), self]
+        start, _, query = url.partition("?")
+        path = _SESSION_IN_PATH.sub(lambda found: found[0] if _is_kept(found[0][1:], rules) else "", start)
+        query = "&".join([pair for pair in query.split("&") if pair and _is_kept(pair, rules)])
+        tidied = f"{path}?{query}" if query else path
+        # A shorter path can uncover more to tidy, as in `/a/..;jsessionid=1`.
+        return tidied if path == start else normalize(tidied, parameters=self) or tidied
+
+
+DEFAULT_PARAMETERS = ParameterRules()
+ALL_PARAMETERS = ParameterRules(keep=("*",))  # for code that does not know the crawl, whose rules are applied later
+
+
+def normalize(url: str, base: str | None = None, parameters: ParameterRules = DEFAULT_PARAMETERS) -> str | None:
     """The normal form of `url`, resolved against `base`; None unless it is a valid http(s) URL within the limit."""
     if len(url) > MAX_URL_LENGTH:
         url = url.partition("#")[0].strip(" \t\r\n")
         if len(url) > MAX_URL_LENGTH:
             return None
     normal = _plain(url, base) or _parsed(url, base)
+    if normal and parameters is not ALL_PARAMETERS:
+        normal = parameters.apply(normal)
     return normal if normal and len(normal) <= MAX_URL_LENGTH else None
 
 
@@ -88,6 +126,19 @@ def normalize_escapes(text: str) -> str:
     return _ESCAPE.sub(_normal_escape, text) if "%" in text else text
 
 
+def _is_kept(pair: str, rules: list[ParameterRules]) -> bool:
+    for each in rules:
+        for patterns, is_kept in ((each.keep, True), (each.drop, False)):
+            # Brackets, as in `filter[size]`, are plain characters here.
+            if patterns and any(fnmatchcase(_name_of(pair), name.lower().replace("[", "[[]")) for name in patterns):
+                return is_kept
+    return not _NEEDLESS_PARAMETER.match(pair)
+
+
+def _name_of(pair: str) -> str:
+    return unquote_plus(pair.partition("=")[0]).lower()
+
+
 def _normal_escape(match: re.Match[str]) -> str:
     if match[1] is None:
         return "%25"
@@ -115,7 +166,7 @@ def _resolved(base: str, reference: str) -> str | None:
 
 def _parsed(url: str, base: str | None) -> str | None:
     parsed = _parse(url, base)
-    # Tidying can uncover more, as in `/a/..;jsessionid=1`, so the parser sees whatever it changes.
+    # Tidying can uncover more, as in `/a/%2E%2E/`, so the parser sees whatever it changes.
     while parsed and (tidied := _tidy(parsed)) != parsed:
         parsed = _parse(tidied, None)
     return parsed
@@ -137,10 +188,7 @@ def _tidy(url: str) -> str:
     if not (host := host.rstrip(".")):
         return ""
     path, _, query = normalize_escapes(rest).partition("?")
-    if ";" in path:
-        path = _SESSION_IN_PATH.sub("", path)
-    if query:
-        query = "&".join([pair for pair in query.split("&") if pair and not _NEEDLESS_PARAMETER.match(pair)])
+    query = "&".join(filter(None, query.split("&")))
     return f"{scheme}//{host}{colon}{port}/{path}{'?' if query else ''}{query}"
 
 
@@ -151,8 +199,8 @@ def _suffixes() -> PublicSuffixList:
     return PublicSuffixList()
 
 
-def typed_url(given: str) -> str:
-    if (url := normalize(given if "://" in given else f"https://{given}")) is None:
+def typed_url(given: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> str:
+    if (url := normalize(given if "://" in given else f"https://{given}", parameters=parameters)) is None:
         raise UserError(f"{given!r} is not an http or https URL.")
     return url
 

@@ -8,6 +8,7 @@ from crawlhouse.cli.options import author, existing_crawl, existing_lake, with_d
 from crawlhouse.cli.output import printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
+from crawlhouse.frontier.scope import stored_parameters
 from crawlhouse.operations import purge as purging
 from crawlhouse.stages.amend.purge import delete_crawl
 from crawlhouse.stages.maintain import defined_retention
@@ -46,7 +47,7 @@ def purge(
     An erased URL, host or site is never fetched again by this crawl. A purge cannot be undone.
     """
     named: dict[purging.Level, str | None] = {"url": url, "host": host, "site": site}
-    targets = [purging.Target.typed(level, given) for level, given in named.items() if given is not None]
+    targets = [(level, given) for level, given in named.items() if given is not None]
     if len(targets) + everything != 1:
         raise UserError("Give exactly one of --url, --host, --site and --everything.")
     stored = existing_crawl(deployment, crawl)
@@ -56,7 +57,8 @@ def purge(
             delete_crawl(stored, author=author())
         click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
         return
-    reach = purging.preview_purge(stored, target := targets[0])
+    target = purging.Target.typed(*targets[0], stored_parameters(stored))
+    reach = purging.preview_purge(stored, target)
     click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
     for example in reach.examples:
         click.echo(f"  {printable(example)}")

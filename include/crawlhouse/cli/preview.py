@@ -24,7 +24,8 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
 
     This shows what CRAWL would store and which links it would follow. Nothing is written to the lake.
     """
-    found = previews.preview(find_definition(crawl, deployment.crawls), deployment, typed_url(url))
+    definition = find_definition(crawl, deployment.crawls)
+    found = previews.preview(definition, deployment, typed_url(url, definition.parameter_rules))
     steps = ([visit.queued.url, visit.status, visit.error or in_words(visit.reason)] for visit in found.visits)
     print_table(["request", "status", "outcome"], steps)
     if found.skip_reason:

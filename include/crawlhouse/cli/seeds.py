@@ -15,6 +15,7 @@ from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES
 from crawlhouse.errors import UserError
 from crawlhouse.operations.definition_file import DefinitionFile
 from crawlhouse.operations.seed_file import SeedFile
+from crawlhouse.urls import ParameterRules
 
 
 @click.command()
@@ -41,8 +42,12 @@ def seeds(
     def current() -> SeedFile:
         return SeedFile(DefinitionFile.at(location, deployment))
 
-    new, off, on = _urls(added), _urls(disable), _urls(enable)
-    given = [parse_seeds(read_bytes(table, MAX_TABLE_BYTES), table, current().legacy_encoding) for table in tables]
+    file = current()
+    new, off, on = (_urls(each, file.parameters) for each in (added, disable, enable))
+    given = [
+        parse_seeds(read_bytes(table, MAX_TABLE_BYTES), table, file.legacy_encoding, file.parameters)
+        for table in tables
+    ]
     if new or given:
         for table in given:
             _print_rejected(table)
@@ -54,7 +59,7 @@ def seeds(
     if on:
         click.echo(current().switch(on, enabled=True).describe("switched on"))
     if not (new or given or off or on):
-        table, columns = current().table, ("priority", "stay_on", "max_depth", "max_pages", "delay")
+        table, columns = file.table, ("priority", "stay_on", "max_depth", "max_pages", "delay")
         print_table(
             ("url", "enabled", "tags", *columns),
             (
@@ -65,11 +70,11 @@ def seeds(
         _print_rejected(table)
 
 
-def _urls(given: tuple[str, ...]) -> list[str]:
+def _urls(given: tuple[str, ...], parameters: ParameterRules) -> list[str]:
     urls = []
     for each in given:
         try:
-            urls += parse_urls(each)
+            urls += parse_urls(each, parameters)
         except ValueError as error:
             raise UserError(f"{without_secrets(each)!r} {error}") from None
     return urls

@@ -9,9 +9,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlhouse.config.quality import QualitySettings
 from crawlhouse.config.saved_text import check_encoding
-from crawlhouse.config.sites import SiteName, SiteSettings
+from crawlhouse.config.sites import ParameterNames, SiteName, SiteSettings
 from crawlhouse.config.values import Count, Duration, Factor, OneOrMany, Schedule, Section, Size
-from crawlhouse.urls import normalize
+from crawlhouse.urls import ParameterRules, normalize
 
 RevisitPolicy = Literal["uniform", "proportional", "optimal"]
 
@@ -108,6 +108,14 @@ class ScopeSettings(Section):
         description="Regular expressions, searched in the whole URL. If there are any, a URL must match one.",
     )
     exclude: Patterns = Field(default=(), description="Regular expressions. A URL that matches one is left out.")
+    keep_parameters: ParameterNames = Field(
+        default=(),
+        description="Query parameters to keep in URLs, although they [are dropped](fetching.md#urls) by default, "
+        "such as `utm_zone`. `*` stands for any characters.",
+    )
+    drop_parameters: ParameterNames = Field(
+        default=(), description="More query parameters to drop from URLs, such as `ref` or `sort_*`."
+    )
     sitemaps: bool = Field(
         default=True, description="Whether sitemaps and feeds are looked for. One that is a seed is always read."
     )
@@ -299,6 +307,15 @@ class Definition(Section):
         if self.selection.examples and not self.extract.text:
             raise ValueError("example pages in `selection.topic` need `extract.text`")
         return self
+
+    @property
+    def parameter_rules(self) -> ParameterRules:
+        sites = (
+            (name, ParameterRules(site.keep_parameters, site.drop_parameters))
+            for name, site in sorted(self.sites.items(), key=lambda item: -len(item[0]))
+            if site.keep_parameters or site.drop_parameters
+        )
+        return ParameterRules(self.scope.keep_parameters, self.scope.drop_parameters, tuple(sites))
 
     def frozen(self) -> dict[str, object]:
         """The definition as the commit log stores it. A list of seeds is left out, as seeds have their own table."""

@@ -47,6 +47,12 @@ def _secret_name(name: str) -> str:
     return name
 
 
+def _parameter_name(name: str) -> str:
+    if not re.fullmatch(r"[^\s?&=#,;]+", name):
+        raise ValueError("should be one query parameter's name alone, such as ref or utm_*")
+    return name
+
+
 def _selector(selector: str) -> str:
     import turbohtml
 
@@ -56,6 +62,7 @@ def _selector(selector: str) -> str:
 
 SiteName = Annotated[str, AfterValidator(site_name)]
 Selectors = Annotated[tuple[Annotated[str, AfterValidator(_selector)], ...], OneOrMany]
+ParameterNames = Annotated[tuple[Annotated[str, AfterValidator(_parameter_name)], ...], OneOrMany]
 _PublicHeaderName = Annotated[HeaderName, AfterValidator(_no_credential)]
 _SecretName = Annotated[str, AfterValidator(_secret_name)]
 
@@ -72,6 +79,8 @@ class SiteSettings(Section):
     secrets: Annotated[tuple[_SecretName, ...], OneOrMany] = Field(
         (), description="Names of the deployment's secrets to send. Each goes only to the origin that it is bound to."
     )
+    keep_parameters: ParameterNames = Field((), description="As `scope.keep_parameters`, which these overrule.")
+    drop_parameters: ParameterNames = Field((), description="As `scope.drop_parameters`, which these overrule.")
     keep: Selectors = Field((), description="CSS selectors for the main content, in place of the extractor's guess.")
     drop: Selectors = Field((), description="CSS selectors for what is never part of the text.")
 

@@ -16,8 +16,10 @@ from crawlhouse.urls import host_of, key_of, site_of
 
 # Links beyond these bounds are not lost: `merge` queues every link for a later batch.
 MAX_WAITING = 300_000
+MAX_WAITING_BYTES = 100_000_000
 MAX_WAITING_FOR_A_HOST = 100_000
 _MAX_REMEMBERED = 200_000
+_MAX_REMEMBERED_LENGTH = 300
 
 
 class Frontier:
@@ -27,6 +29,7 @@ class Frontier:
         self._scope, self._budget, self._rank, self._known = scope, budget, rank, known
         self._queues: dict[str, HostQueue] = {}
         self._waiting: dict[str, tuple[QueuedUrl, PriorityQueue]] = {}
+        self._waiting_bytes = 0
         self._taken: set[int] = set()
         self._ignored: set[str] = set()  # known or another shard's: saves checking a site's menu on every page
 
@@ -61,6 +64,7 @@ class Frontier:
     def take(self, queued: QueuedUrl, *, asked: bool) -> None:
         if waiting := self._waiting.pop(queued.url, None):
             self._queues[host_of(queued.url)].remove(*waiting)
+            self._waiting_bytes -= len(queued.url)
         self._taken.add(key_of(queued.url))
         if asked:
             self._budget.spend(queued)
@@ -69,7 +73,7 @@ class Frontier:
         """Queue a visit's retry or its links, and say how many new URLs its links gave."""
         source = visit.queued
         may_retry = visit.state is UrlState.QUEUED and visit.outcome and not visit.not_before
-        if may_retry and not source.kind.is_policy_file:
+        if may_retry and source.kind.is_queued:
             self.add(replace(source, tries=visit.tries, is_new=False))
         if visit.link_kinds == [REDIRECT] and source.depth == 0 and source.kind is UrlKind.PAGE:
             self._scope.add(ScopeRoot(visit.targets[0], source.seed))
@@ -94,7 +98,7 @@ class Frontier:
                     queued.depth, queued.promise = min(queued.depth, depth), max(queued.promise, promise)
                     queued.detours = min(queued.detours, detours)
                 lane.put(queued)
-            elif len(waiting) >= MAX_WAITING:
+            elif len(waiting) >= MAX_WAITING or self._waiting_bytes >= MAX_WAITING_BYTES:
                 continue
             elif self.owns(host := host_of(target)) and self.is_unseen(target):
                 queued = target_of(source, target, visit.link_kinds[position])
@@ -103,7 +107,7 @@ class Frontier:
                 if self._has_room(queued, host) and self._is_followed(queued):
                     self._enqueue(queued, host)
                     added.append(host)
-            else:
+            elif len(target) <= _MAX_REMEMBERED_LENGTH:
                 ignored.add(target)
         if len(ignored) > _MAX_REMEMBERED:
             ignored.clear()
@@ -132,3 +136,4 @@ class Frontier:
         if host not in self._queues:
             self._queues[host] = HostQueue(self._rank)
         self._waiting[queued.url] = queued, self._queues[host].add(queued)
+        self._waiting_bytes += len(queued.url)

@@ -16,7 +16,7 @@ from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import SCOPE_ROOTS, UrlKind
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.parsing.formats import has_unwanted_extension
-from crawlhouse.urls import host_of, path_of, site_of
+from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules, host_of, path_of, site_of
 
 MAX_REDIRECTS = 10  # in a row, counted in `QueuedUrl.hops`; nested sitemaps count too
 _PAGES = (UrlKind.PAGE, UrlKind.CHECK_ONLY)
@@ -39,7 +39,7 @@ class Scope:
         purges: Iterable[Purge] = (),
     ) -> None:
         self._settings, self._delay = definition.scope, definition.politeness.delay
-        self._types = definition.extract.types
+        self._types, self.parameters = definition.extract.types, definition.parameter_rules
         self.purged = Purged(purges)
         self._include = [re.compile(pattern) for pattern in definition.scope.include]
         self._exclude = [re.compile(pattern) for pattern in definition.scope.exclude]
@@ -76,6 +76,8 @@ class Scope:
         elif self._is_outside(url, seed):  # noqa: SIM102
             if is_page or site_of(host_of(url)) not in self._root_sites:  # sitemaps lie anywhere on their site
                 return "scope.stay_on"
+        if "?" in url and self.parameters.apply(url) != url:  # it was found under other rules
+            return "scope.drop_parameters"
         for pattern in self._exclude:
             if pattern.search(url):
                 return "scope.exclude"
@@ -153,6 +155,12 @@ def _folder_of(url: str) -> str:
 def stored_roots(crawl: Crawl, head: Head) -> list[ScopeRoot]:
     paths = local_paths(crawl, head.state.get(SCOPE_ROOTS.name, []))
     return [root for path in paths for root in read_rows(path, ScopeRoot)]
+
+
+def stored_parameters(crawl: Crawl) -> ParameterRules:
+    """The rules by which a typed URL is read as the crawl reads it."""
+    definition = crawl.log.read().definition
+    return Definition.model_validate(definition).parameter_rules if definition else DEFAULT_PARAMETERS
 
 
 def stored_scope(crawl: Crawl, head: Head) -> Scope:

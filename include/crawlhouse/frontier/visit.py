@@ -73,6 +73,7 @@ class Visit:
     opt_outs: list[str] = field(default_factory=list)
     left_out: str | None = None  # why it gives no document
     fingerprint: Hash | None = None
+    content_digest: str | None = None  # of its text outside menus and footers, if no text is extracted
     warc_filename: str | None = None
     warc_record_offset: int | None = None
     warc_record_length: int | None = None
@@ -82,6 +83,7 @@ class Visit:
     anchors: list[str] = field(default_factory=list)
     link_kinds: list[str] = field(default_factory=list)
     nofollow: list[bool] = field(default_factory=list)
+    is_nofollow: bool = False  # for the links that only extraction finds
     lastmods: list[float | None] = field(default_factory=list)  # a sitemap's or a feed's
     promises: list[float] = field(default_factory=list)  # with a topic; without, a link takes its source's
     detours: list[int] = field(default_factory=list)  # likewise
@@ -89,13 +91,20 @@ class Visit:
     site_opt_outs: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # by its robots.txt and tdmrep.json
     chain: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # the URLs whose redirects led here
     cookies: RequestsCookieJar | None = field(default=None, metadata=UNSTORED)  # set along that chain
+    request_url: str | None = field(default=None, metadata=UNSTORED)  # the URL as its redirect gave it
     # Handed from the fetching thread to the slice, and not stored:
     is_answered: bool = field(default=False, metadata=UNSTORED)  # the network has done its part
     ended: float = field(default=0, metadata=UNSTORED)
+    location: str | None = field(default=None, metadata=UNSTORED)  # `redirect_to`, with any session id still in it
+    trap_signature: int | None = field(default=None, metadata=UNSTORED)
     retry_after: float | None = field(default=None, metadata=UNSTORED)
     rules: str | None = field(default=None, metadata=UNSTORED)  # what applies to us of a policy file
     warc_record: builtins.bytes | None = field(default=None, metadata=UNSTORED)
     document: DocumentRow | None = field(default=None, metadata=UNSTORED)  # if the scan left nothing to extract
+
+    @property
+    def is_refused(self) -> bool:
+        return self.status in (401, 403) or self.outcome is Outcome.challenge
 
     def add_link(self, target: str, link_kind: str) -> None:
         self.targets.append(target)
@@ -110,24 +119,23 @@ def found_at(seconds: float, position: int) -> int:
 
 
 FORBIDDEN_ADDRESS = "CRAWLHOUSE_ALLOW_NETWORKS"  # as a reason, it names the setting that would allow the address
-# The wait after each failure in a row: twice none, so that it is tried again within the slice. Then it is given up.
+# The wait after each failure in a row: twice none, so that it is tried again within the slice. Then it is
+# left to the revisits.
 RETRY_WAITS = (0, 0, 5 * 60, 30 * 60, 3 * 3600, 18 * 3600, 4 * 86400)
 
+_MIN_WAIT_AFTER_CHALLENGE = 5 * 60
 _ANSWERED = {Outcome.ok, Outcome.not_modified, Outcome.redirect, Outcome.unwanted_type}
 
 
-def set_next_state(visit: Visit) -> None:
+def set_next_state(visit: Visit, *, is_host_blocking: bool = False) -> None:
     """Decide by the request's outcome whether the URL is fetched, blocked, failed, or queued for another try."""
-    outcome = Outcome(str(visit.outcome))
+    outcome, tries = Outcome(str(visit.outcome)), visit.queued.tries
     visit.reason = f"{outcome} ({visit.status})" if visit.status and visit.status >= 400 else str(outcome)
+    may_pass = outcome.transient or (is_host_blocking and visit.is_refused)
     if outcome is Outcome.forbidden_address:
         visit.state, visit.reason = UrlState.BLOCKED, FORBIDDEN_ADDRESS
-    elif outcome.transient and visit.queued.tries < len(RETRY_WAITS) and visit.queued.kind is not UrlKind.CHECK_ONLY:
-        wait = RETRY_WAITS[visit.queued.tries]
-        visit.state, visit.tries, visit.not_before = (
-            UrlState.QUEUED,
-            visit.queued.tries + 1,
-            wait and visit.ended + wait,
-        )
+    elif may_pass and tries < len(RETRY_WAITS) and visit.queued.kind is not UrlKind.CHECK_ONLY:
+        wait = max(RETRY_WAITS[tries], _MIN_WAIT_AFTER_CHALLENGE if outcome is Outcome.challenge else 0)
+        visit.state, visit.tries, visit.not_before = UrlState.QUEUED, tries + 1, wait and visit.ended + wait
     elif outcome not in _ANSWERED:
         visit.state = UrlState.FAILED

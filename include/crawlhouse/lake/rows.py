@@ -35,10 +35,17 @@ def to_arrow(kind: type[Row], rows: Sequence[Row]) -> pa.Table:
 
 
 def from_arrow(kind: type[Row], batches: Iterable[pa.RecordBatch]) -> Iterator[Row]:
-    """Columns that the class lacks are ignored, and fields with no column take their defaults."""
+    """Columns that the class lacks are ignored, and fields with no column take their defaults.
+
+    So do nulls in a field that cannot be None, which rows have if they are older than their column.
+    """
     for batch in batches:
         known = [name for name in stored_fields(cast(type, kind)) if name in batch.schema.names]
+        gaps = [name for name in known if batch[name].null_count and name in _never_none(cast(type, kind))]
         for values in batch.select(known).to_pylist():
+            for name in gaps:
+                if values[name] is None:
+                    del values[name]
             yield _revive(kind, values)
 
 
@@ -68,6 +75,12 @@ def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
             values = [[dataclasses.asdict(item) for item in items] for items in values]
         columns.append(pa.array(values, field.type))
     return columns
+
+
+@cache
+def _never_none(kind: type) -> set[str]:
+    hints = typing.get_type_hints(kind, include_extras=True)
+    return {name for name, each in stored_fields(kind).items() if hints[each.attribute] == each.type}
 
 
 @cache

@@ -19,10 +19,16 @@ class UrlKind(StrEnum):
     CHECK_ONLY = "link"  # outside the scope, and asked for only to learn its status
     ROBOTS = "robots"
     TDMREP = "tdmrep"
+    PROBE = "probe"  # a page that has worked, asked for again to learn whether its host blocks the crawler
 
     @property
     def is_policy_file(self) -> bool:
         return self in (UrlKind.ROBOTS, UrlKind.TDMREP)
+
+    @property
+    def is_queued(self) -> bool:
+        """Whether such URLs come from the frontier. The slice asks for the others by itself."""
+        return not self.is_policy_file and self is not UrlKind.PROBE
 
 
 class UrlState(StrEnum):
@@ -43,6 +49,8 @@ class OriginRecord:
     expires: float = 0
     failures: int = 0  # of robots.txt, in a row
     retry_at: float = 0
+    refused_since: float | None = None  # since when robots.txt has given no real answer, such as a 403 or a web page
+    is_tdmrep_due: bool | None = None  # it is read again after each reading of robots.txt
 
 
 @dataclass(slots=True)
@@ -63,10 +71,14 @@ class HostRecord:
     origins: list[OriginRecord] = field(default_factory=list)
     partners: list[str] = field(default_factory=list)  # other sites that its robots.txt redirects through
     patterns: list[PatternRecord] = field(default_factory=list)
-    fingerprints: list[Hash] = field(default_factory=list)  # of its last few pages
+    fingerprints: list[Hash] = field(default_factory=list)  # the trap signatures of its last few pages
     feeds: int = 0
     sick: str | None = None  # why some of its pages' new versions were held back
     notices: list[str] = field(default_factory=list)  # hashes of the texts that it has shown in place of pages
+    refusals: int = 0  # requests for pages in a row that got a 401, a 403 or a challenge
+    probe_url: str | None = None  # a page that has worked
+    is_blocking: bool = False  # that page is refused too
+    filter_sets: list[Hash] = field(default_factory=list)  # of its URLs, if it has the same filters in several orders
 
 
 @dataclass(slots=True)
@@ -107,6 +119,8 @@ URLS = Table(
         Column("asked", bool, "Whether it has ever been asked for."),
         Column("visited_at", float, "When a slice last dealt with it."),
         Column("not_before", float, "When it may next be tried."),
+        Column("missing_since", float, "Since when its requests have given no page. Null if the last one did."),
+        Column("is_relinked", bool, "Whether a link or a listing has named it since it last gave no page."),
         Column("inlinks", int, "Pages seen to link to it while it waited."),
         Column("cash", float, "The importance that those pages have passed to it."),
         Column("promise", float, "How likely it is to be on the crawl's topic, by its best link."),
@@ -126,6 +140,10 @@ HISTORY = Table(
         Column("links_hash", str, "Of its links."),
         Column("links_partition", str, "Where in the crawl's `links` they are."),
         Column("missing", bool, "Whether the last answer was a 404."),
+        Column("redirects", int, "Visits in a row at which a live page redirected."),
+        Column("redirected_at", float, "When the first of those was."),
+        Column("redirect_key", Hash, "The key of where the last one led, without any way back in its query."),
+        Column("redirects_to_login", bool, "Whether that looks like a login."),
         Column("changes", int, "How many visits have found it changed."),
         Column("observed_at", float, "When it was last seen as it is: not in an outage, and not held back."),
         Column("led_at", float, "When a revisit last found a new URL in it."),
@@ -138,6 +156,8 @@ HISTORY = Table(
         Column("live", bool, "Whether it has a current document. The columns below describe that."),
         Column("partition", str, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
         Column("content_hash", str, "Changes when the page counts as changed."),
+        Column("content_digest", str, "Without text, it shows the changes that `content_hash` is blind to."),
+        Column("metadata_hash", str, "Of its title, description, canonical URL and date. Null in older rows."),
         Column("text_hash", str, "As in `documents`."),
         Column("signature", list[Hash], "The text's MinHash bands."),
         Column("word_count", int, "As in `documents`."),

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -101,17 +103,20 @@ def _refuse(engine: Engine, view: str, message: str) -> None:
     engine.db.execute(f"CREATE OR REPLACE VIEW {view} AS {failing}")
 
 
-def load_rows(engine: Engine, crawl: Crawl, table: Table, wanted: str, name: str, by: str = "url") -> None:
-    """Makes a table `name` of the rows that the relation `wanted` lists by `partition` and the column `by`.
+def load_rows(
+    engine: Engine, crawl: Crawl, table: Table, wanted: str, name: str, by: str = "url", columns: Sequence[str] = ()
+) -> None:
+    """Make a table `name` of the rows that the relation `wanted` gives the `partition` and the column `by` of.
 
-    The state says which partition has each page's rows, so only those batches' files are opened.
+    With `columns`, it has only those and `by`.
     """
-    engine.db.execute(f"CREATE OR REPLACE TABLE {name} AS {engine.blank(table.schema)}")
-    for (partition,) in engine.db.execute(
-        f"SELECT DISTINCT partition FROM {wanted} WHERE partition NOTNULL"
-    ).fetchall():
+    select = f"SELECT {', '.join((by, *columns)) if columns else '*'}"
+    engine.db.execute(f"CREATE OR REPLACE TABLE {name} AS {select} FROM ({engine.blank(table.schema)})")
+    partitions = engine.db.execute(f"SELECT DISTINCT partition FROM {wanted} WHERE partition NOTNULL").fetchall()
+    for (partition,) in partitions:
         files = crawl.store.files(f"{table.name}/crawl={crawl.name}/{partition}")
-        parts = [crawl.store.local(file.key, engine.scratch) for file in files if file.key.endswith(".parquet")]
-        engine.view("stored_partition", parts, table.schema)
-        rows = f"FROM stored_partition SEMI JOIN (FROM {wanted} WHERE partition = $partition) USING ({by})"
-        engine.db.execute(f"INSERT INTO {name} BY NAME {rows}", {"partition": partition})
+        with tempfile.TemporaryDirectory(dir=engine.scratch) as folder:
+            parts = [crawl.store.local(file.key, Path(folder)) for file in files if file.key.endswith(".parquet")]
+            engine.view("stored_partition", parts, table.schema)
+            rows = f"{select} FROM stored_partition SEMI JOIN (FROM {wanted} WHERE partition = $partition) USING ({by})"
+            engine.db.execute(f"INSERT INTO {name} BY NAME {rows}", {"partition": partition})

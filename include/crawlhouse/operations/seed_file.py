@@ -23,6 +23,7 @@ from crawlhouse.config.seeds.columns import BLANKS, URL_NAMES, name_of, setting_
 from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES
 from crawlhouse.errors import UserError
 from crawlhouse.operations.definition_file import DefinitionFile, why_read_only, write_own_table
+from crawlhouse.urls import ParameterRules
 
 _parsed = lru_cache(maxsize=2)(parse_seeds)  # a long table is paged through, and is slow to parse
 
@@ -45,9 +46,11 @@ class SeedFile:
         self._file, definition = file, file.parsed()
         self.location = definition.seeds if isinstance(definition.seeds, str) else None
         self._content = read_bytes(self.location, MAX_TABLE_BYTES) if self.location else b""
-        self.legacy_encoding = definition.seeds_encoding
+        self.legacy_encoding, self.parameters = definition.seeds_encoding, definition.parameter_rules
         self.table: SeedTable = (
-            _parsed(self._content, self.location, self.legacy_encoding) if self.location else read_seeds(definition)
+            _parsed(self._content, self.location, self.legacy_encoding, self.parameters)
+            if self.location
+            else read_seeds(definition)
         )
 
     def add(self, seeds: Sequence[Seed]) -> Edit:
@@ -61,7 +64,7 @@ class SeedFile:
             raise UserError(f"{url!r} is not a seed of {self._file.name}.")
         chosen = set(urls) & {seed.url for seed in self.table.seeds if seed.enabled != enabled}
         wanted = [replace(seed, enabled=enabled) if seed.url in chosen else seed for seed in self.table.seeds]
-        return self._save(len(chosen), wanted, lambda rows: rows.switch(chosen, enabled))
+        return self._save(len(chosen), wanted, lambda rows: rows.switch(chosen, enabled, self.parameters))
 
     def is_own(self) -> bool:
         """Whether the table is a CSV beside the definition that no other crawl reads."""
@@ -89,7 +92,10 @@ class SeedFile:
         with suppress(ValueError, csv.Error):
             rows = _Rows(list(csv.reader(io.StringIO(self._content.decode("utf-8-sig"), newline=""))))
             change(rows)
-            if _parsed(content := rows.content(), str(self.location), self.legacy_encoding).seeds == wanted:
+            if (
+                _parsed(content := rows.content(), str(self.location), self.legacy_encoding, self.parameters).seeds
+                == wanted
+            ):
                 return content
         return None
 
@@ -116,10 +122,10 @@ class _Rows:
                 if (value := getattr(seed, setting.name)) != setting.default:
                     self._set(row, setting.name, value)
 
-    def switch(self, urls: set[str], enabled: bool) -> None:
+    def switch(self, urls: set[str], enabled: bool, parameters: ParameterRules) -> None:
         for row in self.body:
             with suppress(ValueError, IndexError):  # a rejected row
-                if urls.intersection(parse_urls(row[self._url].strip())):
+                if urls.intersection(parse_urls(row[self._url].strip(), parameters)):
                     self._set(row, "enabled", enabled)
 
     def content(self) -> bytes:

@@ -7,8 +7,10 @@ from importlib.metadata import version
 import xxhash
 
 from crawlhouse.parsing.formats import detect
+from crawlhouse.parsing.links import Links, resolve
 from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.relations import finish_links, header_links
 from crawlhouse.parsing.text.language import identify_language
 from crawlhouse.parsing.text.signals import measure_text
 from crawlhouse.parsing.text.topic import Topic, relevance
@@ -24,25 +26,40 @@ _WORD = re.compile(r"\w\S*")
 
 
 def read_document(
-    url: str, body: bytes, content_type: str | None, options: ReadOptions, topic: Topic | None = None
+    url: str,
+    body: bytes,
+    content_type: str | None,
+    options: ReadOptions,
+    topic: Topic | None = None,
+    link_header: str | None = None,
 ) -> DocumentRow:
     """`text` is None if it was not asked for, and empty if there is none, as for a body in no readable format."""
     found_format = detect(body, content_type)
     row = READERS[found_format].read(url, body, content_type, options) if found_format else DocumentRow()
-    return complete(row, url, has_text=options.text, topic=topic)
+    if found_format and not READERS[found_format].is_scanned:  # the scan has found the other formats' links
+        links = Links(row.targets, row.anchors, row.link_kinds, [False] * len(row.targets))
+        links = finish_links(links, url, link_header, options.parameters)
+        row.targets, row.anchors, row.link_kinds = links.targets, links.anchors, links.kinds
+    return complete(row, url, options, topic, link_header)
 
 
-def complete(row: DocumentRow, url: str, *, has_text: bool, topic: Topic | None = None) -> DocumentRow:
+def complete(
+    row: DocumentRow, url: str, options: ReadOptions, topic: Topic | None = None, link_header: str | None = None
+) -> DocumentRow:
     """Add the columns that are worked out in the same way for every format.
 
     A reader sets only what the body states. Its `language` is the declared one, which the text may overrule.
     """
+    in_header = (resolve(href, url, None) for href, kind in header_links(link_header) if kind == "canonical")
+    if canonical := row.canonical or next(in_header, None):
+        row.canonical = options.parameters.apply(canonical)
+    row.frames = list(dict.fromkeys(map(options.parameters.apply, row.frames)))
     text = row.text or ""
-    row.url, row.extractor, row.text = url, EXTRACTOR, text if has_text else None
+    row.url, row.extractor, row.text = url, EXTRACTOR, text if options.text else None
     row.is_shell = bool(row.is_shell)
     row.language, confidence = identify_language(text, row.language)
     row.language_confidence = confidence if row.language else None
-    if has_text:
+    if options.text:
         row.relevance = relevance(topic, text) if topic else None
         describe_text(row)
     return row

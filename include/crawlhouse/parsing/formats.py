@@ -60,6 +60,12 @@ _EXTENSIONS = {
     Format.postscript: (".ps", ".eps"),
     Format.flash: (".swf",),
 }
+# An extension is only a hint. Wikis, code hosts and tag lists name pages after files, and libraries have names such as
+# three.js. Such a URL is requested, and its response tells what it is.
+_NAMES_A_PAGE = re.compile(
+    r"/(?:wiki|blob|tags?|tagged|topics?|categor(?:y|ies)|labels?|packages?|projects?|search|users?)/|/[^/]+:[^/]+$|\.js$"
+)
+_NAMES_AN_ASSET = re.compile(r"/(?:assets?|static|js|scripts?|dist|vendor|images?|img|uploads?|files?)/|\.min\.js$")
 _PATH = re.compile(r"[^/]*//[^/?#]*([^?#;]*)")
 
 _SIGNATURES = {
@@ -133,8 +139,9 @@ def might_be_wanted(media_type: str, types: Collection[str]) -> bool:
 
 def has_unwanted_extension(url: str, types: Collection[str]) -> bool:
     """Whether the URL's path names a format not in `types`, or media, a font, a style sheet, a script or an archive."""
-    ending = path[1][-8:].lower() if (path := _PATH.match(url)) else ""
-    if "." not in ending:
+    path = match[1].lower() if (match := _PATH.match(url)) else ""
+    ending = path[-8:]
+    if "." not in ending or (_NAMES_A_PAGE.search(path) and not _NAMES_AN_ASSET.search(path)):
         return False
     if _UNWANTED_EXTENSION.search(ending):
         return True

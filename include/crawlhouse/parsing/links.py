@@ -4,28 +4,42 @@ import codecs
 import re
 import string
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from urllib.parse import quote
 
 import turbohtml.detect  # noqa: F401 (registers the whatwg-* codecs)
 import xxhash
 
 from crawlhouse.parsing.text.strings import one_line
-from crawlhouse.urls import MAX_URL_LENGTH, normalize
+from crawlhouse.urls import ALL_PARAMETERS, MAX_URL_LENGTH, ParameterRules, normalize
 
 MAX_LINKS = 50_000
+MAX_LINK_BYTES = 8_000_000  # of one page's targets and anchors together, which a long <base> can inflate
 MAX_ANCHOR_LENGTH = 200
 
 # When a target is linked in several ways, the kind that says most about it is kept.
-_KINDS = ("canonical", "alternate", "text", "script", "iframe", "area", "anchor", "frame", "entry", "feed", "sitemap")
+_KINDS = (
+    "canonical",
+    "alternate",
+    "text",
+    "script",
+    "embed",
+    "iframe",
+    "area",
+    "anchor",
+    "frame",
+    "entry",
+    "feed",
+    "sitemap",
+)
 _RANKS = {kind: rank for rank, kind in enumerate(_KINDS)}
 _BASE_PARTS = re.compile(r"([^/]*//[^/?#]*/)(?:[^?#]*/)?")
 _PLAIN_RELATIVE = re.compile(r"[\w.%-]+(?:[/?]|$)")
 _MAX_CACHED = 400
-_normalize_cached = lru_cache(maxsize=32_768)(normalize)
+_normalize_cached = lru_cache(maxsize=32_768)(partial(normalize, parameters=ALL_PARAMETERS))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Links:
     """Parallel lists in page order, which are cheap to pickle and to turn into columns."""
 
@@ -33,6 +47,7 @@ class Links:
     anchors: list[str] = field(default_factory=list)
     kinds: list[str] = field(default_factory=list)
     nofollow: list[bool] = field(default_factory=list)
+    is_cut: bool = False  # the page had more than the limits allow
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -46,7 +61,15 @@ class Links:
 class LinkCollector:
     """Gathers the links of one page into `links`."""
 
-    def __init__(self, base: str, charset: str | None = None) -> None:
+    def __init__(
+        self,
+        base: str,
+        charset: str | None = None,
+        parameters: ParameterRules | None = None,
+        max_bytes: int = MAX_LINK_BYTES,
+    ) -> None:
+        """Without `parameters`, targets keep their whole query, and `finish_links` applies the crawl's rules later."""
+        self._parameters, self._bytes_left = parameters, max_bytes
         self.links = Links()
         self._charset = charset
         self._base = base
@@ -57,9 +80,13 @@ class LinkCollector:
     def add(self, href: str, kind: str, anchor: str = "", nofollow: bool = False) -> int | None:
         """The link's position in `links`, or None if it is left out."""
         links = self.links
-        target = self._resolve(encode_query(href, self._charset)) if len(links.targets) < MAX_LINKS else None
-        if target is None:
+        if len(links.targets) >= MAX_LINKS or self._bytes_left <= 0:
+            links.is_cut = True
             return None
+        if (target := self._resolve(encode_query(href, self._charset))) is None:
+            return None
+        if self._parameters:
+            target = self._parameters.apply(target)
         position = self._positions.get(target)
         if position is None:
             position = self._positions[target] = len(links.targets)
@@ -67,6 +94,7 @@ class LinkCollector:
             links.anchors.append(one_line(anchor, MAX_ANCHOR_LENGTH))
             links.kinds.append(kind)
             links.nofollow.append(nofollow)
+            self._bytes_left -= len(target) + len(links.anchors[-1])
             return position
         if not links.anchors[position]:
             links.anchors[position] = one_line(anchor, MAX_ANCHOR_LENGTH)
@@ -82,7 +110,7 @@ class LinkCollector:
                 return _normalize_cached(href, self._root)
             if _PLAIN_RELATIVE.match(href):
                 return _normalize_cached(href, self._folder)
-        return normalize(href, self._base)
+        return normalize(href, self._base, ALL_PARAMETERS)
 
 
 _SENT_AS_UTF8 = {"UTF-8", "UTF-16LE", "UTF-16BE", "replacement"}
@@ -101,8 +129,8 @@ _LEFT_IN_A_QUERY = "".join(sorted(set(string.punctuation) - set("\"#<>'")))
 
 
 def resolve(href: str, base: str, charset: str | None) -> str | None:
-    """The normal form of a link in a page of this charset."""
-    return normalize(encode_query(href, charset), base)
+    """The normal form of a link in a page of this charset, with its whole query."""
+    return normalize(encode_query(href, charset), base, ALL_PARAMETERS)
 
 
 def encode_query(href: str, charset: str | None) -> str:

@@ -6,6 +6,7 @@ from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.listings import ListingKind
 from crawlhouse.tables import DocumentRow
+from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,7 @@ class ReadOptions:
     text: bool = True
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
+    parameters: ParameterRules = DEFAULT_PARAMETERS
 
 
 @dataclass(slots=True, kw_only=True)
@@ -27,12 +29,17 @@ class Scan:
     refresh_to: str | None = None
     document: DocumentRow | None = None  # if no text is wanted, this saves parsing the page a second time
     visible_text: str = ""
+    own_text: str = ""  # the same without menus, footers and side bars
+    images: list[str] = field(default_factory=list)  # the addresses of the images among that text
     metas: tuple[tuple[str, str], ...] = ()  # the name and content of each <meta>
     # `scan` works these out from the above, in the same way for every format:
     format: Format | None = None
     links_hash: str = ""
     noindex: bool = False
+    nofollow: bool = False
     fingerprint: int | None = None
+    trap_signature: int | None = None
+    content_digest: str | None = None  # of `own_text`, exactly; only if no text is wanted
     opt_outs: tuple[str, ...] = ()
     tdm_allowed: bool = False  # the page waives its mining rights, whatever its site's tdmrep.json says
     relevance: float = 0

@@ -1,20 +1,25 @@
 """The scan: a quick pass over every body at fetch time, for its links, robots directives and fingerprint."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 import xxhash
 
 from crawlhouse.parsing.directives import directives_for, opt_outs_of, tdm_reservation
-from crawlhouse.parsing.document import complete
+from crawlhouse.parsing.document import complete, read_document
+from crawlhouse.parsing.files.limits import Unreadable
 from crawlhouse.parsing.formats import detect
+from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.listings import read_listing
 from crawlhouse.parsing.readers import READERS
-from crawlhouse.parsing.records import Scan
-from crawlhouse.parsing.text.fingerprint import fingerprint
+from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.relations import finish_links, parse_refresh
+from crawlhouse.parsing.text.fingerprint import fingerprint, trap_signature
 from crawlhouse.parsing.text.topic import Topic, relevance
 
-HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage")
+HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage", "link", "refresh")
+_DEFAULTS = ReadOptions()
 
 
 def scan(
@@ -24,34 +29,58 @@ def scan(
     token: str,
     expects_listing: bool = False,
     topic: Topic | None = None,
-    wants_text: bool = True,
+    options: ReadOptions = _DEFAULTS,
 ) -> Scan:
     """`headers` are the response's `HEADERS`, repeats being joined by commas, and `token` the crawler's robots name."""
-    content_type = headers.get("content-type")
-    if listing := read_listing(url, body, content_type, expects_listing):
+    content_type, link_header = headers.get("content-type"), headers.get("link")
+    if listing := read_listing(url, body, content_type, expects_listing, options.parameters):
         found = Scan(links=listing.links, listing=listing.kind, lastmods=listing.lastmods, warning=listing.warning)
-        _apply_directives(found, headers, token)
-        found.links_hash = replace(listing, links=found.links).digest()
-        found.fingerprint = xxhash.xxh3_64_intdigest("\n".join(listing.links.targets).encode())
+        _read_directives(found, headers, token)
+        found.links_hash = replace(listing, links=_mark_nofollow(found)).digest()
         return found
 
     found_format = detect(body, content_type)
-    found = READERS[found_format].scan(url, body, content_type, wants_text) if found_format else Scan()
-    _apply_directives(found, headers, token)
-    are_links_read_later = found_format is not None and not READERS[found_format].is_scanned
+    found = READERS[found_format].scan(url, body, content_type, options.text) if found_format else Scan()
     found.format = found_format
-    found.links_hash = xxhash.xxh3_64_hexdigest(body) if are_links_read_later else found.links.digest()
-    found.fingerprint = None if are_links_read_later else fingerprint(found.visible_text, url)
+    _read_directives(found, headers, token)
+    if refresh_to := parse_refresh(headers.get("refresh"), url) or found.refresh_to:
+        refresh_to = options.parameters.apply(refresh_to)
+        found.refresh_to = None if refresh_to == url else refresh_to
+    if found_format is None or READERS[found_format].is_scanned:
+        found.links = finish_links(found.links, url, link_header, options.parameters)
+        found.links_hash = _mark_nofollow(found).digest()
+        _hash_text(found, url, wants_text=options.text)
+    else:  # extraction finds the links, so the hash covers all that they depend on
+        depends_on = f"{link_header or ''}{'nofollow' * found.nofollow}"
+        found.links_hash = xxhash.xxh3_64_hexdigest(body + depends_on.encode() if depends_on else body)
+        if found.noindex:  # it is never extracted
+            with suppress(Unreadable):
+                row = read_document(url, body, content_type, replace(options, text=False), link_header=link_header)
+                found.links = Links(row.targets, row.anchors, row.link_kinds, [found.nofollow] * len(row.targets))
+    if found.links.is_cut:
+        found.warning = f"it has too many links; only the first {len(found.links):,} were read"
     found.relevance = relevance(topic, found.visible_text) if topic else 0
-    found.document = found.document and complete(found.document, url, has_text=False)
-    found.visible_text, found.metas = "", ()  # not worth sending back from the parser process
+    found.document = found.document and complete(found.document, url, options, link_header=link_header)
+    # These are not worth sending back from the parser process:
+    found.visible_text, found.own_text, found.images, found.metas = "", "", [], ()
     return found
 
 
-def _apply_directives(found: Scan, headers: Mapping[str, str], token: str) -> None:
+def _read_directives(found: Scan, headers: Mapping[str, str], token: str) -> None:
     directives = directives_for(token, headers.get("x-robots-tag"), found.metas)
     reservation = tdm_reservation(headers, found.metas)
-    found.noindex, found.tdm_allowed = "noindex" in directives, reservation is False
-    found.opt_outs = opt_outs_of(headers, directives, reservation is True)
-    if "nofollow" in directives:
-        found.links = replace(found.links, nofollow=[True] * len(found.links))
+    found.noindex, found.nofollow = "noindex" in directives, "nofollow" in directives
+    found.opt_outs, found.tdm_allowed = opt_outs_of(headers, directives, reservation is True), reservation is False
+
+
+def _mark_nofollow(found: Scan) -> Links:
+    if found.nofollow:
+        found.links.nofollow = [True] * len(found.links)
+    return found.links
+
+
+def _hash_text(found: Scan, url: str, *, wants_text: bool) -> None:
+    found.fingerprint = fingerprint(found.visible_text, url)
+    found.trap_signature = trap_signature(found.own_text, found.images, url)
+    if not wants_text:
+        found.content_digest = xxhash.xxh3_64_hexdigest(" ".join(found.own_text.split()).encode(errors="ignore"))

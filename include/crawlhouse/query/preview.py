@@ -74,7 +74,7 @@ class _PreviewRecorder:
 
     def add(self, visit: Visit) -> None:
         self.visits.append(visit)
-        if not visit.queued.kind.is_policy_file and not visit.redirect_to:
+        if visit.queued.kind.is_queued and not visit.redirect_to:
             self.stop.set()
 
     def tick(self, waiting: int) -> None:

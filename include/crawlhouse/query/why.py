@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from crawlhouse.frontier.scope import stored_scope
+from crawlhouse.frontier.scope import stored_parameters, stored_scope
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.state import UrlKind
@@ -17,6 +17,7 @@ from crawlhouse.urls import host_of, key_of, typed_url
 _REASONS = {
     "scope.stay_on": "it is outside every seed's scope (scope.stay_on)",
     "scope.exclude": "it is excluded by a pattern in scope.exclude",
+    "scope.drop_parameters": "it has a query parameter that is now dropped (scope.drop_parameters)",
     "scope.include": "it matches no pattern in scope.include",
     "scope.max_depth": "it is more links from its seed than max_depth allows (scope.max_depth, or the seed's own)",
     "scope.max_pages": "the crawl has used up scope.max_pages",
@@ -50,12 +51,18 @@ class Explanation:
 
 
 def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[Explanation]:
-    url = typed_url(given)
+    typed_url(given)  # a bad URL is refused even in an empty lake
     crawls = lake.crawls() if crawls is None else crawls
+    urls = {crawl.name: typed_url(given, stored_parameters(crawl)) for crawl in crawls}
+    known: dict[str, Explanation] = {}
     with open_views(lake, crawls) as views:
-        rows = views.records("query/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
-    known = {row["crawl"]: _explain(row) for row in rows}
-    return [known.get(crawl.name) or Explanation(crawl.name, url, _unseen(crawl, url), []) for crawl in crawls]
+        for url in set(urls.values()):
+            rows = views.records("query/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
+            known |= {row["crawl"]: _explain(row) for row in rows if urls[row["crawl"]] == url}
+    return [
+        known.get(crawl.name) or Explanation(crawl.name, urls[crawl.name], _unseen(crawl, urls[crawl.name]), [])
+        for crawl in crawls
+    ]
 
 
 def in_words(reason: str | None) -> str:
@@ -106,7 +113,7 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
     if row["held"] and row["state"] != "skipped":
         yield f"It is no longer asked for: {in_words(row['held'])}."
     if row["reason"] == "held back":
-        yield "Its last version was held back, as a notice or a collapsed text (quality.hold_sick_hosts)."
+        yield "Its last answer was held back, as its host is sick (quality.hold_sick_hosts)."
     if row["change"] == "removed":
         yield f"An earlier version was removed: {row['change_reason']}."
     if row["state"] == "queued" and row["not_before"]:

@@ -34,6 +34,10 @@ _BOOT = "import sys; sys.path.append(sys.argv[1]); from crawlhouse.system.sandbo
 class ParseFailure(CrawlhouseError):
     """One call failed, and the message is a short reason. The sandbox goes on working."""
 
+    def __init__(self, reason: str, *, is_transient: bool = False) -> None:
+        super().__init__(reason)
+        self.is_transient = is_transient  # the machine may be the cause, and not the page
+
 
 class SandboxError(CrawlhouseError):
     """A child could not start or load its code. No page is at fault, and no other page would do better."""
@@ -151,9 +155,9 @@ class _Child:
             while (answer := pickle.loads(self._channel.receive(timeout)))[0] == Reply.LOADING:
                 self._await_loading()
         except TimeoutError:
-            raise ParseFailure(f"timed out after {timeout:g} s") from None
+            raise ParseFailure(f"timed out after {timeout:g} s", is_transient=True) from None
         except (EOFError, OSError):
-            raise ParseFailure(self._cause_of_death()) from None
+            raise ParseFailure(self._cause_of_death(), is_transient=True) from None
         reply, value = answer
         self.is_reusable = reply != Reply.EXHAUSTED
         if reply != Reply.RETURNED:

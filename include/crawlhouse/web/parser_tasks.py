@@ -22,7 +22,8 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
     with open(warc, "rb") as file:
         file.seek(offset)
         stored = read_record(file.read(length))
-    row = read_document(stored.url, stored.body, stored.headers.get("Content-Type"), options, topic)
+    content_type, link_header = stored.headers.get("Content-Type"), stored.headers.get("Link")
+    row = read_document(stored.url, stored.body, content_type, options, topic, link_header)
     row.warc_record_offset, host = offset, host_of(stored.url)
     resolved = filter(None, (row.canonical, *row.targets))
     row.is_portable = not row.frames and all(host_of(url) != host or url.encode() in stored.body for url in resolved)

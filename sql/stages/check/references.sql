@@ -4,7 +4,7 @@
 WITH versions AS (SELECT page_id, url, reason, document_id AS id FROM changes WHERE change <> 'removed'),
 fetched_documents AS (
     SELECT url, warc_filename, warc_record_offset
-    FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'opt_outs')) USING (id)
+    FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'metadata', 'opt_outs')) USING (id)
     WHERE $has_fetches
 ),
 sources AS (SELECT source AS url, count(*) AS links FROM links WHERE $has_fetches GROUP BY ALL)

@@ -1,8 +1,11 @@
 -- Takes out_fetches, out_changes, `duplicates`, found_urls and `known`. Gives the counts for the batch's row in `batches`.
+-- still_missing is for the quality gate alone.
+WITH were_missing AS (SELECT url_key FROM known WHERE gave_no_page(state, reason))
 FROM (
     SELECT
         count(*) AS requests,
         count(*) FILTER (kind = 'page' AND state <> 'fetched') AS errors,
+        count(*) FILTER (kind = 'page' AND state <> 'fetched' AND url_key IN (FROM were_missing)) AS still_missing,
         coalesce(sum(bytes), 0)::BIGINT AS bytes,
         count(DISTINCT host) AS hosts
     FROM out_fetches

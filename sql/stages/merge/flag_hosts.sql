@@ -1,5 +1,5 @@
--- Takes staged_hosts, state_hosts, held_back and `verdicts`. Gives reported_hosts: the shards' reports, in which a host
--- is flagged as sick if pages of it were held back, and cleared if it has shown only good pages.
+-- Takes staged_hosts, state_hosts, held_back, `diversions` and `verdicts`. Gives reported_hosts: the shards' reports, in which a host
+-- is flagged as sick if pages of it are held back, and cleared if it has shown only good pages.
 -- A re-extraction clears the flag too, and makes the host's notices ordinary text.
 CREATE TABLE reported_hosts AS
 WITH hosts AS (
@@ -21,7 +21,16 @@ cleared AS (
 ),
 flags AS (SELECT host_key, list_distinct(list(notice)) AS shown FROM held_back GROUP BY ALL)
 SELECT cleared.* REPLACE (
-    CASE WHEN shown IS NULL THEN sick WHEN len(shown) > 0 THEN 'its pages show one notice' ELSE 'its text has collapsed' END AS sick,
+    CASE
+        WHEN len(shown) > 0 THEN 'its pages show one notice'
+        WHEN is_login THEN 'its pages redirect to a login'
+        WHEN NOT is_login THEN 'its pages redirect to one place'
+        WHEN shown IS NOT NULL THEN 'its text has collapsed'
+        ELSE sick
+    END AS sick,
     list_concat(list_filter(shown, lambda notice: NOT list_contains(notices, notice)), notices)[:20] AS notices
 )
-FROM cleared LEFT JOIN flags ON flags.host_key = key_of(cleared.host);
+FROM cleared
+LEFT JOIN flags ON flags.host_key = key_of(cleared.host)
+LEFT JOIN (SELECT host_key, bool_or(is_login) AS is_login FROM diversions GROUP BY ALL) diverted
+    ON diverted.host_key = key_of(cleared.host);

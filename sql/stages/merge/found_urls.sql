@@ -1,5 +1,6 @@
 -- Takes `edges`, `steps`, `verdicts`, state_urls, and the function `decide` of frontier/following.py.
--- Gives found_urls: the visited URLs, those seen for the first time, and the waiting ones that gained links.
+-- Gives found_urls: the visited URLs, those seen for the first time, and the waiting or
+-- missing ones that gained links.
 -- Also gives `known`, what the state had on them, and slice_visits. The state's column `held` is a URL's skip reason.
 CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
 
@@ -59,7 +60,12 @@ visited AS (
         least(latest.depth, known.depth, gains.depth) AS depth, coalesce(known.hops, latest.hops) AS hops,
         coalesce(known.found, latest.found) AS found, latest.state, latest.reason, latest.tries, latest.not_before,
         latest.asked OR coalesce(known.asked, false) AS asked, began AS visited_at, latest.inlinks, latest.cash,
-        latest.promise, latest.detours
+        latest.promise, latest.detours,
+        CASE
+            WHEN outcome IN ('ok', 'not_modified') THEN NULL
+            WHEN outcome IS NULL THEN known.missing_since
+            ELSE coalesce(known.missing_since, began)
+        END AS missing_since
     FROM slice_visits latest LEFT JOIN known USING (host_key, url_key) LEFT JOIN gains USING (host_key, url_key)
 ),
 admitted AS (
@@ -78,13 +84,17 @@ credited AS (
     SELECT
         known.* REPLACE (
             least(known.depth, gains.depth) AS depth, known.inlinks + gains.inlinks AS inlinks, known.cash + gains.cash AS cash,
-            greatest(known.promise, gains.promise) AS promise, least(known.detours, gains.detours) AS detours
+            greatest(known.promise, gains.promise) AS promise, least(known.detours, gains.detours) AS detours,
+            gave_no_page(state, reason) AS is_relinked
         ),
         url
     FROM known JOIN gains USING (host_key, url_key) ANTI JOIN slice_visits USING (host_key, url_key)
     ANTI JOIN admitted USING (host_key, url_key)
     JOIN (SELECT rowid AS sighting, url FROM sightings) USING (sighting)
-    WHERE CASE WHEN state = 'queued' THEN held IS NULL ELSE gains.depth < known.depth END
+    WHERE CASE
+        WHEN state = 'queued' THEN held IS NULL
+        ELSE gains.depth < known.depth OR gave_no_page(state, reason) AND known.is_relinked IS NOT true
+    END
 )
 FROM visited UNION ALL BY NAME FROM admitted UNION ALL BY NAME FROM credited;
 

@@ -1,4 +1,4 @@
--- Takes `verdicts`, `previous`, duplicate_candidates and `duplicates`. Gives visited_history, the history of the visited
+-- Takes `verdicts`, `previous`, `redirecting`, duplicate_candidates and `duplicates`. Gives visited_history, the history of the visited
 -- URLs after a batch that publishes into $partition, and duplicate_status_changed: the stored pages that now have
 -- another original, or none.
 CREATE TABLE duplicate_status_changed AS
@@ -14,6 +14,7 @@ WITH marked AS (
     SELECT
         *,
         coalesce(change IN ('added', 'changed'), false) AS is_new,
+        outcome IS NULL OR state = 'queued' AS is_outage,
         -- A removed page's validators are forgotten, so that it is read whole if it comes back.
         removal IS NOT NULL AND (left_out IS NULL OR left_out = 'purged') AS forget,
         outcome = 'ok' AND (accepted OR body_hash IS NULL) AS has_validators
@@ -23,20 +24,31 @@ SELECT
     host_key, url_key, url,
     CASE WHEN forget THEN NULL WHEN has_validators THEN now.etag ELSE old.etag END AS etag,
     CASE WHEN forget THEN NULL WHEN has_validators THEN now.last_modified ELSE old.last_modified END AS last_modified,
-    CASE WHEN forget THEN NULL WHEN accepted AND outcome = 'ok' THEN now.body_hash ELSE old.body_hash END AS body_hash,
+    -- With only its digest left, a hash is invalid, and the next visit reads the body whole. So a parser gets another
+    -- try, and a good page that comes back unchanged takes the place of the notice in `body`.
     CASE
+        WHEN forget THEN NULL
+        WHEN accepted AND outcome = 'ok' THEN if(may_succeed_later, body_digest(now.body_hash), now.body_hash)
+        WHEN NOT accepted AND now.body_hash IS NOT NULL AND outcome = 'ok' THEN body_digest(old.body_hash)
+        ELSE old.body_hash
+    END AS body_hash,
+    CASE
+        WHEN accepted AND may_succeed_later THEN NULL
         WHEN accepted AND now.links_hash IS NOT NULL THEN now.links_hash
         WHEN NOT forget AND change IS DISTINCT FROM 'removed' THEN old.links_hash
     END AS links_hash,
     CASE WHEN accepted AND now.links_hash IS NOT NULL THEN $partition ELSE old.links_partition END AS links_partition,
-    CASE
-        WHEN outcome IS NULL OR state = 'queued' THEN coalesce(old.missing, false) ELSE status IS NOT DISTINCT FROM 404
-    END AS missing,
+    if(is_outage, coalesce(old.missing, false), status IS NOT DISTINCT FROM 404) AS missing,
+    -- An outage neither ends nor lengthens a run of redirects.
+    if(is_outage, old.redirects, redirects_in_a_row) AS redirects,
+    if(is_outage, old.redirected_at, redirecting.redirected_at) AS redirected_at,
+    if(is_outage, old.redirect_key, redirecting.redirect_key) AS redirect_key,
+    if(is_outage, old.redirects_to_login, redirecting.redirects_to_login) AS redirects_to_login,
     coalesce(old.changes, 0) + coalesce(change = 'changed' AND change_reason = 'text', false)::INT AS changes,
     old.observed_at, old.led_at, old.evidence, old.change_rate, old.probes, old.lastmod_hits, old.lastmod_errors,
     CASE
         WHEN removal IS NOT NULL THEN NULL
-        WHEN now.format IS NOT NULL THEN struct_pack(
+        WHEN now.format IS NOT NULL AND now.warc_filename IS NOT NULL THEN struct_pack(
             now.warc_filename, now.warc_record_offset, now.warc_record_length, now.began, now.content_type, now.format,
             now.charset, now.fingerprint, now.opt_outs
         )
@@ -45,6 +57,8 @@ SELECT
     is_new OR was_live AND removal IS NULL AS live,
     CASE WHEN is_new THEN $partition ELSE old.partition END AS partition,
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,
+    CASE WHEN accepted AND outcome = 'ok' THEN now.content_digest ELSE old.content_digest END AS content_digest,
+    CASE WHEN accepted AND extracted THEN now.metadata_hash ELSE old.metadata_hash END AS metadata_hash,
     CASE WHEN is_new THEN now.text_hash ELSE old.text_hash END AS text_hash,
     CASE WHEN is_new THEN now.signature ELSE old.signature END AS signature,
     CASE WHEN is_new THEN now.word_count ELSE old.word_count END AS word_count,
@@ -53,5 +67,6 @@ SELECT
     CASE WHEN is_new THEN now.stored_at ELSE old.stored_at END AS stored_at,
     CASE WHEN is_new THEN duplicates.duplicate_of ELSE old.duplicate_of END AS duplicate_of,
     CASE WHEN is_new THEN duplicates.duplicate_kind ELSE old.duplicate_kind END AS duplicate_kind
-FROM marked now LEFT JOIN previous old USING (host_key, url_key) LEFT JOIN duplicates USING (url)
+FROM marked now LEFT JOIN previous old USING (host_key, url_key) LEFT JOIN redirecting USING (host_key, url_key)
+LEFT JOIN duplicates USING (url)
 WHERE accepted OR old.live IS NOT NULL;

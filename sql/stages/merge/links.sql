@@ -10,7 +10,7 @@ WHERE len(targets) > 0
 UNION ALL
 SELECT
     url, began, kind, seed, depth, hops, cash, promise, detours,
-    targets, anchors, link_kinds, list_resize([]::BOOLEAN[], len(targets), false), [], []
+    targets, anchors, link_kinds, list_resize([]::BOOLEAN[], len(targets), coalesce(is_nofollow, false)), [], []
 FROM staged_documents JOIN visits USING (url, warc_record_offset)
 WHERE len(targets) > 0;
 

@@ -18,7 +18,7 @@ finders AS (
 )
 SELECT
     host_key, url_key, kind, began, previous.observed_at AS observed_before, source_key IS NOT NULL AS led,
-    led OR coalesce(change = 'added' OR change = 'changed' AND change_reason = 'text', false) AS changed
+    led OR coalesce(change = 'added' OR change = 'changed' AND change_reason IN ('text', 'metadata'), false) AS changed
 FROM verdicts LEFT JOIN previous USING (host_key, url_key) LEFT JOIN finders ON source_key = url_key
 WHERE $is_crawl AND outcome IN ('ok', 'not_modified') AND (accepted OR verdicts.body_hash IS NULL);
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from crawlhouse.config.definition import CREDENTIALS
-from crawlhouse.urls import MAX_URL_LENGTH, host_of, normalize
+from crawlhouse.urls import ALL_PARAMETERS, DEFAULT_PARAMETERS, MAX_URL_LENGTH, ParameterRules, host_of, normalize
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
@@ -26,9 +26,13 @@ _PRIVATE_ENDINGS = frozenset({"localhost", "test", "example", "internal", "local
 _SECRET = re.compile(r"(://|^(?!mailto:)(?=[^\s/@]*:(?!//))).*@", re.DOTALL)
 
 
-def parse_urls(cell: str) -> list[str]:
+def parse_urls(cell: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> list[str]:
     """The normal forms of the URLs in a cell, which is nearly always one. Raises ValueError with the reason."""
-    if _PLAIN_URL.fullmatch(cell) and (url := normalize(cell)):
+    return list(map(parameters.apply, _parse_urls(cell)))
+
+
+def _parse_urls(cell: str) -> list[str]:
+    if _PLAIN_URL.fullmatch(cell) and (url := normalize(cell, parameters=ALL_PARAMETERS)):
         return [url]
     if len(cell) > 4 * MAX_URL_LENGTH:
         raise ValueError(f"is longer than {MAX_URL_LENGTH:,} characters")
@@ -78,7 +82,7 @@ def _parse_url(text: str) -> str:
         raise ValueError("holds a character that is unreadable or invisible; save the table as UTF-8")
     if " " in text and not _FILE_WITH_SPACES.fullmatch(text):
         raise ValueError("holds a space; write it as %20, or put the words in a column of their own")
-    url = normalize(text)
+    url = normalize(text, parameters=ALL_PARAMETERS)
     if url is None and len(text) > MAX_URL_LENGTH:
         raise ValueError(f"is longer than {MAX_URL_LENGTH:,} characters")
     if url is None or not _HOST.fullmatch(host := host_of(url)) or host in ("http", "https"):

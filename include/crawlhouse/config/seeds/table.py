@@ -16,6 +16,7 @@ from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES, Sheet, read_sheets
 from crawlhouse.config.seeds.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from crawlhouse.config.seeds.seed import RejectedRow, Seed, SeedTable
 from crawlhouse.errors import UserError
+from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules
 
 _ROWS_IN_AN_ERROR = 50
 
@@ -30,17 +31,19 @@ def read_seeds(definition: Definition) -> SeedTable:
     """A crawl's seeds as they are now. Raises UserError if they cannot be read, or no row is good."""
     if isinstance(definition.seeds, str):
         source = definition.seeds
-        table = parse_seeds(_read_table(source), source, definition.seeds_encoding)
+        table = parse_seeds(_read_table(source), source, definition.seeds_encoding, definition.parameter_rules)
     else:
         source = f"The seed list of {definition.name}"
         rows = (Row(number, [url.strip()]) for number, url in enumerate(definition.seeds, start=1))
-        table = _collect(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)))
+        table = _collect(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)), definition.parameter_rules)
     if not table.seeds:
         raise UserError(f"{source} has no URL to start from. {table.report(_ROWS_IN_AN_ERROR)}".strip())
     return table
 
 
-def parse_seeds(data: bytes, filename: str, legacy_encoding: str | None = None) -> SeedTable:
+def parse_seeds(
+    data: bytes, filename: str, legacy_encoding: str | None = None, parameters: ParameterRules = DEFAULT_PARAMETERS
+) -> SeedTable:
     """The good and bad rows of a seed table. Raises UserError only if the file as a whole is unreadable."""
     tables = [_with_layout(sheet) for sheet in read_sheets(data, filename, legacy_encoding)]
     if not tables:
@@ -56,7 +59,7 @@ def parse_seeds(data: bytes, filename: str, legacy_encoding: str | None = None) 
             f"The table is not Unicode, so its encoding was guessed: {guessed_encoding}. If its letters look wrong, "
             "save it as UTF-8, or name its encoding with `seeds_encoding` in the crawl's definition."
         )
-    return replace(_collect(chosen), notes=notes, guessed_encoding=guessed_encoding)
+    return replace(_collect(chosen, parameters), notes=notes, guessed_encoding=guessed_encoding)
 
 
 def _read_table(location: str) -> bytes:
@@ -74,12 +77,12 @@ def _with_layout(sheet: Sheet) -> _Table:
     return _Table(replace(sheet, rows=chain(sample, rows)), find_layout(sample))
 
 
-def _collect(table: _Table) -> SeedTable:
+def _collect(table: _Table, parameters: ParameterRules) -> SeedTable:
     seeds: dict[str, Seed] = {}
     duplicates: dict[str, list[Seed]] = {}
     rejected = list(table.sheet.unreadable)
     for row in _body(table):
-        outcome = _read_row(row, table)
+        outcome = _read_row(row, table, parameters)
         if isinstance(outcome, RejectedRow):
             rejected.append(outcome)
             continue
@@ -101,7 +104,7 @@ def _body(table: _Table) -> Iterator[Row]:
             yield row
 
 
-def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
+def _read_row(row: Row, table: _Table, parameters: ParameterRules) -> list[Seed] | RejectedRow:
     layout = table.layout
     cell = row.cell(layout.url_column)
     if not cell:
@@ -110,12 +113,12 @@ def _read_row(row: Row, table: _Table) -> list[Seed] | RejectedRow:
     settings: dict[str, Any] = {}
     faults: list[str] = []
     try:
-        urls = parse_urls(cell)
+        urls = parse_urls(cell, parameters)
     except ValueError as error:
         faults.append(str(error))
     if layout.header is None:
         if len(row.cells) > 1 and all(map(holds_url, filled := list(filter(None, row.cells)))):
-            urls = [url for each in filled for url in parse_urls(each)]
+            urls = [url for each in filled for url in parse_urls(each, parameters)]
     elif table.sheet.cells_may_shift and _is_shifted(row, layout.header):
         faults.append("has more cells than the header; put quotes round a value that holds the separator")
     for column, setting in layout.settings:

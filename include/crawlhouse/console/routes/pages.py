@@ -13,6 +13,7 @@ from crawlhouse.console import purge_job
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
 from crawlhouse.errors import Busy, UserError
+from crawlhouse.frontier.scope import stored_parameters
 from crawlhouse.operations.purge import Level, Target, preview_purge
 from crawlhouse.query.page import read_page
 from crawlhouse.query.search import Cursor, Query, search
@@ -45,7 +46,7 @@ def pages(
 
 @router.get("/view")
 def view(screen: CrawlScreen, url: str, batch: int | None = None) -> Response:
-    if (page := read_page(screen.crawl, typed_url(url), batch)) is None:
+    if (page := read_page(screen.crawl, typed_url(url, stored_parameters(screen.crawl)), batch)) is None:
         return missing(screen, url)
     return screen.render("pages/page.html", page=page, most_characters=MAX_CHARACTERS)
 
@@ -69,7 +70,7 @@ def confirm(screen: CrawlScreen, level: str = "", name: str = "") -> Response:
     if not screen.user.may_change(screen.name):
         raise HTTPException(403, f"You need the right to edit the DAG of {screen.name}.")
     try:
-        target = _target(level, name)
+        target = _target(screen, level, name)
     except UserError as error:
         return _purges(screen, 400, str(error))
     obstacle = purge_job.obstacle(screen.head, purge_job.last_job(screen.crawl))
@@ -80,7 +81,7 @@ def confirm(screen: CrawlScreen, level: str = "", name: str = "") -> Response:
 
 @router.post("/purge")
 def purge(screen: CrawlScreen, form: Fields) -> Response:
-    return _start(screen, _target(form.text("level"), form.text("name")))
+    return _start(screen, _target(screen, form.text("level"), form.text("name")))
 
 
 @router.post("/purge/finish")
@@ -90,10 +91,10 @@ def finish(screen: CrawlScreen) -> Response:
     return _start(screen, None)
 
 
-def _target(level: str, name: str) -> Target:
+def _target(screen: CrawlScreen, level: str, name: str) -> Target:
     if level not in get_args(Level):
         raise UserError("Say whether to purge a URL, a host or a site.")
-    return Target.typed(cast(Level, level), name.strip())
+    return Target.typed(cast(Level, level), name.strip(), stored_parameters(screen.crawl))
 
 
 def _start(screen: CrawlScreen, target: Target | None) -> Response:

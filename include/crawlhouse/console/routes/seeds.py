@@ -12,6 +12,7 @@ from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields, Form
 from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.operations.seed_file import SeedFile
+from crawlhouse.urls import DEFAULT_PARAMETERS
 
 router = APIRouter()
 
@@ -27,7 +28,7 @@ def seeds(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
 def add(screen: CrawlScreen, form: Fields) -> Response:
     try:
         seed_file = SeedFile(screen.definition_file())
-        given = given_seeds(form, seed_file.legacy_encoding)
+        given = given_seeds(form, seed_file)
         edit = seed_file.add(given.seeds)
     except CrawlhouseError as error:
         return render_seeds(screen, fault=str(error), typed=form.text("seeds"))
@@ -46,10 +47,11 @@ def switch(screen: CrawlScreen, form: Fields) -> Response:
     return screen.redirect("seeds", edit.describe(verb), q=form.text("q"), page=form.text("page"))
 
 
-def given_seeds(form: Form, legacy_encoding: str | None = None) -> SeedTable:
+def given_seeds(form: Form, file: SeedFile | None = None) -> SeedTable:
     """The seeds that were pasted or uploaded. Raises UserError if no row is valid."""
     sources = [(form.text("seeds").encode(errors="replace"), "What was pasted"), form.file("table")]
-    tables = [parse_seeds(*source, legacy_encoding) for source in sources if source and source[0].strip()]
+    settings = (file.legacy_encoding, file.parameters) if file else (None, DEFAULT_PARAMETERS)
+    tables = [parse_seeds(*source, *settings) for source in sources if source and source[0].strip()]
     given = SeedTable(
         list({seed.url: seed for table in tables for seed in table.seeds}.values()),
         [row for table in tables for row in table.rejected],

@@ -19,7 +19,7 @@ def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> S
     text, charset = decode_text(body, content_type)
     collector = LinkCollector(url)
     add_written_urls(text, collector)
-    return Scan(charset=charset, links=collector.links, visible_text=text)
+    return Scan(charset=charset, links=collector.links, visible_text=text, own_text=text)
 
 
 def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:

@@ -10,14 +10,11 @@ from functools import lru_cache
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.links import LinkCollector, Links, resolve
+from crawlhouse.parsing.relations import is_refresh, kind_of_relation, parse_refresh
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of, normalize, site_of
 
-MAX_REFRESH_DELAY = 10  # seconds; a longer wait means that the page is there to be read
-
-_LINKING = "a, area, link, frame, iframe, script, [onclick]"
-_FEED_TYPES = ("application/rss+xml", "application/atom+xml", "application/rdf+xml")
-_ALTERNATE_RELS = {"next", "prev", "previous"}
+_LINKING = "a, area, link, frame, iframe, embed, object, script, [onclick]"
 # A literal that has more added to it is only part of a URL.
 _LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
 _NAVIGATIONS = {
@@ -26,7 +23,6 @@ _NAVIGATIONS = {
     ),
     "window.open": re.compile(r"window\.open\s*\(" + _LITERAL),
 }
-_REFRESH = re.compile(r"\s*(?=[\d.])(\d*+)[\d.]*+[\s;,]+(?:url\s*=\s*)?(.*)", re.IGNORECASE | re.DOTALL | re.ASCII)
 
 
 def base_of(tree: Document, url: str) -> str:
@@ -43,28 +39,26 @@ def find_links(tree: Document, base: str) -> Links:
         if tag in ("a", "area"):
             _add_link(collector, element, "anchor" if tag == "a" else "area")
         elif tag == "link":
-            if (kind := _kind_of_link(element)) and (href := element.attr("href")):
+            kind = kind_of_relation(element.attr("rel"), element.attr("type"), element.attr("hreflang"))
+            if kind and (href := element.attr("href")):
                 collector.add(href, kind, element.attr("title") or "")
         elif tag == "script":
             if "json" not in (element.attr("type") or ""):
                 _add_navigations(collector, element.text)
         elif tag in ("frame", "iframe") and (source := element.attr("src")):
             collector.add(source, tag, element.attr("title") or "")
+        elif tag in ("embed", "object") and (source := element.attr("src" if tag == "embed" else "data")):
+            collector.add(source, "embed", element.attr("title") or "")
         if handler := element.attr("onclick"):
             _add_navigations(collector, handler, _is_nofollow(element))
     return collector.links
 
 
-def refresh_target(tree: Document, url: str, base: str) -> str | None:
-    """Where the page's first meta refresh leads, if that is soon and elsewhere."""
+def refresh_target(tree: Document, base: str) -> str | None:
+    """Where the page's first meta refresh leads, if that is soon."""
     for meta in tree.iter_elements("meta"):
-        is_refresh = (meta.attr("http-equiv") or "").strip().lower() == "refresh"
-        if is_refresh and (match := _REFRESH.match(meta.attr("content") or "")):
-            delay, href = float(match[1] or 0), match[2]
-            if href.startswith(("'", '"')):
-                href = href[1:].partition(href[0])[0]
-            target = resolve(href, base, tree.encoding) if href and delay <= MAX_REFRESH_DELAY else None
-            return None if target == normalize(url) else target
+        if (meta.attr("http-equiv") or "").strip().lower() == "refresh" and is_refresh(meta.attr("content")):
+            return parse_refresh(meta.attr("content"), base, tree.encoding)
     return None
 
 
@@ -89,19 +83,6 @@ def _labels_of(link: Element) -> Iterator[str]:
 def _is_nofollow(element: Element) -> bool:
     rel = element.attr("rel")
     return rel is not None and "nofollow" in rel.lower()
-
-
-def _kind_of_link(link: Element) -> str | None:
-    rels = (link.attr("rel") or "").lower().split()
-    if "canonical" in rels:
-        return "canonical"
-    if "sitemap" in rels:
-        return "sitemap"
-    if "alternate" in rels and (link.attr("type") or "").strip().lower().startswith(_FEED_TYPES):
-        return "feed"
-    if ("alternate" in rels and link.attr("hreflang")) or not _ALTERNATE_RELS.isdisjoint(rels):
-        return "alternate"
-    return None
 
 
 def _add_navigations(collector: LinkCollector, script: str, nofollow: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import islice
 
 from turbohtml import Document, Element
 
@@ -16,8 +17,10 @@ from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.tables import DocumentRow
 
 _INVISIBLE = "script, style, template, iframe, noembed, noframes, svg"
+_BOILERPLATE = "nav, footer, aside, body > header, [role=banner], [role=contentinfo], div#footer, div.footer"
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
 _MAX_WORDS_IN_A_SHELL = 25
+_MAX_FRAMES = 1000
 
 
 def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
@@ -28,14 +31,13 @@ def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> S
         (name, meta.attr("content") or "") for meta in tree.iter_elements("meta") if (name := meta.attr("name"))
     )
     # Only a parser that runs scripts sees exactly where <noscript> ends, so that parser decides.
-    refresh_to = refresh_target(tree, url, base) and refresh_target(
-        parse_html(body, content_type, scripting=True), url, base
-    )
+    refresh_to = refresh_target(tree, base) and refresh_target(parse_html(body, content_type, scripting=True), base)
     row = None if wants_text else _describe(read_metadata(tree, base)[0], tree, base)
-    visible = " ".join((tree if row else tree.remove(_INVISIBLE)).stripped_strings)
-    return Scan(
-        charset=tree.encoding, links=links, refresh_to=refresh_to, document=row, visible_text=visible, metas=metas
-    )
+    found = Scan(charset=tree.encoding, links=links, refresh_to=refresh_to, document=row, metas=metas)
+    found.visible_text = " ".join((tree if row else tree.remove(_INVISIBLE)).stripped_strings)
+    found.own_text = " ".join(tree.remove(_BOILERPLATE).stripped_strings)
+    found.images = [image.attr("data-src") or image.attr("src") or "" for image in tree.iter_elements("img")]
+    return found
 
 
 def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
@@ -56,7 +58,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
 def _describe(row: DocumentRow, tree: Document, base: str) -> DocumentRow:
     """Add what the markup shows, the text aside. This leaves in `tree` only what a reader sees."""
     row.markup_faults = list(find_faults(tree))
-    sources = (frame.attr("src") for frame in tree.iter_elements("frame"))
+    sources = (frame.attr("src") for frame in islice(tree.iter_elements("frame"), _MAX_FRAMES))
     row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
     has_scripts = tree.select_one("script:not([type*=json])") is not None
     tree.remove(_INVISIBLE)

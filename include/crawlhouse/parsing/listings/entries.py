@@ -1,16 +1,18 @@
 """The entries of XML sitemaps, and of RSS and Atom feeds."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+from crawlhouse.parsing.links import MAX_LINKS
 from crawlhouse.parsing.listings.stream import ListingStream
 from crawlhouse.parsing.listings.xml_tags import Tag, tags_and_text, unescape
-from crawlhouse.urls import normalize
+from crawlhouse.urls import ALL_PARAMETERS, normalize
 
 _MAX_TEXT = 64 * 1024  # far more than any URL, so that one which is cut here is too long to be kept
 _SITEMAP_ITEMS = {b"url", b"sitemap"}
-_SITEMAP_FIELDS = {b"loc", b"lastmod"}
+_SITEMAP_FIELDS = {b"loc", b"lastmod", b"link"}
 _FEED_ITEMS = {b"item", b"entry"}
 _FEED_DATES = (b"updated", b"modified", b"pubdate", b"date", b"published", b"issued")  # the best comes first
 _FEED_FIELDS = {b"link", b"guid", b"title", *_FEED_DATES}
@@ -38,7 +40,13 @@ def sitemap_entries(stream: ListingStream, is_index: bool) -> Iterator[Entry]:
     An item may hold its URL with no `loc` around it, and a `loc` may stand outside any item.
     """
     entry, prefix = None, None
+    translations: dict[str, None] = {}  # given last, so that a limit cuts them and not the sitemap's own entries
     for tag, text in _elements(stream, _SITEMAP_ITEMS, _SITEMAP_FIELDS, _EXTENSIONS):
+        if tag.name == b"link":
+            link = tag.attributes()
+            if link.get(b"rel") == b"alternate" and b"hreflang" in link and len(translations) < MAX_LINKS:
+                translations[_value(stream.decode(link.get(b"href", b"")))] = None
+            continue
         if prefix is None:
             prefix = tag.prefix
         if tag.prefix not in (prefix, b""):
@@ -56,6 +64,30 @@ def sitemap_entries(stream: ListingStream, is_index: bool) -> Iterator[Entry]:
             entry.href = href  # but `example.org/a` is no path below the sitemap's folder
     if entry:
         yield entry
+    yield from (Entry(href, "alternate") for href in translations)
+
+
+def json_feed_entries(stream: ListingStream) -> list[Entry] | None:
+    """None unless the stream is a JSON Feed, whose `version` names the format."""
+    try:
+        feed = json.loads(b"".join(stream))
+    except (ValueError, RecursionError):
+        return None
+    if "//jsonfeed.org/version/" not in _text(feed, "version") or not isinstance(feed.get("items"), list):
+        return None
+    entries = [
+        Entry(
+            _text(item, "url") or normalize(_text(item, "id"), parameters=ALL_PARAMETERS) or "",
+            date=_text(item, "date_modified") or _text(item, "date_published"),
+            title=_text(item, "title"),
+        )
+        for item in feed["items"]
+    ]
+    return [*entries, Entry(_text(feed, "next_url"), "feed")]
+
+
+def _text(item: object, key: str) -> str:
+    return value.strip() if isinstance(item, dict) and isinstance(value := item.get(key), str) else ""
 
 
 def feed_entries(stream: ListingStream, url: str) -> Iterator[Entry]:
@@ -92,12 +124,14 @@ class _Item:
         if tag.name == b"link":
             href = _value(self._decode(attributes.get(b"href", text if is_own else b"")))
             if href and not self._link and attributes.get(b"rel", b"alternate").strip().lower() in _ALTERNATE_RELS:
-                self._link = normalize(href, _base_within(tag, self._base, self._decode))
+                self._link = normalize(href, _base_within(tag, self._base, self._decode), ALL_PARAMETERS)
         elif (is_own or tag.name in _FEED_DATES) and attributes.get(b"ispermalink", b"").lower() != b"false":
             self._fields.setdefault(tag.name, text)
 
     def entry(self) -> Entry:
-        href = self._link or normalize(_value(self._decode(self._fields.get(b"guid", self._about))))
+        href = self._link or normalize(
+            _value(self._decode(self._fields.get(b"guid", self._about))), None, ALL_PARAMETERS
+        )
         date = next(filter(None, map(self._fields.get, _FEED_DATES)), b"")
         title = unescape(_TAG.sub("", self._decode(self._fields.get(b"title", b""))))
         return Entry(href or "", date=_value(self._decode(date)), title=title)

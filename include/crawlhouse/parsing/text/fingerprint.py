@@ -1,8 +1,12 @@
-"""A hash of a page's text that ignores dates and the page's own URL, by which a spider trap's empty pages differ."""
+"""Two hashes of a page's visible text, which ignore what changes although the page says the same.
+
+`fingerprint` is stored, so it must never change. `trap_signature` is kept only for a host's last few pages.
+"""
 
 import re
 import string
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import filterfalse, pairwise
 from urllib.parse import unquote, unquote_plus
 
 import xxhash
@@ -48,16 +52,46 @@ _CALENDAR_URL = re.compile(r"(?:\b(?:y|yr|year|date|cal)|calendar|archive|events
 _PATH_AND_QUERY = re.compile(r"[^/]*//[^/]*(([^?]*)\??(.*))")
 _MIN_GRID_DAYS = 7
 
+_END_OF_A_PAGE = 200  # characters
+_TIMINGS_AND_TOKENS = re.compile(r"\b\d+[.,]\d+ ?(?:s|secs?|seconds)\b|\b[\d.,]+ ?(?:ms|queries)\b|\b[0-9a-f-]{16,}\b")
+_CACHE_BUSTER = re.compile(r"[?&](?:t|ts|_|r|rand|random|time|cb|nocache|sid)=[^&]*|\?[0-9.]{10,}$")
+_PAGE_SIZES = (10, 12, 15, 20, 24, 25, 30, 40, 50, 100)
+
 
 def fingerprint(text: str, url: str) -> int:
     """64 unsigned bits of the words in `text`, leaving out dates, times and mentions of `url`."""
+    return xxhash.xxh3_64_intdigest(_undated_words(text, url))
+
+
+def trap_signature(text: str, images: Iterable[str], url: str) -> int:
+    """The same for a spider trap's empty pages, and different for pages with other words, figures or pictures.
+
+    It also leaves out the order of the words, what the URL accounts for, and the time that the server says it took.
+    """
+    text = text[:-_END_OF_A_PAGE] + _TIMINGS_AND_TOKENS.sub(" ", text[-_END_OF_A_PAGE:])
+    words = _undated_words(text, url).lower().split()
+    words += (_CACHE_BUSTER.sub("", image).encode(errors="ignore") for image in images)
+    return sum(map(xxhash.xxh3_64_intdigest, filterfalse(_words_from(url).__contains__, words))) % 2**64
+
+
+def _words_from(url: str) -> set[bytes]:
+    """The URL's own words, and the numbers that a pager shows around each of its numbers: `Page 8`, `141 to 160`."""
+    path = unquote_plus(url.split("/", 3)[-1]).encode(errors="ignore").lower()
+    words = set(path.translate(_PUNCTUATION_TO_SPACE).split())
+    for n in map(int, re.findall(rb"(?<![0-9])[0-9]{1,9}(?![0-9])", path)[-3:]):
+        counts = (count for size in _PAGE_SIZES for count in (n * size, (n - 1) * size + 1, n + size))
+        words.update(b"%d" % number for number in (*range(n - 5, n + 6), *counts))
+    return words
+
+
+def _undated_words(text: str, url: str) -> bytes:
     for url_form in _url_forms(url):
         text = text.replace(url_form, " ")
     undated = _NUMERIC_DATE.sub(b" ", text.replace("\xa0", " ").encode(errors="ignore"))
     words = undated.translate(_PUNCTUATION_TO_SPACE).split()
     marked = b" %b " % b" ".join(map(_MARK_OF_WORD.get, words, words))
     drop_years = bool(_CALENDAR_URL.search(url))
-    return xxhash.xxh3_64_intdigest(_RUN.sub(lambda run: _without_dates(run[0].split(), drop_years), marked))
+    return _RUN.sub(lambda run: _without_dates(run[0].split(), drop_years), marked)
 
 
 def _url_forms(url: str) -> list[str]:

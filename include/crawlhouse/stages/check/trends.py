@@ -32,6 +32,8 @@ _REMOVALS = Rate("removal rate", "removed", "requests")
 
 
 def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySettings) -> list[Measure]:
+    # A missing URL that is asked for again is expected to fail, and says nothing about the batch.
+    counts = {**counts, **{name: counts[name] - counts.get("still_missing", 0) for name in ("requests", "errors")}}
     limits: list[tuple[Trend, Rate, str, float, str]] = [
         ("error_rate", _ERRORS, "is within its limit", quality.max_error_rate, ""),
         ("duplicate_rate", _DUPLICATES, "is within its limit", quality.max_duplicate_rate, ""),

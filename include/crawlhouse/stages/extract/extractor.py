@@ -30,6 +30,7 @@ class Extractor:
 
     def __init__(self, definition: Definition, sandbox: Sandbox, workers: int, topic: Topic | None = None) -> None:
         self._definition, self._sandbox, self._workers, self._topic = definition, sandbox, workers, topic
+        self._parameters = definition.parameter_rules
         self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, _size_of)
 
     def read(self, visits: Iterable[Visit], warc: Path) -> Iterator[DocumentRow]:
@@ -59,7 +60,7 @@ class Extractor:
 
     def _options(self, visit: Visit) -> ReadOptions:
         site = settings_for(host_of(visit.queued.url), self._definition.sites)
-        return ReadOptions(self._definition.extract.text, site.keep, site.drop)
+        return ReadOptions(self._definition.extract.text, site.keep, site.drop, self._parameters)
 
     def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
         place = str(warc), visit.warc_record_offset, visit.warc_record_length
@@ -67,7 +68,8 @@ class Extractor:
             return self._sandbox.call(extract_record, *place, self._options(visit), self._topic)
         except ParseFailure as failure:
             row = DocumentRow(url=visit.queued.url, warc_record_offset=visit.warc_record_offset, is_portable=True)
-            return replace(row, extractor=EXTRACTOR, extract_error=str(failure))
+            row.extractor, row.extract_error, row.may_succeed_later = EXTRACTOR, str(failure), failure.is_transient
+            return row
 
 
 def _size_of(row: DocumentRow) -> int:

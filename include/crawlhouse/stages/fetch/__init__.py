@@ -81,7 +81,7 @@ def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visi
 
     for done in segments:
         for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
-            if not visit.queued.kind.is_policy_file:
+            if visit.queued.kind.is_queued:
                 frontier.take(visit.queued, asked=visit.outcome is not None)
             frontier.queue_from(visit)
     if len(lease.shard.attempts) > 1:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS, QueuedUrl, Visit
 from crawlhouse.lake.state import OriginRecord, UrlKind, UrlState
@@ -15,22 +17,32 @@ from crawlhouse.web.politeness import delays
 from crawlhouse.web.politeness.tdmrep import is_reserved
 
 ROBOTS_TTL = 24 * 3600
+MAX_STALE_ROBOTS = 30 * 86400  # for which the last rules hold while robots.txt gives no real answer
 MAX_POLICY_FILE_REDIRECTS = 5
 TRIES = 3
 MAX_FEEDS = 20  # of a host, as many have one for the comments on each page
 _TDMREP = "/.well-known/tdmrep.json"
-_NO_RULES = {Outcome.client_error, Outcome.bad_redirect, Outcome.redirect, Outcome.not_modified}
+_NO_RULES = {Outcome.ok, Outcome.client_error, Outcome.bad_redirect, Outcome.redirect, Outcome.not_modified}
 
 
 class Dispatcher:
-    def __init__(self, frontier: Frontier, hosts: Hosts, record: Callable[[Visit], None], *, sitemaps: bool) -> None:
-        self._frontier, self._hosts, self._record, self._sitemaps = frontier, hosts, record, sitemaps
+    def __init__(
+        self, definition: Definition, frontier: Frontier, hosts: Hosts, record: Callable[[Visit], None]
+    ) -> None:
+        self._frontier, self._hosts, self._record = frontier, hosts, record
+        self._sitemaps, self._parameters = definition.scope.sitemaps, definition.parameter_rules
         self._forbidden: set[str] = set()  # origins at an address that the deployment does not allow
+
+    def has_request(self, host: Host) -> bool:
+        """Whether the host is to be asked for something that does not come from the frontier."""
+        return bool(host.policy_requests or (not host.record.is_blocking and self._probe(host, time.time())))
 
     def next_visit(self, host: Host, now: float) -> Visit | None:
         """The next request to make. URLs that may not be requested are recorded with the reason, and skipped."""
         if host.policy_requests:
             return host.policy_requests.popleft()
+        if probe := self._probe(host, now):
+            return Visit(probe, now)
         while not host.awaits_rules and (queued := self._frontier.first(host.record.host)):
             origin = host.origin(origin_of(queued.url))
             if origin.origin in self._forbidden:
@@ -44,7 +56,7 @@ class Dispatcher:
             elif reason := _block_reason(host, origin, queued):
                 self._skip(Visit(queued, now, UrlState.BLOCKED, reason))
             elif (
-                origin.tdmrep is None
+                (origin.tdmrep is None or origin.is_tdmrep_due)
                 and queued.kind is not UrlKind.CHECK_ONLY
                 and host.rules(origin).allows(origin.origin + _TDMREP)
             ):
@@ -70,17 +82,17 @@ class Dispatcher:
             host.policy_requests.append(Visit(replace(visit.queued, url=chain[0], tries=visit.tries), visit.ended))
             return host.record.host
         else:
-            origin.tdmrep = visit.rules or ""
+            origin.tdmrep = (visit.rules if _is_real_answer(visit) else origin.tdmrep) or ""
+            origin.is_tdmrep_due = False
         host.awaits_rules = False
         return host.record.host
 
     def _apply_robots(self, host: Host, origin: OriginRecord, visit: Visit) -> None:
-        if visit.rules is not None or visit.outcome in _NO_RULES:
-            origin.robots, origin.tdmrep, origin.failures = visit.rules or "", None, 0
-            origin.read_at = visit.ended
+        if visit.outcome in _NO_RULES:
+            _update_robots(origin, visit)
             # The rules must outlast the host's delay, or a very long one would let nothing else be asked.
             origin.expires = visit.ended + max(ROBOTS_TTL, 10 * host.delay())
-            named = (normalize(url, visit.queued.url) for url in host.rules(origin).sitemaps)
+            named = (normalize(url, visit.queued.url, self._parameters) for url in host.rules(origin).sitemaps)
             sitemaps = dict.fromkeys(filter(None, named)) or [f"{origin.origin}/sitemap.xml"]
             wants_sitemaps = self._sitemaps and not self._frontier.only_checks(host.record.host, visit.queued.seed)
             for url in sitemaps if wants_sitemaps else ():
@@ -93,6 +105,18 @@ class Dispatcher:
             if origin.failures >= TRIES:
                 origin.retry_at = visit.ended + delays.put_off(origin.failures - TRIES)
                 self._give_up_links(host, origin, visit.ended)
+
+    def _probe(self, host: Host, now: float) -> QueuedUrl | None:
+        """A probe obeys robots.txt and the scope, which may have changed since its page was fetched."""
+        if not host.blocks.wants_probe or host.awaits_rules:
+            return None
+        url, beside = str(host.record.probe_url), host.blocks.last_refused or self._frontier.first(host.record.host)
+        if beside is None or host.origin(origin_of(url)).expires <= now:
+            return None
+        if host.allows(url) and self._frontier.may_fetch(QueuedUrl(url, beside.seed)):
+            return QueuedUrl(url, beside.seed, UrlKind.PROBE, is_new=False)
+        host.record.probe_url = None
+        return None
 
     def _give_up_links(self, host: Host, origin: OriginRecord, now: float) -> None:
         """Pages wait for an origin to come back. Links to check do not, or each dead domain would be asked for ever."""
@@ -112,6 +136,19 @@ class Dispatcher:
     def _skip(self, visit: Visit) -> None:
         self._frontier.take(visit.queued, asked=False)
         self._record(visit)
+
+
+def _is_real_answer(visit: Visit) -> bool:
+    """Whether the site gave its policy file, or said that it has none. A firewall or a login page says neither."""
+    return visit.rules is not None or visit.status in (404, 410)
+
+
+def _update_robots(origin: OriginRecord, visit: Visit) -> None:
+    """RFC 9309 takes any 4xx for no rules. A block would then erase them, so known rules outlast it for a while."""
+    origin.refused_since = None if _is_real_answer(visit) else origin.refused_since or visit.ended
+    if origin.refused_since is None or visit.ended - origin.refused_since > MAX_STALE_ROBOTS:
+        origin.robots = visit.rules
+    origin.robots, origin.read_at, origin.failures, origin.is_tdmrep_due = origin.robots or "", visit.ended, 0, True
 
 
 def _policy_request(host: Host, queued: QueuedUrl, kind: UrlKind, url: str, now: float) -> Visit:

@@ -10,7 +10,8 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.traps import Traps
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.state import HostRecord, OriginRecord
-from crawlhouse.urls import site_of
+from crawlhouse.stages.fetch.blocking import BlockDetector
+from crawlhouse.urls import origin_of, site_of
 from crawlhouse.web.http.outcome import Outcome
 from crawlhouse.web.politeness import delays
 from crawlhouse.web.politeness.robots import Robots, product_token
@@ -20,6 +21,7 @@ class Host:
     def __init__(self, record: HostRecord, definition: Definition) -> None:
         self.record = record
         self.traps = Traps(record, definition.scope.trap_after)
+        self.blocks = BlockDetector(record)
         self.policy_requests: deque[Visit] = deque()  # go first: retries and redirects of any host's policy files
         self.awaits_rules = False
         self.seed_delay = 0.0
@@ -40,6 +42,9 @@ class Host:
             self._rules[text] = Robots.parse(text.encode(), self._token)
         return self._rules[text]
 
+    def allows(self, url: str) -> bool:
+        return self.rules(self.origin(origin_of(url))).allows(url)
+
     def answers_somewhere(self) -> bool:
         return any(origin.robots is not None and not origin.failures for origin in self.record.origins)
 
@@ -49,11 +54,22 @@ class Host:
     def set_next_allowed(self, visit: Visit, delay_factor: float) -> None:
         record = self.record
         outcome, self.last_took = Outcome(str(visit.outcome)), visit.elapsed
-        record.failures = delays.failures_after(record.failures, outcome, visit.status, is_retry=visit.queued.tries > 0)
-        if record.failures:
+        if record.is_blocking:
+            record.failures += visit.is_refused or outcome.transient
+        elif visit.is_refused and not visit.queued.kind.is_policy_file:  # one closed page says nothing of its host
+            record.failures = 0
+        else:
+            is_retry = visit.queued.tries > 0
+            record.failures = delays.failures_after(record.failures, outcome, visit.status, is_retry=is_retry)
+        if record.is_blocking and visit.is_refused:
+            record.last_error = f"it blocks the crawler: {visit.error}"
+        elif record.failures and outcome.transient:
             record.last_error = visit.error or visit.reason
+        # Some servers put Retry-After on every response. It counts only where it has a meaning.
+        is_told_to_wait = outcome.transient or visit.is_refused or outcome is Outcome.redirect
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
-        record.next_allowed = visit.ended + delays.pause(record.delay, record.failures, visit.retry_after)
+        pause = delays.pause(record.delay, record.failures, visit.retry_after if is_told_to_wait else None)
+        record.next_allowed = visit.ended + pause
 
     def postpone_until(self, time: float) -> None:
         self.record.next_allowed = max(self.record.next_allowed, time)

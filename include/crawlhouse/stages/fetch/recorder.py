@@ -22,6 +22,7 @@ SEGMENT_SECONDS = 45  # leaves time to store it within the minute
 SEGMENT_BYTES = 256_000_000
 SEGMENT_VALUES = 400_000  # visits and links are held in memory until their segment closes
 _VALUES_IN_A_VISIT = 10
+_BYTES_IN_A_VALUE = 100
 _COUNTED = ("requests", "pages", "errors", "bytes")
 _Tables = dict[str | None, tuple[type, list[Any]]]  # by their keys in the store
 
@@ -56,7 +57,7 @@ class Recorder:
                 self._rows.append(visit.document)
         visit.warc_record = visit.cookies = visit.rules = None  # the visit stays in memory until its segment closes
         self._visits.append(visit)
-        self._values += _VALUES_IN_A_VISIT + len(visit.targets)
+        self._values += _VALUES_IN_A_VISIT + max(len(visit.targets), sum(map(len, visit.targets)) // _BYTES_IN_A_VALUE)
         if visit.outcome:
             is_page = visit.queued.kind is UrlKind.PAGE
             self._counts["requests"] += 1

@@ -1,4 +1,4 @@
-"""Redirect chains. Each hop is queued like any other URL; this carries the chain's cookies along, and ends loops."""
+"""Redirect chains. Each hop is queued like any other URL; this carries the chain's session along, and ends loops."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ class _Chain(NamedTuple):
     start: QueuedUrl
     urls: tuple[str, ...]
     cookies: RequestsCookieJar | None
+    request_url: str | None  # the next hop with the parameters that its normal form drops, such as a session id
 
 
 class RedirectChains:
@@ -31,7 +32,7 @@ class RedirectChains:
     def resume(self, visit: Visit) -> None:
         """Give the visit the chain that it is a hop of, if any."""
         if chain := self._waiting.pop(visit.queued.url, None):
-            self._starts[visit.queued.url], visit.chain, visit.cookies = chain
+            self._starts[visit.queued.url], visit.chain, visit.cookies, visit.request_url = chain
 
     def follow(self, visit: Visit) -> None:
         """Make a redirect the visit's one link, or its outcome a loop."""
@@ -39,27 +40,25 @@ class RedirectChains:
         start = self._starts.pop(source.url, source)
         if visit.outcome is not Outcome.redirect or target is None:
             return
-        urls, has_cookies = (*visit.chain, source.url), bool(visit.cookies)
-        if urls.count(target) > has_cookies:  # with a new cookie, one return may get another answer
+        request_url = visit.location if visit.location != target else None
+        urls, has_session = (*visit.chain, source.url), bool(visit.cookies or request_url)
+        if urls.count(target) > has_session:  # with a new session, one return may get another answer
             visit.outcome = Outcome.redirect_loop
             return
         visit.add_link(target, REDIRECT)
         hop = replace(target_of(source, target, REDIRECT), found=source.found, is_new=False)
         if not self._frontier.may_fetch(hop):
             return
-        if has_cookies:
+        if visit.cookies:
             self._cookie_checks.add(source.url)
-            if (
-                target in self._cookie_checks
-                or target in urls
-                or (start.tries and not self._frontier.is_unseen(target))
-            ):
-                self._frontier.add(replace(start, hops=hop.hops, is_new=False) if target == start.url else hop)
+        is_retried = start.tries and not self._frontier.is_unseen(target)
+        if has_session and (target in urls or (visit.cookies and (target in self._cookie_checks or is_retried))):
+            self._frontier.add(replace(start, hops=hop.hops, is_new=False) if target == start.url else hop)
         if self._frontier.waits(target) or self._frontier.is_unseen(target):
-            self._waiting[target] = _Chain(start, urls, visit.cookies)
+            self._waiting[target] = _Chain(start, urls, visit.cookies, request_url)
 
     def unfinished(self, now: float) -> Iterator[Visit]:
-        """Cookies end with the slice, so a chain that has some starts again in the next."""
-        for target, (start, _, cookies) in self._waiting.items():
-            if cookies and self._frontier.waits(target) and start.tries < 2:
+        """Sessions end with the slice, so a chain that has one starts again in the next."""
+        for target, (start, urls, cookies, request_url) in self._waiting.items():
+            if (cookies or (request_url and target in urls)) and self._frontier.waits(target) and start.tries < 2:
                 yield Visit(start, now, UrlState.QUEUED, "the slice ended within its redirects", start.tries + 1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Protocol
@@ -12,7 +13,8 @@ from typing import Protocol
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.scope import Scope
-from crawlhouse.frontier.visit import Visit, set_next_state
+from crawlhouse.frontier.visit import QueuedUrl, Visit, set_next_state
+from crawlhouse.lake.state import UrlState
 from crawlhouse.stages.fetch.dispatcher import Dispatcher
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.in_flight import STALLED_AFTER, InFlight
@@ -47,7 +49,7 @@ class Slice:
     ) -> None:
         self._definition, self._scope, self._frontier = definition, scope, frontier
         self._hosts, self._recorder = hosts, recorder
-        self._dispatcher = Dispatcher(frontier, hosts, recorder.add, sitemaps=definition.scope.sitemaps)
+        self._dispatcher = Dispatcher(definition, frontier, hosts, recorder.add)
         self._chains = RedirectChains(frontier)
         bandwidth = definition.politeness.max_bandwidth
         self._scheduler = HostScheduler(definition.politeness.connections_per_site, bandwidth and bandwidth / shards)
@@ -84,20 +86,23 @@ class Slice:
             self._scheduler.release(name)
             return
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, visit.queued.seed))
-        if not visit.queued.kind.is_policy_file:
+        if visit.queued.kind.is_queued:
             self._chains.resume(visit)
+            if visit.request_url and not host.allows(visit.request_url):
+                visit.request_url = None
         self._in_flight.add(visit, now, will_stall=host.last_took > STALLED_AFTER)
         threads.submit(visitor.fetch, visit).add_done_callback(self._answers.put)
 
     def _finish(self, visit: Visit) -> None:
         name = host_of(visit.queued.url)
         host = self._hosts.touch(name)
-        if visit.queued.kind.is_policy_file:
-            set_next_state(visit)
-            self._wake(self._dispatcher.apply_policy_file(visit))
-        else:
+        if visit.queued.kind.is_queued:
             self._chains.follow(visit)
-            set_next_state(visit)
+        for queued in host.blocks.observe(visit):
+            self._queue_again(queued, visit)
+        set_next_state(visit, is_host_blocking=host.record.is_blocking and not visit.queued.kind.is_policy_file)
+        if visit.queued.kind.is_policy_file:
+            self._wake(self._dispatcher.apply_policy_file(visit))
         for queued in host.traps.observe(visit, new_urls=self._frontier.queue_from(visit)):
             self._frontier.add(queued)
         host.set_next_allowed(visit, self._definition.politeness.delay_factor)
@@ -107,8 +112,15 @@ class Slice:
         self._scheduler.release(name)
         self._wake(name)
 
+    def _queue_again(self, queued: QueuedUrl, probe: Visit) -> None:
+        """Take back the verdict on a URL that was refused at the start of a block."""
+        self._recorder.add(Visit(queued, probe.ended, UrlState.QUEUED, "its host blocks the crawler", queued.tries + 1))
+        self._frontier.add(replace(queued, tries=queued.tries + 1, is_new=False))
+
     def _wake(self, name: str) -> None:
-        if self._frontier.owns(name) and (self._frontier.first(name) or self._hosts[name].policy_requests):
+        if self._frontier.owns(name) and (
+            self._frontier.first(name) or self._dispatcher.has_request(self._hosts[name])
+        ):
             self._scheduler.add(name, self._hosts[name].record.next_allowed)
 
     def _worth_waiting(self, deadline: float, max_idle: float) -> bool:

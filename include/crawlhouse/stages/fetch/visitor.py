@@ -16,10 +16,11 @@ from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.parsing.formats import Format, might_be_wanted
-from crawlhouse.parsing.records import Scan
+from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
+from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules
 from crawlhouse.web import warc
 from crawlhouse.web.http.client import Client, Request, Response
 from crawlhouse.web.http.outcome import Outcome
@@ -27,6 +28,7 @@ from crawlhouse.web.parser_tasks import scan_response
 from crawlhouse.web.politeness import robots, tdmrep
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
+_STATUS_ONLY = (UrlKind.CHECK_ONLY, UrlKind.PROBE)
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
 
 
@@ -37,17 +39,21 @@ class Visitor:
         self._topic, self._examples = topic, set(definition.selection.examples)
         self._definition, self._scope, self._client, self._sandbox = definition, scope, client, sandbox
         self._token = robots.product_token(definition.politeness.user_agent)
+        self._options = ReadOptions(definition.extract.text, parameters=definition.parameter_rules)
         self._wanted = partial(might_be_wanted, types=definition.extract.types)
 
     def fetch(self, visit: Visit) -> Visit:
         """Make the visit's request, and fill the visit in."""
         response = self._client.get(self._request(visit))
-        _note_response(visit, response)
+        if visit.request_url:  # its session id is never stored
+            response = replace(response, url=visit.queued.url)
+        _note_response(visit, response, self._options.parameters)
         kind = visit.queued.kind
-        if response.outcome is not Outcome.ok or kind is UrlKind.CHECK_ONLY:
+        if response.outcome is not Outcome.ok or kind in _STATUS_ONLY:
             return visit
         if kind is UrlKind.ROBOTS:
-            visit.rules = robots.Robots.parse(response.body, self._token).rules
+            if robots.is_robots_file(response.body):
+                visit.rules = robots.Robots.parse(response.body, self._token).rules
             visit.warc_record = warc.response_record(response)
         elif kind is UrlKind.TDMREP:
             visit.rules = tdmrep.parse_tdmrep(response.body)
@@ -57,23 +63,26 @@ class Visitor:
         return visit
 
     def _request(self, visit: Visit) -> Request:
-        queued = visit.queued
+        queued, url = visit.queued, visit.request_url or visit.queued.url
         cookies = visit.cookies = visit.cookies or RequestsCookieJar()
         if queued.kind.is_policy_file:
             limit = robots.MAX_BYTES if queued.kind is UrlKind.ROBOTS else tdmrep.MAX_BYTES
-            return Request(queued.url, limit, cookies=cookies, truncate=True)
-        if queued.kind is UrlKind.CHECK_ONLY:
-            return Request(queued.url, 0, cookies=cookies, headers_only=True)
+            return Request(url, limit, cookies=cookies, truncate=True)
+        if queued.kind in _STATUS_ONLY:
+            return Request(url, 0, cookies=cookies, headers_only=True)
         conditions = {"If-None-Match": queued.etag, "If-Modified-Since": queued.last_modified}
         is_hash_valid = (queued.body_hash or "").startswith(self._hash_prefix(visit))
         headers = {name: value for name, value in conditions.items() if value and is_hash_valid}
         limit = LISTING_BYTES if queued.kind is UrlKind.SITEMAP else self._definition.fetch.max_bytes
-        return Request(queued.url, limit, headers, cookies, self._wanted)
+        return Request(url, limit, headers, cookies, self._wanted)
 
     def _hash_prefix(self, visit: Visit) -> str:
-        """A body's hash starts with this, so a change of opt-outs or `extract.types` invalidates the stored hash."""
-        settings = self._definition.extract
-        return xxhash.xxh32_hexdigest(repr((visit.site_opt_outs, settings.types, settings.skip_opted_out)).encode())
+        """A body's hash starts with this, so that a change to any of these invalidates the stored hash."""
+        settings, parameters = self._definition.extract, self._options.parameters
+        inputs = repr((visit.site_opt_outs, settings.types, settings.skip_opted_out))
+        return xxhash.xxh32_hexdigest(
+            (inputs + (parameters.digest if parameters != DEFAULT_PARAMETERS else "")).encode()
+        )
 
     def _scan(self, visit: Visit, response: Response) -> None:
         """Add to the visit what its body shows, unless the body is the same as last time."""
@@ -85,7 +94,7 @@ class Visitor:
             return
         try:
             page = warc.draft_of(response), response.url, response.body, headers
-            options = self._token, queued.kind is not UrlKind.PAGE, self._topic, self._definition.extract.text
+            options = self._token, queued.kind is not UrlKind.PAGE, self._topic, self._options
             found, record = self._sandbox.call(scan_response, *page, *options)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
@@ -130,7 +139,8 @@ class Visitor:
         settings = self._definition.extract
         overruled = {"tdmrep"} if found.tdm_allowed else set()
         visit.format, visit.charset = found.format, found.charset
-        visit.fingerprint = found.fingerprint
+        visit.fingerprint, visit.trap_signature = found.fingerprint, found.trap_signature
+        visit.content_digest, visit.is_nofollow = found.content_digest, found.nofollow
         visit.opt_outs = sorted({*found.opt_outs, *visit.site_opt_outs} - overruled)
         if found.noindex:
             visit.left_out = "noindex"
@@ -140,10 +150,11 @@ class Visitor:
             visit.left_out = "type"
 
 
-def _note_response(visit: Visit, response: Response) -> None:
+def _note_response(visit: Visit, response: Response, parameters: ParameterRules) -> None:
     visit.is_answered, visit.began, visit.ended = True, response.started_at, time.time()
     visit.outcome, visit.status, visit.error = response.outcome, response.status, response.error
     visit.content_type, visit.bytes, visit.elapsed = response.content_type, response.wire_bytes, response.elapsed
-    visit.redirect_to, visit.retry_after = response.redirect_to, response.retry_after
+    visit.redirect_to = response.redirect_to and parameters.apply(response.redirect_to)
+    visit.location, visit.retry_after = response.location, response.retry_after
     visit.server, visit.etag = response.headers.get("Server"), response.headers.get("ETag")
     visit.last_modified = response.headers.get("Last-Modified")

@@ -22,11 +22,10 @@ from crawlhouse.stages.merge.duplicates import mark_duplicates
 from crawlhouse.stages.merge.frames import join_frames
 from crawlhouse.stages.merge.observations import record_observations
 from crawlhouse.stages.merge.urls import find_urls
+from crawlhouse.stages.merge.verdicts import judge_visits
 from crawlhouse.stages.usage import Meter
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS, DocumentRow
 
-NOTICE_PAGES = 3
-NOTICE_RETRY_AFTER = 6 * 3600
 _MEMORY = "3GB"  # holds a batch of 100,000 pages; DuckDB spills the rest of a larger one
 
 
@@ -53,9 +52,7 @@ def _stage(engine: Engine, batch: BatchContext) -> Staged:
     # What each visit means for its page:
     engine.run("stages/merge/visits")
     join_frames(engine, batch.crawl)
-    engine.run("stages/merge/comparisons", with_text=batch.definition.extract.text)
-    min_pages = NOTICE_PAGES if is_crawl and batch.definition.quality.hold_sick_hosts else None
-    engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)
+    judge_visits(engine, batch)
     mark_duplicates(engine)
     engine.run("stages/merge/history", partition=partition)
     engine.run("stages/merge/stale_framesets")

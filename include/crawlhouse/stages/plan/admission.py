@@ -64,7 +64,13 @@ def _digest(definition: Definition, deployment: Deployment, seeds: list[Seed]) -
     """A hash of every setting and seed that can make a URL skipped or blocked."""
     digest = xxhash.xxh3_128(
         repr(
-            (definition.scope, definition.extract.types, definition.politeness.user_agent, deployment.networks())
+            (
+                definition.scope,
+                definition.parameter_rules,
+                definition.extract.types,
+                definition.politeness.user_agent,
+                deployment.networks(),
+            )
         ).encode()
     )
     for seed in seeds:

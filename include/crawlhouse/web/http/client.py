@@ -29,6 +29,7 @@ from crawlhouse.web.http.decoding import ACCEPT_ENCODING, decode, too_large
 from crawlhouse.web.http.dialer import Dialer, Resolver, system_resolver
 from crawlhouse.web.http.headers import (
     clean_headers,
+    is_challenge,
     is_whole_range,
     keep_alive_seconds,
     media_type,
@@ -48,6 +49,8 @@ _DRAIN_BYTES = 64 * 1024
 _DRAIN_SECONDS = 1
 _READ_BYTES = 256 * 1024
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+# Python's own list for TLS 1.2, and after it what browsers accept too: SHA-1 as a MAC, and RSA key exchange.
+_CIPHERS = "@SECLEVEL=2:ECDH+AESGCM:ECDH+CHACHA20:ECDH+AES:DHE+AES:kRSA+AESGCM:kRSA+AES:!aNULL:!eNULL:!aDSS:!AESCCM"
 _BY_STATUS = {304: Outcome.not_modified, 408: Outcome.timeout, 429: Outcome.rate_limited}
 _BY_STATUS_CLASS = {2: Outcome.ok, 3: Outcome.redirect, 4: Outcome.client_error, 5: Outcome.server_error}
 
@@ -75,7 +78,8 @@ class Response:
     wire_bytes: int = 0  # as received, with the headers
     started_at: float = 0.0
     elapsed: float = 0.0
-    redirect_to: str | None = None
+    redirect_to: str | None = None  # with all its query parameters
+    location: str | None = field(default=None, repr=False)  # the same, but never redacted: only to be requested
     retry_after: float | None = None
     address: str | None = None
 
@@ -122,12 +126,16 @@ class Client:
             status, headers = raw.status, clean_headers(raw.headers.iteritems())
             content_type = media_type(headers.get("Content-Type", ""))
             outcome = _BY_STATUS.get(status) or _BY_STATUS_CLASS.get(status // 100, Outcome.bad_response)
+            if is_challenge(status, headers):
+                outcome = Outcome.challenge
             if outcome is Outcome.ok:
                 body = b"" if request.headers_only else _body(request, raw, content_type)
             else:
                 _drain(raw, exchange.deadline)
                 if outcome is Outcome.redirect:
                     redirect_to = _redirect_to(raw, request.url)
+                elif outcome is Outcome.challenge:
+                    error = f"HTTP {status}, a firewall's challenge"
                 elif outcome is not Outcome.not_modified:
                     error = f"HTTP {status}"
             keep_seconds = keep_alive_seconds(headers) if raw.isclosed() else 0
@@ -150,6 +158,7 @@ class Client:
             started_at=started_at,
             elapsed=time.monotonic() - started,
             redirect_to=redirect_to,
+            location=redirect_to,
             retry_after=retry_after(headers, time.time()),
             address=exchange.address,
         )
@@ -195,6 +204,7 @@ class Client:
 def _tls_context(ca_bundle: str | None) -> ssl.SSLContext:
     """Trusts the public authorities, and those in `ca_bundle` too."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_ciphers(_CIPHERS)
     context.load_verify_locations(requests.certs.where())  # type: ignore[attr-defined]
     if ca_bundle:
         try:

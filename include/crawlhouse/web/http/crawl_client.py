@@ -19,7 +19,7 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.sites import secret_names, settings_for
 from crawlhouse.errors import UserError
-from crawlhouse.urls import host_of, normalize, origin_of
+from crawlhouse.urls import ALL_PARAMETERS, host_of, normalize, origin_of
 from crawlhouse.web.http.client import Client, Request, Response
 from crawlhouse.web.http.dialer import Resolver, system_resolver
 from crawlhouse.web.http.outcome import Outcome
@@ -120,7 +120,8 @@ def redacted(response: Response, secrets: Sequence[str], jar: RequestsCookieJar 
     if target and _holds(target, secrets):
         outcome, error, target = Outcome.bad_redirect, "the redirect's target holds a secret", None
     elif target and _holds(target, sessions):
-        target = normalize(_PARAMETER.sub(lambda found: "" if _holds(found[0], sessions) else found[0], target))
+        target = _PARAMETER.sub(lambda found: "" if _holds(found[0], sessions) else found[0], target)
+        target = normalize(target, parameters=ALL_PARAMETERS)
     if secrets:
         for value in map(str.encode, hidden):
             body = body.replace(value, b"*" * len(value))  # of the same length, for formats that hold offsets

@@ -13,6 +13,8 @@ from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache
+
 from crawlhouse.web.http.deadline import Deadline
 from crawlhouse.web.http.guard import is_allowed
 from crawlhouse.web.http.outcome import FetchError, Outcome
@@ -48,6 +50,7 @@ class Dialer:
         self._networks = tuple(networks)
         self._resolver = resolver
         self._lookups: OrderedDict[str, _Lookup] = OrderedDict()
+        self._working: LRUCache[str, str] = LRUCache(_CACHED_NAMES)  # the address at which a host last answered
         self._lock = threading.Lock()
 
     def dial(self, host: str, port: int, deadline: Deadline) -> tuple[socket.socket, str]:
@@ -56,17 +59,28 @@ class Dialer:
         allowed = [address for address in addresses if is_allowed(address, self._networks)]
         if not allowed:
             raise _forbidden(addresses[0])
-        return _connect_to_any(allowed, port, deadline)
+        return self._connect_to_any(host, allowed, port, deadline)
 
     def dial_trusted(self, host: str, port: int, deadline: Deadline) -> socket.socket:
         """Connects to a host that the operator named, without the address guard."""
-        return _connect_to_any(self._resolve(host, deadline), port, deadline)[0]
+        return self._connect_to_any(host, self._resolve(host, deadline), port, deadline)[0]
 
     def judge(self, host: str, deadline: Deadline) -> None:
         """Applies the address guard for a proxy, which may pick any of the addresses, so all must be allowed."""
         for address in self._resolve(host, deadline):
             if not is_allowed(address, self._networks):
                 raise _forbidden(address)
+
+    def _connect_to_any(
+        self, host: str, addresses: Sequence[str], port: int, deadline: Deadline
+    ) -> tuple[socket.socket, str]:
+        """The address that last worked goes first, so that a dead one costs its wait only once."""
+        with self._lock:
+            working = self._working.get(host)
+        sock, address = _connect_in_turn(sorted(addresses, key=lambda each: each != working), port, deadline)
+        with self._lock:
+            self._working[host] = address
+        return sock, address
 
     def _resolve(self, host: str, deadline: Deadline) -> Sequence[str]:
         with suppress(ValueError):
@@ -99,7 +113,7 @@ def _forbidden(address: str) -> FetchError:
     return FetchError(Outcome.forbidden_address, reason)
 
 
-def _connect_to_any(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[socket.socket, str]:
+def _connect_in_turn(addresses: Sequence[str], port: int, deadline: Deadline) -> tuple[socket.socket, str]:
     for address in addresses[:-1]:
         with suppress(OSError):
             return _connect(address, port, min(deadline.left() / 2, _SECONDS_BEFORE_NEXT_ADDRESS)), address

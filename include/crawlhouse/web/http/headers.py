@@ -11,10 +11,13 @@ from urllib.parse import quote
 
 from requests.structures import CaseInsensitiveDict
 
-from crawlhouse.urls import normalize
+from crawlhouse.urls import ALL_PARAMETERS, normalize
 
 MAX_WAIT = 1e9  # 31 years: sums with it still fit any timestamp
 
+# Those of AWS WAF, Cloudflare, Vercel and SiteGround:
+_CHALLENGE_HEADERS = ("x-amzn-waf-action", "cf-mitigated", "x-vercel-mitigated", "sg-captcha")
+_CHALLENGES = ("challenge", "captcha")
 _QUOTED = re.compile(r'"[^"]*"')
 _MEDIA_TYPE = re.compile(r"(?:^|,) *([a-z0-9][\w.+-]{0,126}/[\w.+-]{1,127})", re.ASCII)
 _SECONDS = re.compile(r"([0-9]+(?:\.[0-9]+)?) *(?:,|$)")
@@ -59,7 +62,12 @@ def redirect_target(raw_location: str, url: str) -> str | None:
     """The URL in a Location header. Its bytes are escaped undecoded, as only the server knows their encoding."""
     if not raw_location:
         return None
-    return normalize(quote(raw_location, safe=string.punctuation, encoding="latin-1"), url)
+    return normalize(quote(raw_location, safe=string.punctuation, encoding="latin-1"), url, ALL_PARAMETERS)
+
+
+def is_challenge(status: int, headers: Mapping[str, str]) -> bool:
+    """Whether a firewall answered in the site's place. A 202 never holds the page, and several firewalls use it."""
+    return status == 202 or any(headers.get(name, "").lower() in _CHALLENGES for name in _CHALLENGE_HEADERS)
 
 
 def retry_after(headers: Mapping[str, str], now: float) -> float | None:

@@ -13,6 +13,7 @@ class Outcome(StrEnum):
     bad_redirect = auto()  # no Location, or one that is no http(s) URL
     client_error = auto()
     rate_limited = auto()
+    challenge = auto()  # a firewall's browser check or captcha, whatever its status
     server_error = auto()
     dns = auto()
     refused = auto()
@@ -36,6 +37,7 @@ class Outcome(StrEnum):
 _TRANSIENT = frozenset(
     {
         Outcome.rate_limited,
+        Outcome.challenge,
         Outcome.server_error,
         Outcome.dns,
         Outcome.refused,

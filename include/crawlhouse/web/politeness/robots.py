@@ -38,6 +38,11 @@ def product_token(user_agent: str) -> str:
     return match[0] if match else ""
 
 
+def is_robots_file(body: bytes) -> bool:
+    """False for a web page or an error message that was served in its place. An empty file is a real one."""
+    return any(_records(body)) or not re.search(rb"(?m)^[ \t]*[^#\s\0\xef\xbb\xbf\xff\xfe]", body)
+
+
 class Robots:
     """What one origin's robots.txt asks of one crawler."""
 

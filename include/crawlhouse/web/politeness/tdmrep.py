@@ -9,12 +9,12 @@ from crawlhouse.web.politeness.path_rules import PathRule, PathRules
 MAX_BYTES = 500 * 1024  # how much of the file to fetch
 
 
-def parse_tdmrep(body: bytes) -> str:
-    """The rules to store, a line each such as `1 /news/`. Empty if the file is invalid or reserves nothing."""
+def parse_tdmrep(body: bytes) -> str | None:
+    """The rules to store, a line each such as `1 /news/`. Empty if it reserves nothing, and None if it is no JSON."""
     try:
         items = json.loads(body) if len(body) <= MAX_BYTES else None
     except (ValueError, RecursionError):
-        return ""
+        return None
     rules = list(filter(None, map(_rule_of, items))) if isinstance(items, list) else []
     if all(rule.allows for rule in rules):
         return ""
