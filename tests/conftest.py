@@ -1,4 +1,5 @@
 import os
+import time
 import uuid
 
 import pytest
@@ -43,6 +44,22 @@ def serve():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Moves the clock on by some seconds."""
+
+    def move_on(seconds):
+        earlier = time.time
+        monkeypatch.setattr(time, "time", lambda: earlier() + seconds)
+
+    return move_on
+
+
+@pytest.fixture
+def no_brief_backoff(monkeypatch):
+    monkeypatch.setattr("crawlhouse.web.politeness.delays._BRIEF_BACKOFFS", (0,) * 6)
 
 
 @pytest.fixture(scope="session")

@@ -166,7 +166,7 @@ def _resolved(base: str, reference: str) -> str | None:
 
 def _parsed(url: str, base: str | None) -> str | None:
     parsed = _parse(url, base)
-    # Tidying can uncover more, as in `/a/%2E%2E/`, so the parser sees whatever it changes.
+    # Tidying can change what a host means, as in `127.1..`, so the parser sees whatever it changes.
     while parsed and (tidied := _tidy(parsed)) != parsed:
         parsed = _parse(tidied, None)
     return parsed

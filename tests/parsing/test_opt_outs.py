@@ -60,5 +60,5 @@ def test_the_first_matching_tdmrep_rule_decides():
 
 @pytest.mark.parametrize("body", [b"", b"<html>", b"\xff", b"{}", b'[1, {"location": 1}]', b"[" * 9999], ids=range(6))
 def test_an_invalid_tdmrep_file_reserves_nothing(body):
-    assert parse_tdmrep(body) == ""
+    assert parse_tdmrep(body) == ("" if body.endswith((b"}", b"]")) else None)  # what is no JSON is no answer
     assert not is_reserved("", SITE + "/")

@@ -1,42 +1,25 @@
-import gzip
-import io
 import subprocess
 import sys
 from pathlib import Path
 
-import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
 from crawlhouse.cli.main import main
 from crawlhouse.errors import Busy, StoreError, UserError
 from crawlhouse.lake.owners import local_owner
-from crawlhouse.lake.state_cache import state_cache
 from crawlhouse.lake.upkeep import compaction, snapshot
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.amend import purge as stage
 from crawlhouse.stages.amend.blanking import blank_record, response_urls
 from crawlhouse.stages.maintain import maintain
 from harness import Rig
+from traces import traces
 
 
 def html(text, *links):
     anchors = "".join(f'<a href="{link}">more</a>' for link in links)
     return f"<html><body><article><p>{text}</p></article>{anchors}</body></html>"
-
-
-def traces(rig, words):
-    """The files of the lake, decoded, and of this machine's cache that hold the words."""
-    store, found = rig.lake.store, []
-    folders = ("fetches", "documents", "links", "changes", "batches", "warc", "_crawls")
-    files = {file.key: store.get(file.key) for folder in folders for file in store.files(folder)}
-    files |= {str(path): path.read_bytes() for path in state_cache(rig.crawl).rglob("*.parquet")}
-    for key, content in files.items():
-        if key.endswith(".parquet"):
-            content = repr(pq.read_table(io.BytesIO(content)).to_pylist()).encode()
-        if words.encode() in (gzip.decompress(content) if key.endswith(".gz") else content):
-            found.append(key)
-    return found
 
 
 def warcio_check(*paths):

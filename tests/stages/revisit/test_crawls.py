@@ -3,22 +3,11 @@
 import time
 from datetime import UTC, datetime
 
-import pytest
-
 from crawlhouse.stages.revisit import revisit
 from harness import Rig
 from loopback import Response, article, branching, moved, text_file
 
 HOUR, DAY = 3600, 86400
-
-
-@pytest.fixture
-def wait(monkeypatch):
-    def move_on(seconds):
-        earlier = time.time
-        monkeypatch.setattr(time, "time", lambda: earlier() + seconds)
-
-    return move_on
 
 
 def tick(rig, *sites):
@@ -82,3 +71,34 @@ def test_an_honest_sitemap_brings_a_visit_forward_and_a_404_is_confirmed(serve, 
     assert rig.last_changes() == {site.url("/d"): ("removed", "not_found")}
     wait(HOUR)
     assert asked() == ["/c"]
+
+
+def test_a_missing_url_is_asked_again_with_growing_waits_and_sooner_when_it_is_linked_anew(serve, tmp_path, wait):
+    site = serve({"/": article("home", ["/early", "/old", "/linked"]), "/old": moved("/")})
+    rig = Rig(tmp_path, [site.url()], scope__sitemaps=False, revisit__max_interval="1h").run()
+
+    def asked_after(seconds):
+        wait(seconds)
+        return [path for path in tick(rig, site)[0] if path != "/"]
+
+    site.routes |= {"/": article("home", ["/linked"]), "/linked": article("linked")}
+    assert asked_after(2 * HOUR) == []  # this visit finds the new link, but a day has to pass
+    assert asked_after(DAY) == ["/linked"]
+    del site.routes["/linked"]
+    rig.set(scope__exclude="linked")
+    assert [asked_after(days * DAY) for days in (5, 2, 20)] == [[], ["/early", "/old"], []]
+    site.routes |= {"/early": article("early"), "/old": article("old")}
+    rig.set(revisit__budget=0)
+    assert asked_after(6 * DAY) == []
+    rig.set(revisit__budget=None)
+    assert asked_after(HOUR) == ["/early", "/old"]
+    assert rig.texts().keys() == {site.url(path) for path in ("/", "/early", "/old", "/linked")}
+
+
+def test_a_redirect_that_is_reversed_loses_no_page(serve, tmp_path, wait):
+    site = serve({"/": article("home", ["/a"]), "/a": moved("/a/"), "/a/": article("a")})
+    rig = Rig(tmp_path, [site.url()], scope__sitemaps=False, revisit__max_interval="1h").run()
+    site.routes |= {"/a": article("a"), "/a/": moved("/a")}
+    wait(2 * HOUR)
+    assert tick(rig, site) == [["/", "/a", "/a/"]]
+    assert rig.texts().keys() == {site.url(), site.url("/a")}

@@ -12,7 +12,7 @@ from requests.cookies import RequestsCookieJar
 
 import loopback
 from crawlhouse.errors import UserError
-from crawlhouse.web.http import connection
+from crawlhouse.web.http import connection, dialer
 from crawlhouse.web.http.client import Client, Request
 from crawlhouse.web.http.outcome import Outcome
 from loopback import Raw, Response, moved
@@ -301,3 +301,24 @@ def test_threads_each_get_their_own_answers(serve):
             return [get(client, f"http://{page}").body.decode() for page in pages] == pages
 
         assert all(pool.map(visit, range(40)))
+
+
+@pytest.mark.parametrize("cipher", ["AES128-GCM-SHA256", "ECDHE-RSA-AES128-SHA", "AES256-SHA"])
+def test_the_older_ciphers_that_browsers_accept_are_accepted_with_a_valid_certificate(serve, tmp_path, cipher):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("a.test", key_type=trustme.KeyType.RSA).configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    tls.maximum_version = ssl.TLSVersion.TLSv1_2
+    tls.set_ciphers(cipher)
+    server = serve({"/": "hello"}, tls=tls)
+    for bundle, outcome in ((str(tmp_path / "ca.pem"), "ok"), (None, "tls")):
+        with new_client(resolver=lambda _: [server.host], ca_bundle=bundle) as client:
+            assert get(client, f"https://a.test:{server.port}/").outcome == outcome
+
+
+def test_the_address_that_works_is_remembered(serve, monkeypatch):
+    server, tried, connect = serve({"/": Response("hello", headers={"Connection": "close"})}), [], dialer._connect
+    monkeypatch.setattr(dialer, "_connect", lambda address, *rest: tried.append(address) or connect(address, *rest))
+    with new_client(resolver=lambda _: ["127.42.250.1", server.host]) as client:
+        assert [get(client, f"http://a.test:{server.port}/").body for _ in range(2)] == [b"hello"] * 2
+    assert tried == ["127.42.250.1", server.host, server.host]

@@ -54,22 +54,22 @@ class Host:
     def set_next_allowed(self, visit: Visit, delay_factor: float) -> None:
         record = self.record
         outcome, self.last_took = Outcome(str(visit.outcome)), visit.elapsed
+        # A refusal is a failure only in a block. A closed page, or a closed robots.txt, says nothing of its host.
+        is_refused = visit.is_refused and not visit.queued.kind.is_policy_file
+        has_failed = record.is_blocking if is_refused else outcome.transient
         if record.is_blocking:
-            record.failures += visit.is_refused or outcome.transient
-        elif visit.is_refused and not visit.queued.kind.is_policy_file:  # one closed page says nothing of its host
+            record.failures += has_failed
+        elif is_refused:
             record.failures = 0
         else:
             is_retry = visit.queued.tries > 0
             record.failures = delays.failures_after(record.failures, outcome, visit.status, is_retry=is_retry)
-        if record.is_blocking and visit.is_refused:
-            record.last_error = f"it blocks the crawler: {visit.error}"
-        elif record.failures and outcome.transient:
-            record.last_error = visit.error or visit.reason
+        if has_failed:
+            record.last_error = f"it blocks the crawler: {visit.error}" if is_refused else visit.error or visit.reason
         # Some servers put Retry-After on every response. It counts only where it has a meaning.
-        is_told_to_wait = outcome.transient or visit.is_refused or outcome is Outcome.redirect
+        retry_after = visit.retry_after if outcome.transient or is_refused or outcome is Outcome.redirect else None
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
-        pause = delays.pause(record.delay, record.failures, visit.retry_after if is_told_to_wait else None)
-        record.next_allowed = visit.ended + pause
+        record.next_allowed = visit.ended + delays.pause(record.delay, record.failures * has_failed, retry_after)
 
     def postpone_until(self, time: float) -> None:
         self.record.next_allowed = max(self.record.next_allowed, time)
