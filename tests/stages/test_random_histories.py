@@ -18,7 +18,9 @@ BAD_DAYS = {
     "block": lambda request: Response("No", 403),
     "challenge": lambda request: Response(article("one moment"), 202, {"x-amzn-waf-action": "challenge"}),
     "outage": lambda request: Response("Down", 503),
-    "login": lambda request: moved(f"https://sso.example/login?next={request.path}", 302),
+    "login": lambda request: (
+        Response("", 401) if "/login" in request.path else moved(f"/login?next={request.path}", 302)
+    ),
     "notice": lambda request: "<title>Wait</title><p>Your browser is being checked.</p>",
 }
 

@@ -87,6 +87,7 @@ class Visit:
     lastmods: list[float | None] = field(default_factory=list)  # a sitemap's or a feed's
     promises: list[float] = field(default_factory=list)  # with a topic; without, a link takes its source's
     detours: list[int] = field(default_factory=list)  # likewise
+    accepts_notices: bool = False  # in a re-extraction of one host, by which a user overrules its being sick
     # Known before the request, and not stored:
     site_opt_outs: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # by its robots.txt and tdmrep.json
     chain: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # the URLs whose redirects led here

@@ -9,6 +9,7 @@ WITH chosen AS (
 )
 SELECT
     {url: chosen.url, seed: seed, depth: depth, fresh: false} AS lead, url_key,
+    $place IS NOT NULL AS accepts_notices,
     -- A stale frameset has lost its hash. The body's place tells it from other bodies just as well.
     coalesce(body_hash, md5(concat_ws(' ', warc_filename, warc_record_offset))) AS body_hash,
     chosen.* EXCLUDE (host_key, url_key, url, body_hash)

@@ -1,6 +1,6 @@
--- Takes staged_hosts, state_hosts, held_back, `diversions` and `verdicts`. Gives reported_hosts: the shards' reports, in which a host
--- is flagged as sick if pages of it are held back, and cleared if it has shown only good pages.
--- A re-extraction clears the flag too, and makes the host's notices ordinary text.
+-- Takes staged_hosts, state_hosts, held_back, `diversions` and `verdicts`. Gives reported_hosts: the shards' reports, in
+-- which a host is flagged as sick if pages of it are held back, and cleared if it has shown only good pages.
+-- A re-extraction of that host clears the flag too, and makes its notices ordinary text.
 CREATE TABLE reported_hosts AS
 WITH hosts AS (
     FROM staged_hosts
@@ -9,15 +9,14 @@ WITH hosts AS (
     FROM state_hosts SEMI JOIN verdicts USING (host_key) ANTI JOIN staged_hosts USING (host)
     WHERE sick IS NOT NULL OR len(notices) > 0
 ),
+answered AS (
+    SELECT host_key, bool_or(accepts_notices) AS accepts_notices
+    FROM verdicts WHERE was_live AND state = 'fetched' AND (outcome IS NOT NULL OR accepts_notices)
+    GROUP BY host_key
+),
 cleared AS (
-    SELECT * EXCLUDE (has_answered) REPLACE (
-        CASE WHEN NOT has_answered THEN sick END AS sick,
-        CASE WHEN has_answered AND $is_reextraction THEN [] ELSE notices END AS notices
-    )
-    FROM (
-        SELECT *, key_of(host) IN (SELECT host_key FROM verdicts WHERE was_live AND state = 'fetched') AS has_answered
-        FROM hosts
-    )
+    SELECT hosts.* REPLACE (CASE WHEN host_key IS NULL THEN sick END AS sick, if(accepts_notices, [], notices) AS notices)
+    FROM hosts LEFT JOIN answered ON host_key = key_of(host)
 ),
 flags AS (SELECT host_key, list_distinct(list(notice)) AS shown FROM held_back GROUP BY ALL)
 SELECT cleared.* REPLACE (

@@ -1,15 +1,23 @@
 -- Takes `comparisons`, `redirecting`, `diversions`, state_history and state_hosts. Gives held_back: the pages that show
 -- a notice in place of their content (a browser check, a soft 404), whose text has collapsed along with most of their
--- host's, or that are diverted, as to a login. Also gives `verdicts`:
--- the comparisons, with the changes to those pages undone.
+-- host's, or that are diverted, as to a login. Also gives `verdicts`: the comparisons, with the changes to those
+-- pages undone.
 -- A notice is a text that $min_pages pages which used to differ now have in common. With a null, nothing is held back.
 CREATE TABLE held_back AS
 WITH read AS MATERIALIZED (
     SELECT *, coalesce(text_hash, fingerprint::VARCHAR) AS shown
     FROM comparisons
-    WHERE $min_pages::INT IS NOT NULL AND (change IN ('added', 'changed') OR change = 'removed' AND removal = 'noindex')
+    WHERE $min_pages::INT IS NOT NULL AND accepts_notices IS NOT true
+        AND (change IN ('added', 'changed') OR change = 'removed' AND removal = 'noindex')
 ),
-turned AS (FROM read WHERE was_live AND change_reason IN ('text', 'noindex')),
+-- A re-extraction reads each page's last body, which on a sick host may be one that was held back.
+turned AS (
+    FROM read
+    WHERE was_live AND (
+        change_reason IN ('text', 'noindex')
+        OR outcome IS NULL AND other_text AND host_key IN (SELECT host_key FROM state_hosts WHERE sick IS NOT NULL)
+    )
+),
 turned_before AS (
     SELECT host_key, text_hash AS shown, count(*) AS pages
     FROM state_history SEMI JOIN turned USING (host_key, text_hash) ANTI JOIN turned USING (host_key, url_key)

@@ -14,7 +14,8 @@ def test_a_diverted_site_is_flagged_and_pages_that_moved_are_removed(serve, tmp_
     login, members, closed, retired, migrated = sites = [serve(branching(name, 9)) for name in "abcde"]
     rig = Rig(tmp_path, [site.url() for site in sites], scope__sitemaps=False).run()
     before, good = rig.texts(), dict(login.routes)
-    login.routes = {path: moved(f"https://sso.example/login?next={quote(path)}") for path in good}
+    sso = serve({})
+    login.routes = {path: moved(sso.url(f"/login?next={quote(path)}")) for path in good}
     members.routes |= {path: moved(f"/account?returnUrl={path}", 302) for path in ("/p1", "/p2", "/p3")}
     closed.routes = dict.fromkeys(good, moved("/back-soon", 307))
     retired.routes |= dict.fromkeys(("/p1", "/p2", "/p3"), moved("/")) | {"/p4": moved("/oops", 302)}
@@ -80,9 +81,9 @@ def test_a_page_whose_parser_timed_out_is_read_again(serve, tmp_path, monkeypatc
     assert rig.revisit_all().column("SELECT count(*) FROM fetches WHERE status = 304") == [1]
 
 
-def test_extracting_again_does_not_bring_back_an_old_notice(serve, tmp_path):
+def test_extracting_again_puts_no_notice_in_a_good_pages_place(serve, tmp_path):
     site = serve(branching("a", 4))
     rig, good = Rig(tmp_path, [site.url()]).run(), dict(site.routes)
     for site.routes in (dict.fromkeys(good, NOTICE), good):
-        rig.revisit_all()
-    assert rig.reextract().column("SELECT url FROM changes WHERE change <> 'added'") == []
+        assert rig.revisit_all().reextract().column("SELECT count(sick) FROM hosts") == [int(site.routes != good)]
+    assert rig.reextract(site.host).column("SELECT url FROM changes WHERE change <> 'added'") == []

@@ -61,7 +61,7 @@ def _stage(engine: Engine, batch: BatchContext) -> Staged:
     find_urls(engine, batch)
     record_observations(engine, is_crawl=is_crawl)
     engine.run("stages/merge/new_history", partition=partition)
-    engine.run("stages/merge/flag_hosts", is_reextraction=batch.open.kind == "reextract")
+    engine.run("stages/merge/flag_hosts")
     engine.run("frontier/new_hosts")
 
     # The rows to publish, each named out_<table>:

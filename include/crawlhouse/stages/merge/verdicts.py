@@ -19,6 +19,6 @@ def judge_visits(engine: Engine, batch: BatchContext) -> None:
     metadata = ("title", "description", "canonical", "published_at")
     load_rows(engine, batch.crawl, DOCUMENTS, "unhashed_metadata", "stored_metadata", columns=metadata)
     engine.run("stages/merge/comparisons", with_text=batch.definition.extract.text, max_redirects=REDIRECTS_UNTIL_MOVED)
-    min_pages = SICK_PAGES if batch.open.kind == "crawl" and batch.definition.quality.hold_sick_hosts else None
+    min_pages = SICK_PAGES if batch.open.kind != "purge" and batch.definition.quality.hold_sick_hosts else None
     engine.run("stages/merge/diversions", min_pages=min_pages, now=batch.open.opened_at, max_age=MAX_DIVERSION)
     engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)
