@@ -9,7 +9,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import cache
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,17 +28,10 @@ def split_s3(location: str) -> tuple[str, str]:
     return bucket, key
 
 
-@cache
 def s3_client() -> Any:
-    """The process's one S3 client, set up by boto3's usual variables. Threads may share it."""
-    import boto3
-    from botocore.config import Config
+    from crawlhouse.config.s3_client import s3_client  # boto3 is slow to import
 
-    return boto3.Session().client("s3", config=Config(retries={"mode": "standard"}, max_pool_connections=32))
-
-
-# A forked child must not share its parent's connections.
-os.register_at_fork(after_in_child=s3_client.cache_clear)
+    return s3_client()
 
 
 def resolve(base: str, relative: str) -> str:
@@ -54,15 +47,17 @@ def resolve(base: str, relative: str) -> str:
     return os.path.abspath(os.path.join(os.path.dirname(os.path.expanduser(base)), relative))
 
 
-def read_bytes(location: str, limit: int) -> bytes:
-    """A whole file, which is refused if it has more than `limit` bytes."""
+def read_bytes(location: str, limit: int, *, ride_out_outage: bool = False) -> bytes:
+    """A whole file, which is refused if it has more than `limit` bytes.
+
+    By default an outage of S3 is an error at once, as Airflow gives the reading of definitions only seconds.
+    """
     with _translate_errors(location):
         if is_s3(location):
-            bucket, key = split_s3(location)
-            reply = s3_client().get_object(Bucket=bucket, Key=key)
-            with closing(reply["Body"]) as body:
-                _check_size(location, reply["ContentLength"], limit)
-                return bytes(body.read())
+            from crawlhouse.config.s3_client import ride_out
+
+            read = partial(_read_s3, location, limit)
+            return ride_out(s3_client(), read, f"read {location}") if ride_out_outage else read()
         path = _local(location)
         _check_size(location, path.stat().st_size, limit)
         if not path.is_file():
@@ -124,6 +119,14 @@ def _write_local(location: str, content: bytes, replacing: bytes | None) -> bool
         temporary.unlink(missing_ok=True)
 
 
+def _read_s3(location: str, limit: int) -> bytes:
+    bucket, key = split_s3(location)
+    reply = s3_client().get_object(Bucket=bucket, Key=key)
+    with closing(reply["Body"]) as body:
+        _check_size(location, reply["ContentLength"], limit)
+        return bytes(body.read())
+
+
 def _write_s3(location: str, content: bytes, replacing: bytes | None) -> bool:
     (bucket, key), client = split_s3(location), s3_client()
     condition = {"IfNoneMatch": "*"}
@@ -137,7 +140,9 @@ def _write_s3(location: str, content: bytes, replacing: bytes | None) -> bool:
         client.put_object(Bucket=bucket, Key=key, Body=content, **condition)
     except client.exceptions.ClientError as error:
         if error.response["Error"].get("Code") in ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey"):
-            return False
+            # A write that the client retried can be refused because of its own first success.
+            was_retried = error.response["ResponseMetadata"].get("RetryAttempts", 0) > 0
+            return bool(was_retried and client.get_object(Bucket=bucket, Key=key)["Body"].read() == content)
         raise
     return True
 

@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
 import pyarrow as pa
@@ -18,8 +18,13 @@ from crawlhouse.lake.head import Files
 from crawlhouse.lake.stores import Store
 from crawlhouse.system.columns import Table
 
+if TYPE_CHECKING:
+    from crawlhouse.lake.stores.ranged import RangedFiles
+
 _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
+
+_WILDCARDS = str.maketrans({character: f"[{character}]" for character in "[*?"})
 
 # Parsed statements and type names are cached for the process, as they are much of what a small batch costs.
 _STATEMENTS: dict[str, list[duckdb.Statement]] = {}
@@ -36,12 +41,27 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def parquet(paths: Sequence[Path | str], *, partitioned: bool = False) -> str:
-    """SQL for the rows of exactly these files, whatever wildcard characters their paths hold."""
-    literal = str.maketrans({character: f"[{character}]" for character in "[*?"})
-    listed = ", ".join(quote(str(path).translate(literal)) for path in paths)
-    keys = "hive_types = {crawl: VARCHAR, date: DATE, batch: BIGINT}" if partitioned else "hive_partitioning = false"
-    return f"read_parquet([{listed}], union_by_name = true, {keys})"
+def glob_literal(path: Path | str) -> str:
+    """A pattern that matches only this path, whatever wildcard characters it holds."""
+    return str(path).translate(_WILDCARDS)
+
+
+def parquet(paths: Sequence[Path | str], columns: str = "union_by_name = true") -> str:
+    """SQL for the rows of exactly these files."""
+    return read_parquet(f"[{', '.join(quote(glob_literal(path)) for path in paths)}]", columns)
+
+
+def read_parquet(files: str, columns: str = "union_by_name = true") -> str:
+    return f"read_parquet({files}, {columns}, hive_partitioning = false)"
+
+
+def with_partition_keys(parts: str) -> str:
+    """SQL that adds `crawl`, `date` and `batch` to a `read_parquet` of published parts. A filter on them skips files.
+
+    They come from the last three folders alone. DuckDB's hive partitioning would also read those above the lake.
+    """
+    crawl, date, batch = (f"split_part(split_part(filename, '/', {place}), '=', 2)" for place in (-4, -3, -2))
+    return f"SELECT *, {crawl} AS crawl, {date}::DATE AS date, {batch}::BIGINT AS batch FROM {parts}"
 
 
 def _parquet_options(table: Table | None) -> str:
@@ -51,6 +71,8 @@ def _parquet_options(table: Table | None) -> str:
 
 class Engine:
     """An in-memory database and a scratch folder, for the length of a `with` block."""
+
+    _remote: RangedFiles | None = None
 
     def __init__(self, memory: str | None = "2GB") -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="crawlhouse-"))
@@ -71,8 +93,30 @@ class Engine:
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
         self.db.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
+        self.raise_store_failure(error)
         if isinstance(error, duckdb.IOException):  # such as a full disk
             raise StoreError(str(error)) from error
+
+    def raise_store_failure(self, error: BaseException | None) -> None:
+        """If a query failed because a remote store did, raises the store's own error."""
+        if self._remote and isinstance(error, duckdb.Error | OSError | pa.ArrowException):
+            for text, failure in list(self._remote.failures.items()):
+                if text in str(error):
+                    raise failure from None
+
+    def stored(self, store: Store, keys: Sequence[str], schema: pa.Schema) -> str:
+        """SQL for the rows of these files, read where they are. An engine reads only one store in this way."""
+        if self._remote is None and (remote := store.remote()):
+            self.db.register_filesystem(remote)
+            self._remote = remote
+        if self._remote is None:
+            return parquet([store.address(key) for key in keys])
+        # With the columns given, no file is opened until a query needs it.
+        columns = (
+            f"{quote(name)}: {{name: {quote(name)}, type: {quote(kind)}, default_value: NULL}}"
+            for name, (_, kind) in zip(schema.names, self._types(schema), strict=True)
+        )
+        return parquet([self._remote.url(key) for key in keys], f"schema = MAP {{{', '.join(columns)}}}")
 
     def run(self, name: str, /, **values: Any) -> None:
         """Run each statement of a file in sql/, with those of the values that it names."""

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from crawlhouse.lake.engine import Engine, parquet, quote
+from crawlhouse.lake.engine import Engine, quote, with_partition_keys
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.snapshots import Sources, sources_of
@@ -50,31 +50,19 @@ def attach_tables(engine: Engine, lake: Lake, heads: dict[Crawl, Head], batches:
 
 
 def attach_table(engine: Engine, lake: Lake, table: Table, sources: Sources, batches: range = EVERY_BATCH) -> None:
-    selects = [engine.blank(pa.schema([*table.schema, *PARTITION_KEYS.schema]))]
+    keyed = pa.schema([*table.schema, *PARTITION_KEYS.schema])
+    selects = [engine.blank(keyed)]
     if sources.parts:
-        selects.append(f"FROM {_scan(engine, lake, table, sources.parts, partitioned=True)}")
+        selects.append(with_partition_keys(engine.stored(lake.store, sources.parts, table.schema)))
     if sources.gathered:
         within = "" if batches == EVERY_BATCH else f" WHERE batch BETWEEN {batches.start} AND {batches.stop - 1}"
-        selects.append(f"FROM {_scan(engine, lake, table, sources.gathered, partitioned=False)}{within}")
+        selects.append(f"FROM {engine.stored(lake.store, sources.gathered, keyed)}{within}")
     engine.db.execute(f"CREATE VIEW {table.name} AS {' UNION ALL BY NAME '.join(selects)}")
 
 
 def layer_version(layer: Files) -> int:
     """The newest change to the state that a layer holds. Its folder's name starts with it."""
     return int(layer.keys[0].split("/")[-2].partition("-")[0])
-
-
-def _scan(engine: Engine, lake: Lake, table: Table, keys: list[str], *, partitioned: bool) -> str:
-    if (remote := lake.store.remote()) is None:
-        return parquet([lake.store.address(key) for key in keys], partitioned=partitioned)
-    import pyarrow.dataset as ds
-
-    files, root = remote
-    schema, paths = pa.schema([*table.schema, *PARTITION_KEYS.schema]), [f"{root}/{key}" for key in keys]
-    hive = (ds.partitioning(PARTITION_KEYS.schema, flavor="hive"), f"{root}/{table.name}") if partitioned else ()
-    name = f"{'stored' if partitioned else 'gathered'}_{table.name}"
-    engine.db.register(name, ds.dataset(paths, schema, "parquet", files, *hive))
-    return name
 
 
 def _state_as_of(head: Head, batch: int | None) -> Head | None:

@@ -23,6 +23,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from crawlhouse.errors import StoreError
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 
@@ -103,13 +104,14 @@ class WordIndex:
 
     def candidates(self, key: str, hashes: Collection[int], most: int) -> list[str] | None:
         """The id prefixes of the file's documents that have every hash. None if over `most`, or unreadable."""
-        files, root = self.crawl.store.remote() or (None, None)
+        store = self.crawl.store
         try:
-            with pq.ParquetFile(f"{root}/{key}" if files else self.crawl.store.address(key), filesystem=files) as file:
+            source = files.open(key) if (files := store.remote()) else store.address(key)
+            with pq.ParquetFile(source, pre_buffer=False) as file:  # or else Arrow's own threads would call Python
                 numbers = reduce(np.intersect1d, (_documents(file, word) for word in hashes))
                 ids = np.frombuffer(file.metadata.metadata[IDS], f"S{ID_LENGTH}")
-        except (OSError, pa.ArrowInvalid) as error:  # such as one that was replaced since it was listed
-            log.warning("Searching without %s: %s", self.crawl.store.address(key), error)
+        except (OSError, StoreError, pa.ArrowInvalid) as error:  # such as one that was replaced since it was listed
+            log.warning("Searching without %s: %s", store.address(key), error)
             return None
         return [start.decode() for start in ids[numbers]] if len(numbers) <= most else None
 

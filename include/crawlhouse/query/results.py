@@ -24,21 +24,23 @@ _ROW_GROUP_BYTES = 64_000_000
 
 @contextmanager
 def user_query(views: Engine, text: str) -> Iterator[pa.RecordBatchReader]:
-    """The rows of a query that a user typed. Any error in it is a `UserError`."""
+    """The rows of a query that a user typed. Any error in it is a `UserError`, unless the store failed."""
     try:
         if (result := views.db.sql(text)) is None:
             raise UserError("The query gives no rows to show. It should end with a SELECT.")
         reader = result.to_arrow_reader(1000)
-        yield pa.RecordBatchReader.from_batches(reader.schema, _explained(reader))
+        yield pa.RecordBatchReader.from_batches(reader.schema, _explained(views, reader))
     except duckdb.Error as error:
+        views.raise_store_failure(error)
         raise UserError(str(error)) from None
 
 
-def _explained(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
+def _explained(views: Engine, reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
     """A query that fails after its first rows does so through Arrow, which loses the error's class."""
     try:
         yield from reader
     except (OSError, pa.ArrowException) as error:
+        views.raise_store_failure(error)
         raise UserError(str(error)) from None
 
 

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from urllib.parse import urlsplit
+
 import pyarrow as pa
 
-from crawlhouse.lake.engine import Engine, query, quote
+from crawlhouse.config.locations import is_s3, s3_client
+from crawlhouse.lake.engine import Engine, glob_literal, query, quote, read_parquet, with_partition_keys
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.tables import BATCHES, PARTITION_KEYS, PUBLISHED
 
@@ -13,16 +16,12 @@ _OPENING = """\
 -- ran, which it notes in `watermarks`. Run it again to take in later ones.
 -- `urls`, `hosts`, `freshness` and the ranks are not here: they come from the crawler's state, whose files change and
 -- are named only by its log. `crawlhouse export urls --out urls.parquet` gives a copy."""
-_ON_S3 = (
-    "-- DuckDB needs its httpfs extension for S3, and credentials: CREATE SECRET (TYPE s3, PROVIDER credential_chain);"
-)
-_LITERAL = str.maketrans({character: f"[{character}]" for character in "[*?"})
 
 
 def view_script(lake: Lake, crawl: Crawl | None = None, as_of: int | None = None) -> str:
     within = "" if as_of is None else f" WHERE batch <= {as_of}"
     statements = [
-        _OPENING + (f"\n{_ON_S3}" if lake.location.startswith("s3://") else ""),
+        _OPENING + (_s3_setup() if is_s3(lake.location) else ""),
         "CREATE OR REPLACE TABLE watermarks AS\n"
         f"SELECT crawl, max(batch) AS batch FROM {_files(lake, BATCHES.name, crawl)}{within} GROUP BY crawl;",
     ]
@@ -37,7 +36,18 @@ def view_script(lake: Lake, crawl: Crawl | None = None, as_of: int | None = None
     return "\n\n".join([*statements, query("lake/views/pages")])
 
 
+def _s3_setup() -> str:
+    """A comment, since a statement would replace the secret that the reader may already have."""
+    endpoint, options = urlsplit(s3_client().meta.endpoint_url), "TYPE s3, PROVIDER credential_chain"
+    address = endpoint.netloc.rpartition("@")[2] + endpoint.path.rstrip("/")
+    if not address.endswith(".amazonaws.com"):
+        options += f", ENDPOINT {quote(address)}, URL_STYLE 'path', USE_SSL {str(endpoint.scheme == 'https').lower()}"
+    return (
+        f"\n-- The lake is at {endpoint.scheme}://{address}. DuckDB needs its httpfs extension for S3, and a secret:"
+        f"\n-- CREATE SECRET ({options});"
+    )
+
+
 def _files(lake: Lake, table: str, crawl: Crawl | None) -> str:
-    folder = lake.store.address(f"{table}/crawl={crawl.name}" if crawl else table).translate(_LITERAL)
-    types = "{crawl: VARCHAR, date: DATE, batch: BIGINT}"
-    return f"read_parquet({quote(f'{folder}/**/*.parquet')}, union_by_name = true, hive_types = {types})"
+    folder = glob_literal(lake.store.address(f"{table}/crawl={crawl.name}" if crawl else table))
+    return f"({with_partition_keys(read_parquet(quote(f'{folder}/**/*.parquet')))})"

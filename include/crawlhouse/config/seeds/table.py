@@ -64,7 +64,7 @@ def parse_seeds(
 
 def _read_table(location: str) -> bytes:
     try:
-        return read_bytes(location, MAX_TABLE_BYTES)
+        return read_bytes(location, MAX_TABLE_BYTES, ride_out_outage=True)
     except UserError as error:
         if holds_url(name := location.rpartition("/")[2]):
             raise UserError(f"{error}. If it is a site, give it in a list: `seeds: [{name}]`") from None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from pyarrow.fs import FileSystem
+    from crawlhouse.lake.stores.ranged import RangedFiles
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,10 @@ class Store(Protocol):
         """The file's content, or None if there is no such file."""
 
     def create(self, key: str, content: bytes | Path) -> bool:
-        """Write the file unless it exists, and say whether it was written. The lake's safety rests on this."""
+        """Write the file unless it exists, and say whether it was written. The lake's safety rests on this.
+
+        True is certain. False can also mean that this very call wrote it, in a try whose answer was lost.
+        """
 
     def put(self, key: str, content: bytes | Path) -> None:
         """Write the file, over any that is there."""
@@ -45,5 +48,5 @@ class Store(Protocol):
     def address(self, key: str) -> str:
         """The path or URL by which other programs know the file."""
 
-    def remote(self) -> tuple[FileSystem, str] | None:
-        """For a store that DuckDB cannot read by itself: a file system that can, and the lake's root in it."""
+    def remote(self) -> RangedFiles | None:
+        """For a store that DuckDB cannot read by itself: a file system through which it can."""
