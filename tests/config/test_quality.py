@@ -30,7 +30,9 @@ def test_a_bad_expectation_is_refused_with_the_definition(kind, arguments, compl
 
 
 def exceeded(counts, history):
-    return [each.check for each in measure_trends(counts, history, QualitySettings()) if each.most > each.ceiling]
+    return [
+        each.finding.check for each in measure_trends(counts, history, QualitySettings()) if not each.finding.passed
+    ]
 
 
 def test_drift_needs_enough_rows_and_enough_history():

@@ -13,6 +13,7 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.operations import quarantine
+from crawlhouse.stages.check.findings import failing_rows, list_rows
 
 
 @click.group(cls=CommandGroup)
@@ -48,6 +49,8 @@ def show(deployment: Deployment, crawl: str, number: int | None, everything: boo
         if everything or not each.passed
     ]:
         print_table(("result", "table", "check", "detail"), rows)
+    if state != "published" and (examples := failing_rows(found.store, open_batch)):
+        click.echo("Some of the rows that fail:" + list_rows(examples))
 
 
 @batch.command()

@@ -52,7 +52,7 @@ def obstacle(head: Head, job: PurgeJob | None) -> str | None:
         return "The crawl is being deleted. Finish that with `crawlhouse purge --everything`."
     if head.definition is None:
         return "The crawl has stored nothing yet."
-    if head.open and head.open.quarantine:
+    if head.open and head.open.quarantine and head.open.kind != "purge":
         return f"Batch {head.open.number} is quarantined. Retry, accept or discard it under Batches, and then purge."
     if head.open and head.open.kind != "purge":
         return (

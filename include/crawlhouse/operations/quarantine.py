@@ -13,7 +13,7 @@ from crawlhouse.lake.head import Files, Finding, Head, OpenBatch, Owner, Staged,
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.state import HOSTS
 from crawlhouse.lake.state_files import attach_state, write_deltas
-from crawlhouse.stages.check.measures import MANDATORY_CHECKS
+from crawlhouse.stages.check.findings import MANDATORY_CHECKS, without_rows
 from crawlhouse.tables import BATCHES
 
 _RETRIED_WITH = ("quality", "extract", "sites")
@@ -45,7 +45,9 @@ def accept(crawl: Crawl, *, author: str) -> int:
     note = Finding(
         table=BATCHES.name, check="the gate is passed", severity="warning", passed=False, detail=f"accepted by {author}"
     )
-    accepted = batch.but(staged=staged.but(findings=[*findings, note]), quarantine=None, released=True)
+    accepted = batch.but(
+        staged=staged.but(findings=[*map(without_rows, findings), note]), quarantine=None, released=True
+    )
     _decide(crawl, batch, "accept", author, lambda now: now.but(open=accepted))
     return batch.number
 

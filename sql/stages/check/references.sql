@@ -1,5 +1,5 @@
 -- Takes the staged fetches, documents, links and changes, and `warcs`, the batch's stored WARC files with their sizes.
--- Gives a row for each rule between columns or tables: how many rows break it, and the URL of one.
+-- Gives a row for each rule between columns or tables: how many rows break it, and the URL and value of a few.
 -- Only a batch that asked sites $has_fetches, and even there a duplicate with a new original was fetched earlier.
 WITH versions AS (SELECT page_id, url, reason, document_id AS id FROM changes WHERE change <> 'removed'),
 fetched_documents AS (
@@ -7,27 +7,27 @@ fetched_documents AS (
     FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'metadata', 'opt_outs')) USING (id)
     WHERE $has_fetches
 ),
-sources AS (SELECT source AS url, count(*) AS links FROM links WHERE $has_fetches GROUP BY ALL)
-SELECT 'changes' AS table_name, 'each added or changed page has its document' AS rule, count(*) AS failing, min(url) AS example
+sources AS (SELECT source AS url, count(*) AS links, any_value(target) AS target FROM links WHERE $has_fetches GROUP BY ALL)
+SELECT 'changes' AS table_name, 'each added or changed page has its document' AS rule, count(*) AS failing, min((url, id), $examples) AS examples
 FROM versions ANTI JOIN documents USING (id, page_id, url)
 UNION ALL
-SELECT 'changes', 'a removal names no document', count(*), min(url)
+SELECT 'changes', 'a removal names no document', count(*), min((url, document_id), $examples)
 FROM changes WHERE change = 'removed' AND document_id IS NOT NULL
 UNION ALL
-SELECT 'documents', 'each document has its change', count(*), min(url)
+SELECT 'documents', 'each document has its change', count(*), min((url, id), $examples)
 FROM documents ANTI JOIN versions USING (id, page_id, url)
 UNION ALL
-SELECT 'documents', 'each newly fetched document has its fetch, with the same body', count(*), min(url)
+SELECT 'documents', 'each newly fetched document has its fetch, with the same body', count(*), min((url, warc_filename), $examples)
 FROM fetched_documents ANTI JOIN fetches USING (url, warc_filename, warc_record_offset)
 UNION ALL
-SELECT 'documents', 'no page is a duplicate of itself', count(*), min(url) FROM documents WHERE duplicate_of = url
+SELECT 'documents', 'no page is a duplicate of itself', count(*), min((url, duplicate_of), $examples) FROM documents WHERE duplicate_of = url
 UNION ALL
-SELECT 'documents', 'a copy has both an original and a kind', count(*), min(url)
+SELECT 'documents', 'a copy has both an original and a kind', count(*), min((url, concat_ws(' ', duplicate_kind, duplicate_of)), $examples)
 FROM documents WHERE (duplicate_of IS NULL) <> (duplicate_kind IS NULL)
 UNION ALL
-SELECT 'links', 'each source has its fetch', coalesce(sum(links), 0)::BIGINT, min(url)
+SELECT 'links', 'each source has its fetch', coalesce(sum(links), 0)::BIGINT, min((url, target), $examples)
 FROM sources ANTI JOIN (FROM fetches WHERE links_changed) USING (url)
 UNION ALL
-SELECT 'fetches', 'each body lies within one of the batch''s WARC files', count(*), min(url)
+SELECT 'fetches', 'each body lies within one of the batch''s WARC files', count(*), min((url, concat_ws(' ', warc_filename, warc_record_offset, warc_record_length)), $examples)
 FROM fetches LEFT JOIN warcs USING (warc_filename)
 WHERE warc_filename IS NOT NULL AND (warc_record_offset::HUGEINT + warc_record_length <= size) IS NOT TRUE

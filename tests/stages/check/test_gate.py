@@ -1,6 +1,7 @@
 """The gate on a real batch, whose staged files are spoiled in one way after another."""
 
 import shutil
+from dataclasses import replace
 
 import duckdb
 import pytest
@@ -8,10 +9,12 @@ import pytest
 from crawlhouse.config.loading import override
 from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.head import Owner
-from crawlhouse.stages.check import user_expectations
+from crawlhouse.stages.check import gate, suites, user_expectations
+from crawlhouse.stages.check.findings import COLUMNS, KEY, ROW_COUNT
 from crawlhouse.stages.check.gate import run_checks
-from crawlhouse.stages.check.measures import COLUMNS, KEY, ROW_COUNT
 from crawlhouse.stages.merge import merge
+from crawlhouse.system.columns import Column
+from crawlhouse.tables import DOCUMENTS, PUBLISHED
 from harness import Rig
 from loopback import Server, article
 
@@ -38,7 +41,14 @@ def failures(merged, tmp_path):
             originals[path] = shutil.copy(path, tmp_path / f"{table}.parquet")
             duckdb.sql(f"COPY (WITH t AS (FROM '{originals[path]}') {select}) TO '{path}'")
         batch.definition = override(batch.definition, {"quality": quality or {}})
-        return {(each.table, each.check): each for each in run_checks(batch, batch.open.staged) if not each.passed}
+        results = run_checks(batch, batch.open.staged)
+        assert not [each for each in results if "127." in each.finding.detail]
+        examined.rows = {
+            each.finding.check: [(row.url.split("/", 3)[-1], row.value) for row in each.rows]
+            for each in results
+            if each.rows
+        }
+        return {(each.table, each.check): each for each in (result.finding for result in results) if not each.passed}
 
     yield examined
     for path, original in originals.items():
@@ -65,7 +75,34 @@ def test_each_fault_in_a_column_is_named(failures):
         ("documents", "a copy has both an original and a kind"),
         ("links", KEY),
     }
-    assert found["fetches", "outcome is known"].detail == "found 'odd'"
+    assert found["fetches", "outcome is known"].detail == "expect_column_values_to_be_in_set: 7 of 7 rows fail"
+    assert found["links", KEY].detail == "expect_compound_columns_to_be_unique: 3 of 3 rows fail"
+    assert [value for _, value in failures.rows["outcome is known"]] == ["'odd'"] * 3
+    assert sorted(failures.rows["host is never null"]) == [("", "null"), ("a", "null"), ("b", "null")]
+    assert failures.rows.keys() == {check for _, check in found}
+
+
+def test_the_row_that_fails_is_the_one_shown(failures):
+    spoiled = """SELECT * REPLACE (if(url LIKE '%/b', 2e0, NULL) AS relevance,
+        if(url LIKE '%/a', 'nan'::DOUBLE, 0) AS top_word_share) FROM t"""
+    rule = expect("values_to_not_match_regex", column="url", regex="/a$")
+    failures({"expectations": [rule]}, documents=spoiled)
+    *built_in, ((path, value),) = failures.rows.values()
+    assert built_in == [[("b", "2.0")], [("a", "-inf")]]
+    assert (path, value[-3:]) == ("a", "/a'")
+
+
+def test_a_doubled_key_is_found_in_whichever_chunk(failures, monkeypatch):
+    monkeypatch.setattr(suites, "CHUNK_ROWS", 20)
+    links = "SELECT t.* REPLACE ((n % 50)::TEXT AS source) FROM (FROM t LIMIT 1) t, range(60) r(n)"
+    assert failures(links=links)["links", KEY].detail.endswith(": 20 of 60 rows fail")
+
+
+def test_files_may_lack_only_the_columns_that_a_later_release_added(failures, monkeypatch):
+    later = replace(DOCUMENTS, columns=(*DOCUMENTS.columns, Column("later", int, "", required=True)))
+    monkeypatch.setattr(gate, "PUBLISHED", PUBLISHED | {"documents": later})
+    assert failures() == {}
+    assert set(failures(changes="SELECT * EXCLUDE (document_id) FROM t")) == {("changes", COLUMNS)}
 
 
 def test_each_broken_reference_is_named(failures):
@@ -83,6 +120,7 @@ def test_each_broken_reference_is_named(failures):
         "each document has its change",
         "a removal names no document",
     }
+    assert failures.rows["each added or changed page has its document"] == [("a", "'x'")]
 
 
 def test_files_are_held_to_the_schema_and_the_merged_count(failures):

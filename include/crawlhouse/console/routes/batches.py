@@ -12,6 +12,7 @@ from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.errors import Busy
 from crawlhouse.operations import quarantine
+from crawlhouse.stages.check.findings import failing_rows
 
 router = APIRouter()
 
@@ -33,7 +34,13 @@ def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
             else ({}, [], [])
         )
         return screen.render(
-            "batch.html", number=number, open_batch=open_batch, row=counts, tasks=tasks, checks=checks or []
+            "batch.html",
+            number=number,
+            open_batch=open_batch,
+            row=counts,
+            tasks=tasks,
+            checks=checks or [],
+            failing_rows=failing_rows(screen.crawl.store, open_batch),
         )
     rows = figures.of_batches(screen.crawl, screen.head, "batch", batch=number)
     if not rows:

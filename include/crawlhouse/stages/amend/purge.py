@@ -69,9 +69,13 @@ def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:
     """Runs one batch of removal events for the purged pages, or marks this step done if none is left."""
     batch = head.open
     if batch and batch.kind == "purge":
-        if batch.quarantine or not (is_dead(batch.owner) or batch.opened_at < time.time() - _ABANDONED_AFTER):
+        is_free = batch.quarantine or batch.released or is_dead(batch.owner)
+        if not (is_free or batch.opened_at < time.time() - _ABANDONED_AFTER):
             head.require_idle(crawl.name)
-        crawl.log.update("adopt", lambda now: now.but(open=batch.but(owner=owner)) if now.open == batch else now)
+        adopted = batch.but(owner=owner, released=False)
+        if batch.quarantine and batch.staged:  # checked again, as an older release applied the user's rules to it
+            adopted = adopted.but(quarantine=None, staged=batch.staged.but(findings=None))
+        crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
         return _finish(crawl, Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=batch.shards))
     with purge_views(crawl, head) as engine:
         attach_state(engine, {crawl: head})

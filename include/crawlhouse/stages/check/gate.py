@@ -1,14 +1,17 @@
-"""Runs every check on a staged batch. DuckDB computes the measures, and Great Expectations validates them."""
+"""Runs every check on a staged batch. Great Expectations judges each table, and SQL the rules between tables."""
 
 from __future__ import annotations
+
+from collections.abc import Iterator
 
 import pyarrow as pa
 
 from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.engine import Engine
-from crawlhouse.lake.head import Finding, Staged
-from crawlhouse.stages.check.measures import COLUMNS, Measure, measure_files, measure_references, measure_rows
-from crawlhouse.stages.check.suites import judge, value_sets
+from crawlhouse.lake.head import Staged
+from crawlhouse.stages.check.files import check_files
+from crawlhouse.stages.check.findings import EXAMPLES, CheckResult
+from crawlhouse.stages.check.suites import check_rows
 from crawlhouse.stages.check.trends import RECENT_BATCHES, Counts, measure_trends
 from crawlhouse.stages.check.user_expectations import run_user_expectation
 from crawlhouse.tables import BATCHES, COUNTS, PUBLISHED
@@ -17,32 +20,37 @@ _MEMORY = "400MB"  # DuckDB spills the rest
 _WARCS = pa.schema([("warc_filename", pa.string()), ("size", pa.int64())])
 
 
-def run_checks(batch: BatchContext, staged: Staged) -> list[Finding]:
-    tables, quality = [PUBLISHED[name] for name in staged.tables], batch.definition.quality
+def run_checks(batch: BatchContext, staged: Staged) -> list[CheckResult]:
+    quality, kind = batch.definition.quality, batch.open.kind
     with Engine(_MEMORY) as engine:
-        measures: list[Measure] = []
-        paths = {
-            name: [batch.store.local(key, engine.scratch) for key in files.keys]
-            for name, files in staged.tables.items()
-        }
-        for table in tables:
-            measures += measure_files(table, paths[table.name], staged.tables[table.name].rows)
-        if any(measure.check == COLUMNS and measure.most for measure in measures):  # no query can be trusted to run
-            return judge(measures)
+        results, readable = [], []
+        for name, files in staged.tables.items():
+            paths = [batch.store.local(key, engine.scratch) for key in files.keys]
+            of_files, table = check_files(PUBLISHED[name], paths, files.rows)
+            results += of_files
+            if table:
+                engine.view(name, paths, PUBLISHED[name].schema)
+                readable.append(table)
+        if len(readable) < len(staged.tables):
+            return results
 
-        for table in tables:
-            engine.view(table.name, paths[table.name], table.schema)
-            measures += measure_rows(engine, table)
+        for table in readable:
+            results += check_rows(engine, table, engine.count(table.name))
         _attach_warcs(engine, batch, staged)
-        measures += measure_references(engine, has_fetches=batch.open.kind == "crawl")
-        if (
-            batch.open.kind == "crawl"
-            and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows
-        ):
-            measures += measure_trends(staged.counts, _history(engine, batch), quality)
-        findings = judge(measures, [each for table in tables for each in value_sets(engine, table)])
-        findings.sort(key=lambda finding: list(PUBLISHED).index(finding.table))
-        return findings + [run_user_expectation(engine, expectation) for expectation in quality.expectations]
+        results += _check_references(engine, has_fetches=kind == "crawl")
+        if kind == "crawl" and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows:
+            results += measure_trends(staged.counts, _history(engine, batch), quality)
+        results.sort(key=lambda result: list(PUBLISHED).index(result.finding.table))
+        if kind != "purge":  # which no rule of a user's may hold up
+            results += [run_user_expectation(engine, expectation) for expectation in quality.expectations]
+        return results
+
+
+def _check_references(engine: Engine, *, has_fetches: bool) -> Iterator[CheckResult]:
+    rows = engine.select("stages/check/references", has_fetches=has_fetches, examples=EXAMPLES).fetchall()
+    for table, rule, count, examples in rows:
+        detail = f"{count:,} {'row fails' if count == 1 else 'rows fail'}" if count else ""
+        yield CheckResult.of(table, rule, not count, detail, examples or ())
 
 
 def _attach_warcs(engine: Engine, batch: BatchContext, staged: Staged) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from crawlhouse.config.quality import QualitySettings, Trend
-from crawlhouse.stages.check.measures import Measure
+from crawlhouse.stages.check.findings import CheckResult
 
 RECENT_BATCHES = 20
 MIN_HISTORY = 5
@@ -31,7 +31,7 @@ _DUPLICATES = Rate("duplicate rate", "duplicates", "documents")
 _REMOVALS = Rate("removal rate", "removed", "requests")
 
 
-def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySettings) -> list[Measure]:
+def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySettings) -> list[CheckResult]:
     # A missing URL that is asked for again is expected to fail, and says nothing about the batch.
     counts = {**counts, **{name: counts[name] - counts.get("still_missing", 0) for name in ("requests", "errors")}}
     limits: list[tuple[Trend, Rate, str, float, str]] = [
@@ -44,13 +44,11 @@ def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySe
             usual = median(earlier)
             limits.append(("drift", rate, "has not drifted", usual + quality.max_drift, f", and {usual:.1%} is usual"))
     return [
-        Measure(
+        CheckResult.of(
             "batches",
             f"the {rate.name} {claim}",
-            share,
-            share,
+            share <= limit,
             f"{share:.1%} of {counts[rate.whole]:,} {rate.whole}; the limit is {limit:.1%}{note}",
-            ceiling=limit,
             severity="error" if trend in quality.stop_on else "warning",
         )
         for trend, rate, claim, limit, note in limits

@@ -8,48 +8,57 @@ import pyarrow as pa
 
 from crawlhouse.config.quality import EXPECTATION_TYPES, Expectation
 from crawlhouse.lake.engine import Engine, quote
-from crawlhouse.lake.head import Finding
-from crawlhouse.stages.check.validation import Verdict, validate
+from crawlhouse.stages.check.findings import CheckResult
+from crawlhouse.stages.check.suites import Tally, url_column
+from crawlhouse.stages.check.validation import validate
 
-CHUNK_BYTES = 16_000_000
+CHUNK_BYTES = 64_000_000
 CHUNK_ROWS = 500_000
 
 
-def run_user_expectation(engine: Engine, expectation: Expectation) -> Finding:
+def run_user_expectation(engine: Engine, expectation: Expectation) -> CheckResult:
     arguments = expectation.arguments.given()
     suite = [(expectation.type, arguments)]
     if expectation.arguments.regex:  # matched in DuckDB, as a pattern can keep Python's engine busy for ever
         wanted = {"column": expectation.arguments.column, "value_set": ["_not_" not in expectation.type]}
         suite = [("expect_column_values_to_be_in_set", wanted)]
-    verdicts = [validate(expectation.table, chunk.to_pandas(), suite)[0] for chunk in _chunks(engine, expectation)]
-    passed, detail = _overall(expectation, verdicts)
+    tally, observed = Tally(), None
+    for chunk in _chunks(engine, expectation):
+        (verdict,) = validate(expectation.table, chunk.select([expectation.arguments.column]).to_pandas(), suite)
+        tally.add(verdict, chunk, "_url", ["_value"])
+        observed = verdict.observed
+    passed, detail = _overall(expectation, tally, observed)
     listed = ", ".join(f"{name}={value}" for name, value in arguments.items())
     check = f"{expectation.type}({listed[:200]})"
-    return Finding(table=expectation.table, check=check, severity=expectation.severity, passed=passed, detail=detail)
+    return CheckResult.of(expectation.table, check, passed, detail, tally.examples, expectation.severity)
 
 
-def _overall(expectation: Expectation, verdicts: list[Verdict]) -> tuple[bool, str]:
-    if raised := next((verdict.raised for verdict in verdicts if verdict.raised is not None), None):
-        return False, f"could not be checked: {raised}"
-    if not verdicts:
-        return True, "no values"
-    if not EXPECTATION_TYPES[expectation.type].takes_mostly:
-        return verdicts[0].passed, f"it is {verdicts[0].observed}"
-    judged, unexpected = sum(each.judged for each in verdicts), sum(each.unexpected for each in verdicts)
+def _overall(expectation: Expectation, tally: Tally, observed: object) -> tuple[bool, str]:
+    if tally.raised is not None:
+        return False, tally.detail
+    if observed is not None and not EXPECTATION_TYPES[expectation.type].takes_mostly:
+        return tally.passed, f"it is {observed}"
+    if not tally.judged:
+        return tally.passed, "no values"
     mostly = expectation.arguments.mostly
-    passed = (judged - unexpected) / judged >= (1 if mostly is None else mostly)  # of the batch, not of each chunk
-    return passed, f"{unexpected:,} of {judged:,} rows fail"
+    share = (tally.judged - tally.unexpected) / tally.judged  # of the batch, not of each chunk
+    return share >= (1 if mostly is None else mostly), tally.detail
 
 
 def _chunks(engine: Engine, expectation: Expectation) -> Iterator[pa.Table]:
-    form, column = EXPECTATION_TYPES[expectation.type], f'"{expectation.arguments.column}"'
+    """Beside what is judged, each row has the `_url` and the `_value` to show if it fails."""
+    form, name = EXPECTATION_TYPES[expectation.type], f'"{expectation.arguments.column}"'
+    column = value = f"t.{name}"
     if not form.holds:  # only whether it is null matters
-        select = f"SELECT CASE WHEN {column} IS NOT NULL THEN 1::TINYINT END AS {column} FROM {expectation.table}"
-    else:
-        value = f"md5({column}::VARCHAR)" if expectation.type.endswith("unique") else column
-        if regex := expectation.arguments.regex:
-            value = f"regexp_matches({column}, {quote(regex)})"
-        select = f"SELECT {value} AS {column} FROM {expectation.table} t WHERE t.{column} IS NOT NULL"
+        value = f"CASE WHEN {column} IS NOT NULL THEN 1::TINYINT END"
+    elif regex := expectation.arguments.regex:
+        value = f"regexp_matches({column}, {quote(regex)})"
+    elif expectation.type.endswith("unique"):
+        value = f"md5({column}::VARCHAR)"
+    is_number = engine.db.sql(f"SELECT {name} FROM {expectation.table}").types[0].id in ("bigint", "double", "boolean")
+    shown = column if is_number else f"left({column}::VARCHAR, 200)"
+    select = f"SELECT {value} AS {name}, t.{url_column(expectation.table)} AS _url, {shown} AS _value"
+    select += f" FROM {expectation.table} t" + (f" WHERE {column} IS NOT NULL" if form.holds else "")
     chunk: list[pa.RecordBatch] = []
     size = rows = 0
     for batch in engine.db.sql(select).to_arrow_reader(2048):

@@ -17,11 +17,13 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from crawlhouse.errors import UserError
+from crawlhouse.stages.check.findings import EXAMPLES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _UNUSED = ("scipy.stats", "altair")  # for distribution tests and charts
+_EXPLAINED = {"result_format": "SUMMARY", "partial_unexpected_count": EXAMPLES}
 _LOCK = threading.Lock()  # the library keeps its context, and the frame in it, in a global
 
 
@@ -33,21 +35,25 @@ class Verdict:
     raised: str | None
     judged: int  # rows, less any nulls that the expectation skips
     unexpected: int
-    unexpected_rows: list[int]
+    unexpected_rows: list[int]  # the first few
     observed: object
 
 
 def validate(
-    name: str, frame: pd.DataFrame, suite: Sequence[tuple[str, Mapping[str, Any]]], *, list_rows: bool = False
+    name: str, frame: pd.DataFrame, suite: Sequence[tuple[str, Mapping[str, Any]]], *, explain: bool = True
 ) -> list[Verdict]:
-    """Run a suite of (type, arguments) on a frame, and give the verdicts in the same order."""
+    """Run a suite of (type, arguments) on a frame, and give the verdicts in the same order.
+
+    Without `explain`, which takes longer, a verdict says only whether it passed.
+    """
     with _LOCK, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         gx, source = _load()
         expectations = [_expectation(gx, kind, arguments, place) for place, (kind, arguments) in enumerate(suite)]
-        report = source.get_batch({"dataframe": frame}).validate(
-            gx.ExpectationSuite(name, expectations), result_format="COMPLETE" if list_rows else "BASIC"
-        )
+        with _configurations_cached(gx):
+            report = source.get_batch({"dataframe": frame}).validate(
+                gx.ExpectationSuite(name, expectations), result_format=_EXPLAINED if explain else "BOOLEAN_ONLY"
+            )
     results = {result.expectation_config.meta["place"]: result for result in report.results}
     return [_verdict(results[place]) for place in range(len(suite))]
 
@@ -65,6 +71,25 @@ def _expectation(gx: Any, kind: str, arguments: Mapping[str, Any], place: int) -
         raise UserError(f"Great Expectations refuses {kind} in `quality.expectations`: {error}") from None
 
 
+@contextmanager
+def _configurations_cached(gx: Any) -> Iterator[None]:
+    """An expectation rebuilds its configuration about 100 times in a validation: half of a small one's cost."""
+    kind = gx.expectations.Expectation
+    original = kind.__dict__["configuration"]
+    built: dict[int, tuple[Any, Any]] = {}  # with the expectation itself, so that no other gets its id
+
+    def configuration(expectation: Any) -> Any:
+        if id(expectation) not in built:
+            built[id(expectation)] = expectation, original.fget(expectation)
+        return built[id(expectation)][1]
+
+    kind.configuration = property(configuration)
+    try:
+        yield
+    finally:
+        kind.configuration = original
+
+
 def _verdict(result: Any) -> Verdict:
     info, found = result.exception_info or {}, result.result
     reports = [info] if "raised_exception" in info else info.values()  # one report, or one for each metric
@@ -74,7 +99,7 @@ def _verdict(result: Any) -> Verdict:
         raised=raised,
         judged=found.get("element_count", 0) - (found.get("missing_count") or 0),
         unexpected=found.get("unexpected_count") or 0,
-        unexpected_rows=found.get("unexpected_index_list") or [],
+        unexpected_rows=found.get("partial_unexpected_index_list") or [],
         observed=found.get("observed_value"),
     )
 
