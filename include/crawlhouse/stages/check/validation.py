@@ -50,7 +50,7 @@ def validate(
         warnings.simplefilter("ignore")
         gx, source = _load()
         expectations = [_expectation(gx, kind, arguments, place) for place, (kind, arguments) in enumerate(suite)]
-        with _configurations_cached(gx):
+        with _shortcuts(gx):
             report = source.get_batch({"dataframe": frame}).validate(
                 gx.ExpectationSuite(name, expectations), result_format=_EXPLAINED if explain else "BOOLEAN_ONLY"
             )
@@ -72,9 +72,14 @@ def _expectation(gx: Any, kind: str, arguments: Mapping[str, Any], place: int) -
 
 
 @contextmanager
-def _configurations_cached(gx: Any) -> Iterator[None]:
-    """An expectation rebuilds its configuration about 100 times in a validation: half of a small one's cost."""
-    kind = gx.expectations.Expectation
+def _shortcuts(gx: Any) -> Iterator[None]:
+    """Within the block, the library leaves out two costs that change no result.
+
+    An expectation rebuilds its configuration about 100 times in a validation, which is much of a small one's cost.
+    Every frame is hashed for a fingerprint that nothing here reads, which is a quarter of a large one's.
+    """
+    kind, engine = gx.expectations.Expectation, gx.execution_engine.pandas_execution_engine
+    hashed_up_to = engine.HASH_THRESHOLD
     original = kind.__dict__["configuration"]
     built: dict[int, tuple[Any, Any]] = {}  # with the expectation itself, so that no other gets its id
 
@@ -83,11 +88,11 @@ def _configurations_cached(gx: Any) -> Iterator[None]:
             built[id(expectation)] = expectation, original.fget(expectation)
         return built[id(expectation)][1]
 
-    kind.configuration = property(configuration)
+    kind.configuration, engine.HASH_THRESHOLD = property(configuration), 0
     try:
         yield
     finally:
-        kind.configuration = original
+        kind.configuration, engine.HASH_THRESHOLD = original, hashed_up_to
 
 
 def _verdict(result: Any) -> Verdict:
