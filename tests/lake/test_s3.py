@@ -205,3 +205,12 @@ def test_a_lake_reads_the_same_below_any_folder(released, bucket, tmp_path):
         with crawlhouse.connect(location) as db:
             assert rows(db) == expected
     assert rows(duckdb.connect().execute(view_script(Lake(str(folder))))) == expected
+
+
+def test_arrow_reads_a_remote_file_as_the_word_index_does(through):
+    _, store = through()
+    put_numbers(store)
+    with pq.ParquetFile(store.remote().open("numbers"), pre_buffer=False) as file:
+        assert file.read_row_groups([1, 9], use_threads=False) == NUMBERS.take(
+            [*range(10_000, 20_000), *range(90_000, 100_000)]
+        )

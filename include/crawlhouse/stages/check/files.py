@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -57,7 +58,10 @@ def _validate_shape(
     name: str, found: tuple[str, ...], rows: int, declared: tuple[str, ...], merged_rows: int
 ) -> tuple[bool, bool]:
     frame = pd.DataFrame(np.broadcast_to(np.int8(0), (rows, len(found))), columns=list(found), copy=False)
-    suite = [(_MATCH, {"column_list": list(declared)}), (_COUNT, {"value": merged_rows})]
+    suite: list[tuple[str, dict[str, Any]]] = [
+        (_MATCH, {"column_list": list(declared)}),
+        (_COUNT, {"value": merged_rows}),
+    ]
     columns, count = validate(name, frame, suite, explain=False)
     return columns.passed, count.passed
 
