@@ -1,7 +1,8 @@
-# Every target sets up .venv by itself, from the pinned requirements.txt. Python 3.11+ and make are all it needs.
+# Every target sets up .venv by itself, from the pinned requirements.txt. It needs only make and Python 3.11 to 3.14.
 
-PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11; do \
-	$$p -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$p && break; done)
+IS_SUPPORTED := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))'
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$p $(IS_SUPPORTED) 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -55,7 +56,8 @@ $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
 	@touch $@
 
 $(BIN)/uv:
-	$(if $(PYTHON),,$(error crawlhouse needs Python 3.11 or later. Name one with PYTHON=/path/to/python))
+	@$(or $(PYTHON),false) $(IS_SUPPORTED) || \
+		{ echo "crawlhouse needs Python 3.11 to 3.14. Name one with PYTHON=/path/to/python" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
