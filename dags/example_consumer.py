@@ -9,6 +9,7 @@ it, so it misses nothing while it is paused. If it fails within a batch, it read
 """
 
 import os
+from datetime import timedelta
 from typing import Any
 
 from airflow.sdk import dag, task
@@ -23,7 +24,7 @@ batches = batches_asset(CRAWL)
 
 @dag(schedule=[batches], max_active_runs=1, doc_md=__doc__, tags=["example"])
 def example_consumer() -> None:
-    @task(inlets=[batches])
+    @task(inlets=[batches], execution_timeout=timedelta(hours=1))
     def read_new_batches(asset_state_store: Any = None) -> None:
         lake, kept = os.environ["CRAWLHOUSE_LAKE"], asset_state_store[batches]
         for batch in crawlhouse.read_changes(lake, CRAWL, after=kept.get(LAST_BATCH, 0)):

@@ -1,5 +1,7 @@
 """The errors that crawlhouse explains to its user, without a traceback."""
 
+UPGRADE = "A newer crawlhouse has written to this lake. Upgrade all workers together."
+
 
 class CrawlhouseError(Exception):
     """Something went wrong, and the message says what."""
@@ -11,6 +13,10 @@ class UserError(CrawlhouseError):
 
 class StoreError(CrawlhouseError):
     """The lake's storage failed. Trying again may help."""
+
+
+class OutOfMemory(CrawlhouseError):
+    """DuckDB needed more memory than it may use."""
 
 
 class Busy(CrawlhouseError):
@@ -30,3 +36,7 @@ class Quarantined(CrawlhouseError):
             f"Batch {batch} of {crawl} is quarantined, and nothing of it was published: {reason}. "
             f"See `crawlhouse batch show {crawl}`, and decide with `crawlhouse batch retry|accept|discard {crawl}`."
         )
+
+
+def discard_hint(crawl: str) -> str:
+    return f"If a batch fails at every try, `crawlhouse batch discard {crawl}` drops it and queues its URLs again."

@@ -4,6 +4,7 @@ import json
 import signal
 import time
 
+import psutil
 import pytest
 
 from harness import Rig
@@ -37,13 +38,16 @@ def test_flags_stand_in_for_a_definition(serve, tmp_path):
     assert rig.column("SELECT DISTINCT settings->>'$.politeness.delay' FROM batches") == ["0.2"]
 
 
-def test_ctrl_c_publishes_what_was_fetched(serve, tmp_path):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "sigterm"])
+def test_a_signal_publishes_what_was_fetched(serve, tmp_path, number):
     site = serve(branching("a", 500), latency=0.1)
     rig = Rig(tmp_path / "lake", [site.url()])
     with rig.start("run", rig.save(tmp_path)) as process:
         while len(site.pages_asked()) < 3 and process.poll() is None:
             time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
+        for child in psutil.Process(process.pid).children(recursive=True) if number == signal.SIGTERM else ():
+            child.send_signal(number)  # as a service manager does
+        process.send_signal(number)
         process.communicate(timeout=120)
     assert process.returncode == 0
     assert 3 <= len(rig.texts()) == len(site.pages_asked()) < 500

@@ -23,6 +23,7 @@ def describe(dag):
                 "mapped": task.get_closest_mapped_task_group() is not None,
                 "pool": task.pool,
                 "retries": task.retries,
+                "timeout": task.execution_timeout and task.execution_timeout.total_seconds(),
                 "outlets": [asset.uri for asset in task.outlets],
             }
             for task in dag.tasks

@@ -86,6 +86,12 @@ def test_pools_and_retries_are_the_definitions(bag):
     assert {task["retries"] for task in tasks.values()} == {5}
 
 
+def test_every_task_has_a_timeout_and_fetch_has_its_slice_besides(bag):
+    assert all(task["timeout"] for dag in bag["dags"].values() for task in dag["tasks"].values())
+    tasks = bag["dags"]["crawl_plain"]["tasks"]
+    assert (tasks["merge"]["timeout"], tasks["shard.fetch"]["timeout"]) == (6 * 3600, 6 * 3600 + 2 * 600)
+
+
 def test_the_revisit_dag_has_its_own_schedule_and_wakes_the_crawl(bag):
     dag = bag["dags"]["revisit_tuned"]
     assert (dag["schedule"], bag["dags"]["revisit_plain"]["schedule"]) == ("7 3 * * *", "0 * * * *")

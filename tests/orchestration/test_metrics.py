@@ -17,12 +17,11 @@ SCRIPT = """
 import json, sys
 from airflow.sdk.observability import stats
 from airflow.sdk.observability.metrics.stats_utils import get_stats_factory
-from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.tasks import CrawlTasks
 
 stats.initialize(factory=get_stats_factory(), export_legacy_names=False)
-tasks = CrawlTasks(Definition(name="a.b", seeds=["http://a.test/"]), Deployment.from_environment())
+tasks = CrawlTasks("a.b", Deployment.from_environment())
 tasks.check(json.loads(sys.argv[1]))
 """
 DATED = {"table": "documents", "type": "expect_column_values_to_not_be_null", "arguments": {"column": "published_at"}}

@@ -1,4 +1,4 @@
-"""The commands for a batch's quality checks, and for a batch in quarantine."""
+"""The commands for a batch's quality checks, and for a batch that is quarantined or stuck."""
 
 from __future__ import annotations
 
@@ -8,16 +8,17 @@ from crawlhouse.cli.main import CommandGroup
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
 from crawlhouse.cli.output import print_table
 from crawlhouse.cli.runner import Runner
-from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
+from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.operations import discard as discarding
 from crawlhouse.operations import quarantine
 
 
 @click.group(cls=CommandGroup)
 def batch() -> None:
-    """Show a batch's quality checks, or resolve a quarantine."""
+    """Show a batch's quality checks, resolve a quarantine, or discard a stuck batch."""
 
 
 @batch.command()
@@ -77,17 +78,19 @@ def accept(deployment: Deployment, crawl: str) -> None:
 
 @batch.command()
 @click.argument("crawl")
+@click.option("--force", is_flag=True, help="Discard it even if its owner may still be running.")
 @with_deployment
-def discard(deployment: Deployment, crawl: str) -> None:
-    """Delete the quarantined batch and its raw bodies.
+def discard(deployment: Deployment, crawl: str, force: bool) -> None:
+    """Delete a quarantined or stuck batch and its raw bodies.
 
-    Its URLs stay queued, and will be fetched again.
+    Its URLs stay queued, and will be fetched again. A batch that is not quarantined can be discarded once its owner has
+    ended. Only a process of this machine can be seen to have ended, so an Airflow run or another machine needs --force.
     """
-    number = quarantine.discard(existing_crawl(deployment, crawl), author=author())
-    click.echo(f"Batch {number} is discarded. What was queued before it is still queued.")
+    discarded = discarding.discard(existing_crawl(deployment, crawl), author=author(), force=force)
+    click.echo(f"Batch {discarded.number} is discarded. {discarding.what_follows(discarded)}")
 
 
 def _finish(deployment: Deployment, crawl: Crawl, number: int) -> None:
-    runner = Runner(crawl.lake, Definition.model_validate(crawl.log.read().definition), deployment)
+    runner = Runner(crawl.lake, stored_definition(crawl.log.read().definition), deployment)
     if not runner.finish_each(lambda owner: quarantine.take_released(crawl, owner)):
         click.echo(f"Another run has taken batch {number} up, and will finish it.")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
+from crawlhouse.cli.output import printable
 from crawlhouse.cli.runner import Runner
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
@@ -24,7 +25,10 @@ def start(deployment: Deployment, crawl: str) -> None:
     """
     definition, lake = find_definition(crawl, deployment.crawls), Lake(deployment.lake)
     control.resume(lake.crawl(definition.name), author())
-    Runner(lake, definition, deployment).run(None, adopt=False)
+    runner = Runner(lake, definition, deployment)
+    runner.run(None, adopt=False)
+    for line in runner.why_nothing_was_stored():
+        click.echo(printable(line))
 
 
 @click.command()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import time
+from contextlib import suppress
 from typing import Self
 
 from rich.console import Console
@@ -14,12 +15,18 @@ from crawlhouse.cli.output import printable
 _LOG_EVERY = 10
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Goes quiet, where rich would end the process."""
+        self.quiet = True
+
+
 class Display(logging.Handler):
     """Also shows the stages' log messages, each only once, since every batch repeats a seed table's faults."""
 
     def __init__(self) -> None:
         super().__init__(logging.INFO)
-        self._console = Console(stderr=True, soft_wrap=True)
+        self._console = _Console(stderr=True, soft_wrap=True)
         self._status = self._console.status("")
         self._logged_at = time.monotonic()
         self._said: set[str] = set()
@@ -44,7 +51,8 @@ class Display(logging.Handler):
 
     def say(self, message: str) -> None:
         self._logged_at = time.monotonic()
-        self._console.print(Text(printable(message, lines=True)))
+        with suppress(OSError):  # such as a log on a full disk
+            self._console.print(Text(printable(message, lines=True)))
 
     def emit(self, record: logging.LogRecord) -> None:
         if (message := record.getMessage()) not in self._said:

@@ -62,6 +62,8 @@ def purge(
     click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
     for example in reach.examples:
         click.echo(f"  {printable(example)}")
+    if any(map(target.is_named_by, stored.log.read().purges)):
+        click.echo("It has been purged before. Purging it again also searches every WARC file of the crawl.")
     if yes:
         purging.purge(stored, target, author=author())
     click.echo("Purged. It will not be fetched again." if yes else _DRY_RUN)

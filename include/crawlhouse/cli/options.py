@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import getpass
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any
 
@@ -22,13 +23,27 @@ def with_deployment(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
         flags = {name: arguments.pop(name) for name in Deployment.model_fields}
-        command(deployment=Deployment.from_environment(**flags), **arguments)
+        deployment = Deployment.from_environment(**flags)
+        with _exported(variable("duckdb_memory"), deployment.duckdb_memory):
+            command(deployment=deployment, **arguments)
 
     for name, setting in reversed(Deployment.model_fields.items()):
         default = f"; default: {setting.default}" if setting.default else ""
         text = f"{setting.description}  [{variable(name)}{default}]"
         click.option(f"--{name.replace('_', '-')}", help=text)(wrapped)
     return wrapped
+
+
+@contextmanager
+def _exported(name: str, value: str) -> Iterator[None]:
+    before, os.environ[name] = os.environ.get(name), value
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ[name]
+        else:
+            os.environ[name] = before
 
 
 def author() -> str:

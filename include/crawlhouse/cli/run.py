@@ -10,6 +10,7 @@ import click
 
 from crawlhouse.cli.inspect import print_hosts
 from crawlhouse.cli.options import with_deployment
+from crawlhouse.cli.output import printable
 from crawlhouse.cli.runner import Runner
 from crawlhouse.config.definition import Definition, StayOn
 from crawlhouse.config.deployment import Deployment
@@ -41,19 +42,22 @@ def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, a
     """Crawl a site or a definition, without Airflow.
 
     CRAWL is a definition's path or name. The command ends when nothing can be fetched within the next minute, and
-    running it again continues the crawl. Ctrl-C stops fetching and publishes what was fetched. A second Ctrl-C exits at
-    once, and the next run finishes the batch.
+    running it again continues the crawl. Ctrl-C or SIGTERM stops fetching and publishes what was fetched. A second
+    Ctrl-C exits at once, and the next run finishes the batch. A run that stores nothing says why.
 
     A flag overrides the definition's setting that it names, for this run only.
     """
     definition = override(_definition(targets, deployment), _settings(**flags))
     lake = Lake(deployment.lake)
+    runner = Runner(lake, definition, deployment)
     try:
-        Runner(lake, definition, deployment).run(batches, adopt=adopt)
+        runner.run(batches, adopt=adopt)
     except Busy as error:
-        raise Busy(f"{error} If that run is gone, take the batch over with --adopt.") from None
+        raise Busy(f"{error} If its owner is gone, take the batch over with --adopt.") from None
     with open_views(lake, [lake.crawl(definition.name)]) as views:
         print_hosts(views)
+    if lines := runner.why_nothing_was_stored():
+        click.echo("\n".join(["", *map(printable, lines)]))
     place = "" if deployment.lake == Deployment.from_environment().lake else f" --lake {shlex.quote(deployment.lake)}"
     query = f"SELECT url, title, word_count FROM pages WHERE crawl = '{definition.name}' LIMIT 10"
     click.echo(f'\nTry: crawlhouse sql{place} "{query}"')

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from datetime import UTC, datetime
 
 from crawlhouse.cli.display import Display
 from crawlhouse.cli.shard_process import ShardProcess
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.lake.head import Owner, Ticket
+from crawlhouse.lake.head import OpenBatch, Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
-from crawlhouse.query.progress import describe, live_progress
+from crawlhouse.query.empty_run import explain_empty_run
+from crawlhouse.query.progress import ProgressWatcher, describe
 from crawlhouse.stages.check.validation import preload
 from crawlhouse.stages.plan import Idle, plan
+from crawlhouse.system.signals import on_stop_signal
 
 MAX_IDLE = 60
 
@@ -30,10 +31,12 @@ class Runner:
         self._display = Display()
         self._processes: list[ShardProcess] = []
         self._cleanup = ExitStack()
+        self._first_batch: OpenBatch | None = None
+        self._stored = 0  # documents
 
     def run(self, batches: int | None, *, adopt: bool) -> None:
         done = 0
-        with local_owner() as owner, self._cleanup, self._display, self._graceful_interrupt():
+        with local_owner() as owner, self._cleanup, self._display, on_stop_signal(self._stop):
             while done != batches and not self._stopping.is_set():
                 self._display.show("Planning")
                 planned = plan(
@@ -59,6 +62,14 @@ class Runner:
                 done += 1
         return done
 
+    def why_nothing_was_stored(self) -> list[str]:
+        """The lines of a run's summary that say so. There are none if it stored something."""
+        if self._stored:
+            return []
+        if self._stopping.is_set():
+            return ["Nothing was stored before the run was stopped."]
+        return explain_empty_run(self._lake.crawl(self._definition.name), self._first_batch)
+
     def _run_batch(self, ticket: Ticket) -> None:
         # Great Expectations takes seconds to import, which a slice spends waiting on the network anyway.
         importing = threading.Thread(target=preload, daemon=True)
@@ -73,6 +84,7 @@ class Runner:
         counts = merge(self._lake, ticket)
         check(self._lake, ticket)
         publish(self._lake, ticket)
+        self._stored += counts["added"] + counts["changed"]
         summary = ", ".join(
             f"{counts[name]:,} {name}" for name in ("requests", "errors", "added", "changed", "removed")
         )
@@ -81,14 +93,16 @@ class Runner:
     def _run_shards(self, ticket: Ticket) -> None:
         crawl = self._lake.crawl(ticket.crawl)
         batch = crawl.log.read().require_owner(ticket)
+        self._first_batch = self._first_batch or batch
         self._start_processes(ticket.shards)
         for shard, process in enumerate(self._processes[: ticket.shards]):
             process.start(ticket, shard)
-        while running := [process for process in self._processes if process.is_busy()]:
-            for process in running if self._stopping.is_set() else ():
-                process.stop_fetching()
-            running[0].is_busy(wait=0.5)
-            self._display.show(f"Batch {ticket.batch}: {describe(live_progress(crawl, batch))}")
+        with ProgressWatcher(crawl, batch) as watcher:
+            while running := [process for process in self._processes if process.is_busy()]:
+                for process in running if self._stopping.is_set() else ():
+                    process.stop_fetching()
+                running[0].is_busy(wait=0.5)
+                self._display.show(f"Batch {ticket.batch}: {describe(watcher.latest)}")
 
     def _start_processes(self, count: int) -> None:
         while len(self._processes) < count:
@@ -106,15 +120,6 @@ class Runner:
         self._stopping.wait(seconds)
         return True
 
-    @contextmanager
-    def _graceful_interrupt(self) -> Iterator[None]:
-        def stop(*_: object) -> None:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-            self._stopping.set()
-            self._display.say("Publishing what has been fetched. Ctrl-C again stops at once.")
-
-        before = signal.signal(signal.SIGINT, stop)
-        try:
-            yield
-        finally:
-            signal.signal(signal.SIGINT, before)
+    def _stop(self) -> None:
+        self._stopping.set()
+        self._display.say("Publishing what has been fetched. Ctrl-C again stops at once.")

@@ -15,7 +15,7 @@ from queue import SimpleQueue
 from typing import Self
 
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.errors import CrawlhouseError
+from crawlhouse.errors import CrawlhouseError, discard_hint
 from crawlhouse.lake.head import Ticket
 from crawlhouse.system.hardware import cores
 
@@ -63,7 +63,8 @@ class ShardProcess:
             except (EOFError, OSError):
                 status = self._process.wait()
                 error = CrawlhouseError(
-                    f"A shard ended with status {status}. The next run goes on from its last segment."
+                    f"A shard ended with status {status}. The next run goes on from its last segment. "
+                    + discard_hint("CRAWL")
                 )
             self._is_busy = False
             if error:
@@ -90,6 +91,7 @@ def _listen(connection: Connection, jobs: SimpleQueue[Job | None]) -> None:
 
 
 def _serve(connection: Connection) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a service manager sends it to every process, the parent too
     jobs: SimpleQueue[Job | None] = SimpleQueue()
     threading.Thread(target=_listen, args=[connection, jobs], daemon=True).start()
     logging.getLogger("crawlhouse").addHandler(logging.StreamHandler())
@@ -102,10 +104,12 @@ def _serve(connection: Connection) -> None:
 
     deployment = Deployment.from_environment()
     lake = Lake(deployment.lake)
-    with Sandbox(max(2, cores())) as warm:
+    with Sandbox(1) as warm:
         for ticket, shard, stop in iter(jobs.get, None):
             try:
+                warm.resize(max(2, cores() // ticket.shards))
                 fetch(lake, ticket, shard, deployment, stop=stop, warm=warm)
+                warm.resize(max(2, cores()))  # of which `extract` starts only the shard's share
                 extract(lake, ticket, shard, warm=warm)
                 connection.send(None)
             except (CrawlhouseError, OSError) as error:

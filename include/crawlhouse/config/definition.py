@@ -267,6 +267,11 @@ class AirflowSettings(Section):
         default=None, min_length=1, max_length=256, description="The pool for extract tasks."
     )
     retries: Count = Field(default=2, ge=0, le=100, description="How many times a failed task is tried again.")
+    task_timeout: Duration = Field(
+        default=6 * 3600.0,
+        gt=0,
+        description="The time after which a task fails. `fetch` gets twice `batch.duration` more.",
+    )
 
 
 class Definition(Section):

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, TypeAdapter, field_validator
 
 from crawlhouse.config.credentials import Proxy, Secret, is_inline, read_secrets
+from crawlhouse.config.values import parse_size
 from crawlhouse.errors import UserError
 
 Network = IPv4Network | IPv6Network
@@ -18,6 +19,18 @@ Network = IPv4Network | IPv6Network
 
 def variable(setting: str) -> str:
     return f"CRAWLHOUSE_{setting.upper()}"
+
+
+def duckdb_memory(environment: Mapping[str, str] = os.environ) -> int | None:
+    """The setting in bytes. It is read from the environment, since every query in the process obeys it."""
+    given = environment.get(name := variable("duckdb_memory"))
+    try:
+        size = parse_size(given) if given else None
+    except ValueError:
+        size = 0
+    if size is not None and size < 1_000_000:
+        raise UserError(f"{name} takes a size with its unit, such as 8GB, not {given!r}.")
+    return size
 
 
 class Deployment(BaseModel):
@@ -39,6 +52,9 @@ class Deployment(BaseModel):
     ca_bundle: str = Field("", description="A PEM file of certificate authorities to trust, besides the public ones.")
     secrets: SecretStr = Field(
         SecretStr(""), description="The secrets that definitions may name: a JSON or YAML file, or a JSON object."
+    )
+    duckdb_memory: str = Field(
+        "", description="DuckDB's memory limit in each task or command, such as `8GB`. Unset, each stage has its own."
     )
 
     @field_validator("lake", "crawls")
@@ -72,6 +88,7 @@ class Deployment(BaseModel):
         deployment = cls.model_validate({name: value for name, value in given.items() if value})
         deployment.networks()
         deployment.parsed_proxy()
+        duckdb_memory(deployment.environment())
         return deployment
 
     def environment(self) -> dict[str, str]:

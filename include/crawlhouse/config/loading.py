@@ -36,6 +36,7 @@ class BrokenDefinition:
     name: str
     location: str
     message: str
+    is_store_fault: bool = False  # the file could not be read, and may be sound
 
 
 def parse_definition(text: str | bytes, source: str) -> Definition:
@@ -60,7 +61,10 @@ def load_definition(location: str) -> Definition:
 
 def list_definitions(crawls: str) -> list[Definition | BrokenDefinition]:
     """One entry for each YAML file in a folder. Files that give the same crawl name are all listed as broken."""
-    loaded = _load_folder(crawls)
+    return with_unique_names(load_folder(crawls))
+
+
+def with_unique_names(loaded: Mapping[str, Definition | BrokenDefinition]) -> list[Definition | BrokenDefinition]:
     locations = _locations_by_name(loaded)
     taken = {
         entry.name for entry in loaded.values() if isinstance(entry, Definition) and len(locations[entry.name]) == 1
@@ -85,7 +89,7 @@ def locate_definition(crawl: str, crawls: str) -> str:
         return crawl
     if "/" in crawl or (crawl.lower().endswith(SUFFIXES) and os.path.isfile(path)):
         return crawl if "://" in crawl else path
-    loaded = _load_folder(crawls)
+    loaded = load_folder(crawls)
     locations = _locations_by_name(loaded).get(crawl, [])
     if len(locations) > 1:
         raise UserError(_name_conflict(crawl, locations))
@@ -140,15 +144,20 @@ def _with_site_change(sites: Mapping[str, Any], key: str, value: object) -> dict
     return {**sites, name: {**sites.get(name, {}), setting: value} if setting else value}
 
 
-def _load_folder(crawls: str) -> dict[str, Definition | BrokenDefinition]:
+def definition_files(crawls: str) -> list[str]:
+    files = ((location, PurePosixPath(location)) for location in list_files(crawls))
+    return [at for at, file in files if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~"))]
+
+
+def load_folder(crawls: str) -> dict[str, Definition | BrokenDefinition]:
+    """What each YAML file in a folder gives, by its location."""
     loaded: dict[str, Definition | BrokenDefinition] = {}
-    for location in list_files(crawls):
-        file = PurePosixPath(location)
-        if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~")):
-            try:
-                loaded[location] = load_definition(location)
-            except (UserError, StoreError) as error:
-                loaded[location] = BrokenDefinition(_intended_name(location), location, str(error))
+    for location in definition_files(crawls):
+        try:
+            loaded[location] = load_definition(location)
+        except (UserError, StoreError) as error:
+            is_store_fault = isinstance(error, StoreError)
+            loaded[location] = BrokenDefinition(_intended_name(location), location, str(error), is_store_fault)
     return loaded
 
 

@@ -57,7 +57,8 @@ def obstacle(head: Head, job: PurgeJob | None) -> str | None:
     if head.open and head.open.kind != "purge":
         return (
             f"Batch {head.open.number} is open, and owned by {head.open.owner}. "
-            "Pause or stop the crawl, and purge once that batch has been published."
+            "Pause or stop the crawl, and purge once that batch has been published. "
+            "If it fails at every try, discard it under Batches, or with `crawlhouse batch discard`."
         )
     return None
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.seeds.seed import Seed
-from crawlhouse.lake.head import Head, Purge
+from crawlhouse.lake.head import Head, Purge, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import PURGED, Purged
 from crawlhouse.lake.rows import read_rows
@@ -160,9 +160,9 @@ def stored_roots(crawl: Crawl, head: Head) -> list[ScopeRoot]:
 def stored_parameters(crawl: Crawl) -> ParameterRules:
     """The rules by which a typed URL is read as the crawl reads it."""
     definition = crawl.log.read().definition
-    return Definition.model_validate(definition).parameter_rules if definition else DEFAULT_PARAMETERS
+    return stored_definition(definition).parameter_rules if definition else DEFAULT_PARAMETERS
 
 
 def stored_scope(crawl: Crawl, head: Head) -> Scope:
     seeds = (seed for path in local_paths(crawl, [head.seeds] if head.seeds else []) for seed in read_rows(path, Seed))
-    return Scope(Definition.model_validate(head.definition), seeds, stored_roots(crawl, head), head.purges)
+    return Scope(stored_definition(head.definition), seeds, stored_roots(crawl, head), head.purges)

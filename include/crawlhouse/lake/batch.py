@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from crawlhouse.config.definition import Definition
 from crawlhouse.errors import StoreError
-from crawlhouse.lake.head import Commit, Copying, Files, Head, OpenBatch, Owner, Record, Ticket, Usage
+from crawlhouse.lake.head import (
+    Commit,
+    Copying,
+    Files,
+    Head,
+    OpenBatch,
+    Owner,
+    Record,
+    Ticket,
+    Usage,
+    stored_definition,
+)
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.log import Log
 from crawlhouse.lake.stores import Store
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import BATCHES, PUBLISHED
 
 
@@ -51,7 +61,7 @@ class BatchContext:
         self.ticket, self.crawl, self.store = ticket, lake.crawl(ticket.crawl), lake.store
         self.head = self.crawl.log.read()
         self.open = self.head.require_owner(ticket)
-        self.definition = Definition.model_validate(self.head.definition)
+        self.definition = stored_definition(self.head.definition, strict=self.open.kind != "purge")
 
     def update(self, event: str, change: Callable[[OpenBatch], OpenBatch]) -> None:
         def apply(head: Head) -> Head:
@@ -109,10 +119,10 @@ def finish_copying(crawl: Crawl) -> Head:
     if (copying := head.copying) is None:
         return head
     try:
-        with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
+        with scratch_folder() as scratch:
             for table in PUBLISHED:
                 for source, part in zip(copying.sources[table].keys, crawl.parts(table, copying.commit), strict=True):
-                    crawl.store.create(part, crawl.store.local(source, Path(scratch)))
+                    crawl.store.create(part, crawl.store.local(source, scratch))
                 crawl.store.create(f"{crawl.partition(table, copying.commit)}/_SUCCESS", b"")
     except StoreError:
         if crawl.log.read().copying == copying:  # or else another has finished, and removed the staged files

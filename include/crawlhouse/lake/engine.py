@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import inspect
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
@@ -13,13 +13,20 @@ from typing import Any, Self
 import duckdb
 import pyarrow as pa
 
-from crawlhouse.errors import StoreError
+from crawlhouse.config.deployment import duckdb_memory, variable
+from crawlhouse.config.values import parse_size
+from crawlhouse.errors import OutOfMemory, StoreError, discard_hint
 from crawlhouse.lake.head import Files
 from crawlhouse.lake.stores import Store
 from crawlhouse.system.columns import Table
+from crawlhouse.system.hardware import cores, memory_bytes
+from crawlhouse.system.scratch import scratch_folder
 
 _PACKAGE = Path(__file__).parents[1]
 _SQL = _PACKAGE / "sql" if (_PACKAGE / "sql").is_dir() else _PACKAGE.parents[1] / "sql"  # a wheel, or a checkout
+
+_MEMORY_SHARE = 0.7  # of what the process may use; Python and Arrow need the rest
+_MEMORY_FOR_A_THREAD = 125_000_000  # with less, DuckDB's threads can fill the limit with buffers that cannot spill
 
 # Parsed statements and type names are cached for the process, as they are much of what a small batch costs.
 _STATEMENTS: dict[str, list[duckdb.Statement]] = {}
@@ -53,24 +60,41 @@ class Engine:
     """An in-memory database and a scratch folder, for the length of a `with` block."""
 
     def __init__(self, memory: str | None = "2GB") -> None:
-        self.scratch = Path(tempfile.mkdtemp(prefix="crawlhouse-"))
-        self.db = duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": str(self.scratch / "spill"),
-                **({"memory_limit": memory} if memory else {}),
-            }
-        )
-        self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-        self.run("lake/macros")
+        """`memory` is what the work needs, or None for all there is. The deployment's setting replaces it."""
+        share = int(memory_bytes() * _MEMORY_SHARE)
+        self._memory = duckdb_memory() or min(parse_size(memory or share), share)
+        self._cleanup = ExitStack()
+        try:
+            self.scratch = self._cleanup.enter_context(scratch_folder())
+            self.db = duckdb.connect(
+                config={
+                    "autoinstall_known_extensions": False,
+                    "python_enable_replacements": False,
+                    "temp_directory": str(self.scratch / "spill"),
+                    "memory_limit": f"{self._memory}B",
+                    "threads": max(1, min(cores(), self._memory // _MEMORY_FOR_A_THREAD)),
+                }
+            )
+            self._cleanup.callback(self.db.close)
+            self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            self.run("lake/macros")
+        except BaseException as error:
+            self.__exit__(None, error, None)
+            raise
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        self.db.close()
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        self._cleanup.close()
+        # An error that has passed through an Arrow reader keeps only its text.
+        if isinstance(error, duckdb.OutOfMemoryException | MemoryError) or (
+            isinstance(error, duckdb.Error | OSError | pa.ArrowException) and "Out of Memory Error" in str(error)
+        ):
+            raise OutOfMemory(
+                f"DuckDB ran out of memory, with a limit of {self._memory / 1e6:,.0f} MB. Raise "
+                f"{variable('duckdb_memory')}, or make batches smaller with batch.duration. {discard_hint('CRAWL')}"
+            ) from error
         if isinstance(error, duckdb.IOException):  # such as a full disk
             raise StoreError(str(error)) from error
 

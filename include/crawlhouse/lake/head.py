@@ -5,13 +5,16 @@ from __future__ import annotations
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
-from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
+from crawlhouse.config.definition import Definition
+from crawlhouse.errors import UPGRADE, Busy, Quarantined, Superseded, UserError, discard_hint
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    """Keeps the fields that it does not know, which a newer crawlhouse may have written."""
+
+    model_config = ConfigDict(frozen=True, extra="allow")
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -152,6 +155,7 @@ class Purge(Record):
     digest: str
     after_batch: int
     step: Literal["recorded", "announced", "forgotten", "done"] = "recorded"
+    is_repeat: bool = False  # its rows are gone already, so its bodies are searched for in every WARC file
 
 
 class Reextraction(Record):
@@ -202,7 +206,9 @@ class Head(Record):
         if self.open and self.open.quarantine:
             raise Quarantined.of(crawl, self.open.number, self.open.quarantine)
         if self.open:
-            raise Busy(f"Batch {self.open.number} of {crawl} is open, and owned by {self.open.owner}.")
+            raise Busy(
+                f"Batch {self.open.number} of {crawl} is open, and owned by {self.open.owner}. {discard_hint(crawl)}"
+            )
 
     def opening(self, batch: OpenBatch, definition: dict[str, Any], *, planned_from: Head) -> Head:
         """Returns the head with the batch open, or unchanged if the crawl has changed since the batch was planned."""
@@ -232,3 +238,16 @@ class Head(Record):
             *(layer for layers in self.state.values() for layer in layers),
         ]
         return {key for layer in layers if layer for key in layer.keys}
+
+
+def stored_definition(stored: dict[str, Any] | None, *, strict: bool = False) -> Definition:
+    """Reads `Head.definition`. Unknown settings are ignored, or with `strict`, refused: some work must obey them."""
+    try:
+        return Definition.model_validate(stored, extra="forbid" if strict else "ignore")
+    except ValidationError as error:
+        raise unreadable("The crawl's stored definition", error) from None
+
+
+def unreadable(record: str, error: ValidationError) -> UserError:
+    fields = dict.fromkeys(".".join(map(str, fault["loc"])) for fault in error.errors())
+    return UserError(f"{record} has what this crawlhouse does not know: {', '.join(fields)}. {UPGRADE}")

@@ -14,9 +14,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from crawlhouse.errors import StoreError, UserError
+from crawlhouse.lake.head import unreadable
 from crawlhouse.lake.stores import Store
 
 FORMAT = 1
@@ -44,7 +45,10 @@ class Log(Generic[State]):
             while (entry := self._entry(number + 1)) is not None:
                 number, newest = number + 1, entry
             if newest is not None:
-                self._number, self._state = number, type(self._state).model_validate(newest["state"])
+                try:
+                    self._number, self._state = number, type(self._state).model_validate(newest["state"])
+                except ValidationError as error:
+                    raise unreadable(self._store.address(self._key(number)), error) from None
             return self._state
 
     def update(self, event: str, change: Callable[[State], State], *, author: str | None = None) -> State:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.seeds.seed import Seed
 from crawlhouse.lake.engine import Engine, parquet, quote
-from crawlhouse.lake.head import Files, Head
+from crawlhouse.lake.head import Files, Head, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of
 from crawlhouse.lake.state import HOST_RANKS, PAGE_RANKS, REVISITS, STATE
@@ -36,9 +36,7 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
     _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
     attach_ranks(engine, heads)
-    scopes = [
-        _limits(crawl, Definition.model_validate(head.definition)) for crawl, head in heads.items() if head.definition
-    ]
+    scopes = [_limits(crawl, stored_definition(head.definition)) for crawl, head in heads.items() if head.definition]
     engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
     paused = [{"crawl": crawl.name, "host": host} for crawl, head in heads.items() for host in head.paused_hosts]
     engine.load("paused_hosts", pa.Table.from_pylist(paused, _PAUSED))

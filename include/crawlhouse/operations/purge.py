@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from crawlhouse.errors import UserError
-from crawlhouse.lake.head import Head, Purge
+from crawlhouse.lake.head import Head, Purge, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import digest_of
 from crawlhouse.lake.state_files import attach_state
@@ -37,6 +37,9 @@ class Target:
             raise UserError(f"{host} is a host of the site {site_of(host)}. Purge it as a host, or name the site.")
         return cls(level, host)
 
+    def is_named_by(self, rule: Purge) -> bool:
+        return (rule.level, rule.digest) == (self.level, digest_of(self.name))
+
     def rule(self, head: Head) -> Purge:
         return Purge(level=self.level, digest=digest_of(self.name), after_batch=head.last_batch)
 
@@ -60,24 +63,31 @@ def preview_purge(crawl: Crawl, target: Target) -> PurgePreview:
 
 
 def purge(crawl: Crawl, target: Target, *, author: str) -> None:
-    """Raises `Busy` or `Quarantined` while a batch is open. After any failure, it can be called again."""
+    """Raises `Busy` or `Quarantined` while a batch is open. After any failure, it can be called again.
+
+    A target that has been purged before is looked for again, in every WARC file too.
+    """
 
     def record(head: Head) -> Head:
         if head.deleting:
             raise UserError(f"{crawl.name} is being deleted. Finish that with `crawlhouse purge --everything`.")
-        rule = target.rule(head)
-        if not head.is_purge_done or any(
-            (each.level, each.digest) == (rule.level, rule.digest) for each in head.purges
-        ):
+        if not head.is_purge_done:
             return head
         if head.definition is None:
             raise UserError(f"The crawl {crawl.name} has stored nothing yet.")
+        stored_definition(head.definition)  # a definition that cannot be read is refused before anything is recorded
         head.require_idle(crawl.name)
+        earlier = next(filter(target.is_named_by, head.purges), None)
+        rule = earlier.but(step="announced", is_repeat=True) if earlier else target.rule(head)
+        rules = [*(each for each in head.purges if each != earlier), rule]
         # The new version voids any plan under way. The ranks name the pages, so they go whole, to be computed anew.
-        return head.with_deltas({}).but(purges=[*head.purges, rule], ranks=None, cashed_at=0)
+        return head.with_deltas({}).but(purges=rules, ranks=None, cashed_at=0)
 
-    while not crawl.log.update("purge", record, author=author).is_purge_done:  # an earlier one is finished first
+    while True:
+        newest = crawl.log.update("purge", record, author=author).purges[-1]  # or an earlier one, which goes first
         finish_purge(crawl)
+        if target.is_named_by(newest):
+            return
 
 
 def crawl_size(crawl: Crawl) -> dict[str, int]:

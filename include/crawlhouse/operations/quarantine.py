@@ -1,18 +1,15 @@
-"""Retrying, accepting or discarding a quarantined batch. Each is one entry in the crawl's log, with its author."""
+"""Retrying or accepting a quarantined batch. Each is one entry in the crawl's log, with its author."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.errors import Busy, StoreError, UserError
-from crawlhouse.lake.batch import ShardState, remove_folder, shard_log
-from crawlhouse.lake.engine import Engine
-from crawlhouse.lake.head import Files, Finding, Head, OpenBatch, Owner, Staged, Ticket
+from crawlhouse.lake.batch import ShardState, shard_log
+from crawlhouse.lake.head import Finding, Head, OpenBatch, Owner, Staged, Ticket
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.state import HOSTS
-from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.stages.check.measures import MANDATORY_CHECKS
 from crawlhouse.tables import BATCHES
 
@@ -21,21 +18,19 @@ _RETRIED_WITH = ("quality", "extract", "sites")
 
 def retry(crawl: Crawl, definition: Definition, *, author: str) -> int:
     """Have the batch extracted, merged and checked again, with the definition's settings. Gives its number."""
-    _, batch, staged = _quarantined(crawl)
+    batch, staged = _quarantined(crawl)
     for shard in range(batch.shards):  # first, so that no run can adopt the batch and find the old documents
         shard_log(crawl.store, batch.folder, shard).update("retry", _unextracted, author=author)
     settings = {section: definition.frozen()[section] for section in _RETRIED_WITH}
     again = batch.but(staged=None, quarantine=None, released=True)
-    _decide(
-        crawl, batch, "retry", author, lambda now: now.but(open=again, definition=(now.definition or {}) | settings)
-    )
-    _remove(crawl, staged.state.values())
+    decide(crawl, batch, "retry", author, lambda now: now.but(open=again, definition=(now.definition or {}) | settings))
+    remove_deltas(crawl, staged)
     return batch.number
 
 
 def accept(crawl: Crawl, *, author: str) -> int:
     """Let the batch be published as it is, with its failed findings. Gives its number."""
-    _, batch, staged = _quarantined(crawl)
+    batch, staged = _quarantined(crawl)
     findings = staged.findings or []
     if broken := next((each for each in findings if not each.passed and each.check in MANDATORY_CHECKS), None):
         raise UserError(
@@ -46,18 +41,7 @@ def accept(crawl: Crawl, *, author: str) -> int:
         table=BATCHES.name, check="the gate is passed", severity="warning", passed=False, detail=f"accepted by {author}"
     )
     accepted = batch.but(staged=staged.but(findings=[*findings, note]), quarantine=None, released=True)
-    _decide(crawl, batch, "accept", author, lambda now: now.but(open=accepted))
-    return batch.number
-
-
-def discard(crawl: Crawl, *, author: str) -> int:
-    """Closes the batch unpublished. Its URLs stay queued, and its hosts keep their delays. Returns its number."""
-    head, batch, staged = _quarantined(crawl)
-    kept = _politeness(crawl, head, staged) if batch.kind == "crawl" else {}
-    _decide(crawl, batch, "discard", author, lambda now: now.with_deltas(kept).but(open=None))
-    _remove(crawl, staged.state.values())
-    remove_folder(crawl.store, batch.folder)
-    remove_folder(crawl.store, crawl.warc_folder(batch.number))
+    decide(crawl, batch, "accept", author, lambda now: now.but(open=accepted))
     return batch.number
 
 
@@ -89,14 +73,14 @@ def findings_of(crawl: Crawl, number: int | None = None) -> tuple[int, list[Find
     return rows[0]["batch"], [Finding(**finding) for finding in rows[0]["checks"]]
 
 
-def _quarantined(crawl: Crawl) -> tuple[Head, OpenBatch, Staged]:
+def _quarantined(crawl: Crawl) -> tuple[OpenBatch, Staged]:
     head = crawl.log.read()
     if head.open is None or not head.open.quarantine or head.open.staged is None:
         raise UserError(f"{crawl.name} has no quarantined batch.")
-    return head, head.open, head.open.staged
+    return head.open, head.open.staged
 
 
-def _decide(crawl: Crawl, batch: OpenBatch, event: str, author: str, change: Callable[[Head], Head]) -> None:
+def decide(crawl: Crawl, batch: OpenBatch, event: str, author: str, change: Callable[[Head], Head]) -> None:
     def apply(now: Head) -> Head:
         if now.open != batch:
             raise Busy(f"Somebody else has just decided on batch {batch.number} of {crawl.name}.")
@@ -109,17 +93,6 @@ def _unextracted(shard: ShardState) -> ShardState:
     return shard.but(segments=[segment.but(described=None, documents=None) for segment in shard.segments])
 
 
-def _politeness(crawl: Crawl, head: Head, staged: Staged) -> dict[str, Files]:
-    if HOSTS.name not in staged.state:
-        return {}
-    with Engine() as engine:
-        attach_state(engine, {crawl: head})
-        paths = [crawl.store.local(key, engine.scratch) for key in staged.state[HOSTS.name].keys]
-        engine.view("staged_hosts", paths, HOSTS.schema)
-        engine.run("operations/discarded_hosts")
-        return write_deltas(engine, crawl, head, [HOSTS])
-
-
-def _remove(crawl: Crawl, deltas: Iterable[Files]) -> None:
+def remove_deltas(crawl: Crawl, staged: Staged) -> None:
     with suppress(StoreError):  # what stays behind is left to maintenance
-        crawl.store.delete(key for delta in deltas for key in delta.keys)
+        crawl.store.delete(key for delta in staged.state.values() for key in delta.keys)

@@ -13,11 +13,11 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.assets import batches_asset, pending_asset
 from crawlhouse.orchestration.names import CHAIN_TASK, crawl_dag_id
 from crawlhouse.orchestration.params import crawl_params
-from crawlhouse.orchestration.tasks import TICKET_KEY, CrawlTasks
+from crawlhouse.orchestration.tasks import TICKET_KEY, CrawlTasks, fetch_timeout
 
 
 def crawl_dag(definition: Definition, deployment: Deployment, doc: str | None) -> DAG:
-    stages, settings = CrawlTasks(definition, deployment), definition.airflow
+    stages, settings = CrawlTasks(definition.name, deployment), definition.airflow
     with DAG(
         crawl_dag_id(definition.name),
         description=f"Crawls {definition.name}, one batch a run",
@@ -32,6 +32,7 @@ def crawl_dag(definition: Definition, deployment: Deployment, doc: str | None) -
         params=crawl_params(),
         default_args={
             "retries": settings.retries,
+            "execution_timeout": timedelta(seconds=settings.task_timeout),
             "retry_delay": timedelta(seconds=15),
             "retry_exponential_backoff": 2.0,
             "max_retry_delay": timedelta(minutes=10),
@@ -44,7 +45,9 @@ def crawl_dag(definition: Definition, deployment: Deployment, doc: str | None) -
         @task_group(group_id="shard")
         def pair(shard: int) -> None:
             """One shard, whose extraction need not wait for the other shards' fetching."""
-            fetched = _task(stages.fetch, pool=settings.fetch_pool)(ticket, shard)
+            fetched = _task(stages.fetch, pool=settings.fetch_pool, execution_timeout=fetch_timeout(definition))(
+                ticket, shard
+            )
             fetched >> _task(stages.extract, pool=settings.extract_pool)(ticket, shard)
 
         # This rule runs a batch that has no shards, and still skips a run whose plan was skipped.

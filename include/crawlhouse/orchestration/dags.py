@@ -1,21 +1,26 @@
 """All the DAGs of a deployment. A fault in one definition stays in that crawl's DAG."""
 
 import textwrap
+from datetime import timedelta
 
-from airflow.sdk import DAG, task
+from airflow.sdk import DAG, get_parsing_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.config.loading import BrokenDefinition, list_definitions
+from crawlhouse.config.loading import BrokenDefinition
 from crawlhouse.orchestration.crawl_dag import crawl_dag
-from crawlhouse.orchestration.names import crawl_dag_id
+from crawlhouse.orchestration.definitions import all_definitions, definition_for_task
+from crawlhouse.orchestration.names import crawl_dag_id, crawl_of
 from crawlhouse.orchestration.revisit_dag import revisit_dag
+
+_BROKEN_TASK = "read_definition"
 
 
 def crawl_dags(deployment: Deployment, doc: str | None = None) -> dict[str, DAG]:
-    """A crawl DAG and a revisit DAG for each definition, by id."""
-    dags = []
-    for found in list_definitions(deployment.crawls):
+    """A crawl DAG and a revisit DAG for each definition, by id. In a task's process, only those of its crawl."""
+    context, dags = get_parsing_context(), []
+    own = crawl_of(context.dag_id) if context.dag_id and context.task_id not in (None, _BROKEN_TASK) else None
+    for found in [definition_for_task(deployment.crawls, own)] if own else all_definitions(deployment.crawls):
         if isinstance(found, BrokenDefinition):
             dags.append(_broken_dag(found.name, found.message))
         else:
@@ -37,7 +42,7 @@ def _broken_dag(crawl: str, message: str) -> DAG:
         auto_register=False,
     ) as dag:
         # The message is no argument of the task, as Airflow would render that as a template.
-        @task(retries=0)
+        @task(task_id=_BROKEN_TASK, retries=0, execution_timeout=timedelta(minutes=5))
         def read_definition() -> None:
             raise AirflowFailException(message)
 

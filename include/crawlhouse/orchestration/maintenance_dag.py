@@ -12,14 +12,18 @@ from crawlhouse.orchestration.tasks import terminal_errors
 
 
 def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:
-    @task
+    @task(execution_timeout=timedelta(minutes=30))
     @terminal_errors()
     def list_crawls() -> list[str]:
         from crawlhouse.lake.lake import Lake
 
         return [crawl.name for crawl in Lake(deployment.lake).crawls()]
 
-    @task(multiple_outputs=False, map_index_template="{{ task.op_kwargs['crawl'] }}")
+    @task(
+        multiple_outputs=False,
+        execution_timeout=timedelta(hours=23),
+        map_index_template="{{ task.op_kwargs['crawl'] }}",
+    )
     @terminal_errors()
     def maintain(crawl: str) -> dict[str, int]:
         from crawlhouse.lake.lake import Lake

@@ -12,6 +12,12 @@ def revisit_dag_id(crawl: str) -> str:
     return f"revisit_{crawl}"
 
 
+def crawl_of(dag_id: str) -> str | None:
+    """The crawl that a crawl DAG or a revisit DAG belongs to."""
+    crawl = dag_id.partition("_")[2]
+    return crawl if dag_id in (crawl_dag_id(crawl), revisit_dag_id(crawl)) else None
+
+
 def batches_uri(crawl: str) -> str:
     return f"crawlhouse://{crawl}/batches"
 

@@ -10,6 +10,7 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import pending_asset
 from crawlhouse.orchestration.crawl_dag import timetable
+from crawlhouse.orchestration.definitions import own_definition
 from crawlhouse.orchestration.names import revisit_dag_id
 from crawlhouse.orchestration.tasks import terminal_errors
 
@@ -23,7 +24,9 @@ It fetches nothing. If any URL waits for a revisit, its event on `crawlhouse://<
 
 
 def revisit_dag(definition: Definition, deployment: Deployment) -> DAG:
-    @task(outlets=[pending_asset(definition.name)])
+    @task(
+        outlets=[pending_asset(definition.name)], execution_timeout=timedelta(seconds=definition.airflow.task_timeout)
+    )
     @terminal_errors()
     def revisit() -> int:
         """Says how many URLs wait. With none it is skipped, as any task that succeeds emits its event."""
@@ -38,7 +41,8 @@ def revisit_dag(definition: Definition, deployment: Deployment) -> DAG:
         if not lake.exists() or not lake.crawl(definition.name).log.read().last_batch:
             raise AirflowSkipException("The crawl has never run.")
         with metrics.timed(definition.name, "revisit"):
-            waiting = stage.revisit(lake, definition, everything=context["params"]["all"])
+            current = own_definition(deployment.crawls, definition.name)
+            waiting = stage.revisit(lake, current, everything=context["params"]["all"])
         if not waiting:
             raise AirflowSkipException("No page is due.")
         return waiting

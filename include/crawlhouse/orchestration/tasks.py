@@ -5,9 +5,11 @@ Each imports its own stage, because the DAG file is parsed every few seconds, an
 
 from __future__ import annotations
 
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +22,9 @@ from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.connections import with_connections
+from crawlhouse.orchestration.definitions import own_definition
 from crawlhouse.orchestration.params import with_params
+from crawlhouse.system.signals import on_stop_signal
 
 if TYPE_CHECKING:
     from crawlhouse.lake.head import Owner, Ticket
@@ -40,9 +44,8 @@ def terminal_errors() -> Iterator[None]:
 
 
 class CrawlTasks:
-    def __init__(self, definition: Definition, deployment: Deployment) -> None:
-        self._crawl = definition.name
-        self._definition = definition
+    def __init__(self, crawl: str, deployment: Deployment) -> None:
+        self._crawl = crawl
         self._deployment = deployment
 
     @terminal_errors()
@@ -56,7 +59,7 @@ class CrawlTasks:
         from crawlhouse.lake.head import Owner, Ticket
         from crawlhouse.stages.plan import plan
 
-        definition = with_params(self._definition, params)
+        definition = with_params(self._definition(), params)
         try:
             with metrics.timed(self._crawl, "plan"):
                 planned = plan(
@@ -76,15 +79,15 @@ class CrawlTasks:
 
     @terminal_errors()
     def fetch(self, ticket: DumpedTicket, shard: int) -> dict[str, int]:
-        """Fetches one shard's sites into WARC files until its time is up. A retry goes on from the last file."""
+        """Fetches one shard's sites into WARC files until its time is up or it gets SIGTERM. A retry goes on."""
         from crawlhouse.lake.batch import BatchContext
         from crawlhouse.stages.fetch import fetch
 
         lake, loaded = self._lake(), _load(ticket)
-        with metrics.timed(self._crawl, "fetch"):
-            counts = fetch(
-                lake, loaded, shard, with_connections(self._deployment, BatchContext(lake, loaded).definition)
-            )
+        definition, stop = BatchContext(lake, loaded).definition, threading.Event()
+        _extend_timeout(fetch_timeout(definition))
+        with metrics.timed(self._crawl, "fetch"), on_stop_signal(stop.set):
+            counts = fetch(lake, loaded, shard, with_connections(self._deployment, definition), stop=stop)
         metrics.count(self._crawl, "fetch", counts)
         return counts
 
@@ -135,13 +138,28 @@ class CrawlTasks:
         """Starts the next run if work remains. Otherwise it is skipped, as any task that succeeds emits its event."""
         from crawlhouse.stages.plan import has_work
 
-        if not has_work(self._lake(), self._definition, _max_idle(self._definition)):
+        definition = self._definition()
+        if not has_work(self._lake(), definition, _max_idle(definition)):
             raise AirflowSkipException("Nothing more is due.")
+
+    def _definition(self) -> Definition:
+        return own_definition(self._deployment.crawls, self._crawl)
 
     def _lake(self) -> Lake:
         from crawlhouse.lake.lake import Lake
 
         return Lake(self._deployment.lake)
+
+
+def fetch_timeout(definition: Definition) -> timedelta:
+    """A slice may wait as long as its duration for its first host."""
+    return timedelta(seconds=definition.airflow.task_timeout + 2 * definition.batch.duration)
+
+
+def _extend_timeout(timeout: timedelta) -> None:
+    """Moves Airflow's alarm, since a triggered or adopted batch may be longer than the DAG's definition says."""
+    if 0 < signal.getitimer(signal.ITIMER_REAL)[0] < timeout.total_seconds():
+        signal.setitimer(signal.ITIMER_REAL, timeout.total_seconds())
 
 
 def _load(ticket: DumpedTicket) -> Ticket:

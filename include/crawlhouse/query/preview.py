@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 from dataclasses import dataclass, field
 from itertools import repeat
 from pathlib import Path
@@ -23,6 +22,7 @@ from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.slice import Slice
 from crawlhouse.stages.fetch.visitor import Visitor
 from crawlhouse.system.sandbox import Sandbox
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of
 from crawlhouse.web.http.crawl_client import client_for, require_secrets
@@ -98,7 +98,7 @@ def _fetch(definition: Definition, deployment: Deployment, url: str, delay: floa
 
 
 def _extract(definition: Definition, visit: Visit, record: bytes) -> DocumentRow:
-    with tempfile.TemporaryDirectory() as folder, Sandbox(1, timeout=definition.extract.timeout) as sandbox:
+    with scratch_folder() as folder, Sandbox(1, timeout=definition.extract.timeout) as sandbox:
         (warc := Path(folder, "warc")).write_bytes(record)
         visit.warc_record_offset, visit.warc_record_length = 0, len(record)
         return next(Extractor(definition, sandbox, 1).read([visit], warc))

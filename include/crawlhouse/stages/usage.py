@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from crawlhouse.lake.head import Usage
-from crawlhouse.system.hardware import cores
+from crawlhouse.system.hardware import cores, memory_bytes
 
 
 class Meter:
@@ -31,7 +31,7 @@ class Meter:
             machine=socket.gethostname(),
             processor=_processor(),
             cores=cores(),
-            memory_bytes=psutil.virtual_memory().total,
+            memory_bytes=memory_bytes(),
             seconds=time.monotonic() - self._began,
             cpu_seconds=_cpu_seconds() - self._cpu,
             peak_memory_bytes=peak if sys.platform == "darwin" else peak * 1024,

@@ -47,23 +47,29 @@ class Sandbox:
     """Up to `workers` children, shared by any number of threads. A call gets `timeout` seconds and `memory` bytes."""
 
     def __init__(self, workers: int, *, timeout: float = 20, memory: int = 2 * 1024**3) -> None:
-        if workers < 1:
-            raise ValueError(f"a sandbox needs at least one worker, not {workers}")
         self.timeout = timeout
         self._memory = memory
-        self._turns: SimpleQueue[int] = SimpleQueue()  # a semaphore that is written in C
-        for turn in range(workers):
-            self._turns.put(turn)
         self._lock = threading.Lock()
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
         self._closed = False
+        self.resize(workers)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def resize(self, workers: int) -> None:
+        """Sets the number of workers, and ends the children beyond it. No call may be under way."""
+        if workers < 1:
+            raise ValueError(f"a sandbox needs at least one worker, not {workers}")
+        self._turns: SimpleQueue[int] = SimpleQueue()  # a semaphore that is written in C
+        for turn in range(workers):
+            self._turns.put(turn)
+        while len(self._idle) > workers:
+            self._idle.pop(0).dispose()
 
     def call(self, function: Callable[..., T], *args: object) -> T:
         """The result of the module-level `function`, run in a child once one is free."""

@@ -84,7 +84,8 @@ def serve() -> None:
     global _channel
     descriptor, memory = map(int, sys.argv[2:])
     _channel = Channel(socket.socket(fileno=descriptor))
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (signal.SIGINT, signal.SIGTERM):  # the parent decides what they mean
+        signal.signal(number, signal.SIG_IGN)
     _die_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # a lower limit is in force already, or the system (macOS) has none

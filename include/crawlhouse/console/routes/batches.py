@@ -1,4 +1,4 @@
-"""The Batches tab, and the decision on a quarantined batch."""
+"""The Batches tab, and the decision on a quarantined or stuck batch."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.errors import Busy
+from crawlhouse.lake.head import OpenBatch
 from crawlhouse.operations import quarantine
+from crawlhouse.operations.discard import discard, is_unattended, what_follows
+from crawlhouse.orchestration.names import crawl_dag_id
 
 router = APIRouter()
 
@@ -32,8 +35,15 @@ def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
             if open_batch.staged
             else ({}, [], [])
         )
+        is_stuck = is_unattended(open_batch) or _run_has_ended(screen, open_batch)
         return screen.render(
-            "batch.html", number=number, open_batch=open_batch, row=counts, tasks=tasks, checks=checks or []
+            "batch.html",
+            number=number,
+            open_batch=open_batch,
+            row=counts,
+            tasks=tasks,
+            checks=checks or [],
+            is_stuck=is_stuck,
         )
     rows = figures.of_batches(screen.crawl, screen.head, "batch", batch=number)
     if not rows:
@@ -44,15 +54,23 @@ def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
 
 @router.post("/crawls/{crawl}/batches/{number}/{verb}")
 def decide(screen: CrawlScreen, number: BatchNumber, verb: Literal["retry", "accept", "discard"]) -> Response:
-    if not (open_batch := screen.head.open) or open_batch.number != number or not open_batch.quarantine:
+    open_batch, author = screen.head.open, screen.user.name
+    if not open_batch or open_batch.number != number or not (open_batch.quarantine or verb == "discard"):
         raise Busy(f"Batch {number} is not in quarantine. Somebody may have decided on it already.")
-    author = screen.user.name
     if verb == "retry":
         quarantine.retry(screen.crawl, screen.definition_file().parsed(), author=author)
+    elif verb == "accept":
+        quarantine.accept(screen.crawl, author=author)
     else:
-        (quarantine.accept if verb == "accept" else quarantine.discard)(screen.crawl, author=author)
+        discard(screen.crawl, author=author, force=_run_has_ended(screen, open_batch))
     screen.record(f"{verb} batch", str(number))
     if verb == "discard":
-        return screen.redirect("batches", f"Batch {number} is discarded. Its URLs will be fetched again.")
+        return screen.redirect("batches", f"Batch {number} is discarded. {what_follows(open_batch)}")
     outcome = "checked again" if verb == "retry" else "published"
     return screen.redirect("", f"Batch {number} will be {outcome} {run_if_allowed(screen)}.")
+
+
+def _run_has_ended(screen: CrawlScreen, batch: OpenBatch) -> bool:
+    """Whether the batch belongs to a run of the crawl's DAG, and that DAG's last run is over."""
+    dag = screen.airflow.dag(screen.name) if batch.owner.dag_id == crawl_dag_id(screen.name) else None
+    return dag is not None and dag.last_run in ("success", "failed")

@@ -14,6 +14,7 @@ from crawlhouse.console.activity import Activity, activity
 from crawlhouse.console.screens import CrawlScreen, Screen
 from crawlhouse.errors import UserError
 from crawlhouse.lake.batch import Progress
+from crawlhouse.lake.head import stored_definition
 from crawlhouse.operations import control
 from crawlhouse.operations.definition_file import why_read_only
 from crawlhouse.query.progress import live_progress
@@ -59,7 +60,7 @@ def overview(screen: CrawlScreen) -> Response:
         fault=definition.message if isinstance(definition, BrokenDefinition) else None,
         batch=head.open,
         progress=head.open and live_progress(screen.crawl, head.open),
-        slice_seconds=Definition.model_validate(head.definition).batch.duration if head.definition else None,
+        slice_seconds=stored_definition(head.definition).batch.duration if head.definition else None,
         totals=figures.totals(screen.crawl, head),
         batches=figures.of_batches(screen.crawl, head, "trend"),
         freshness=figures.freshness(screen.crawl, head),

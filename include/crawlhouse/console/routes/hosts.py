@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from fastapi import APIRouter, Response
 
-from crawlhouse.config.definition import Definition
 from crawlhouse.console import figures
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
+from crawlhouse.lake.head import stored_definition
 from crawlhouse.operations import control
 from crawlhouse.stages.amend import reextract
 from crawlhouse.urls import typed_host
@@ -20,7 +20,7 @@ router = APIRouter()
 @router.get("/crawls/{crawl}/hosts")
 def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
     rows = figures.hosts(screen.crawl, screen.head, q=q.strip().lower(), **window(page))
-    used = screen.head.definition and Definition.model_validate(screen.head.definition)
+    used = screen.head.definition and stored_definition(screen.head.definition)
     return screen.render(
         "hosts.html",
         hosts=Paged.of(rows, page),

@@ -47,3 +47,9 @@ class Store(Protocol):
 
     def remote(self) -> tuple[FileSystem, str] | None:
         """For a store that DuckDB cannot read by itself: a file system that can, and the lake's root in it."""
+
+    def version(self, key: str) -> str | None:
+        """A token that changes when the file is replaced, or None if there is no such file."""
+
+    def replace(self, key: str, content: Path, version: str) -> bool:
+        """Write the file only if it is there and still has this version, and say whether it was written."""

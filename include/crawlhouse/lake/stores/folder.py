@@ -1,16 +1,17 @@
-"""A lake in a folder. Its file system must support hard links, which give put-if-absent."""
+"""A lake in a folder. Its file system must support hard links, which give put-if-absent, and file locks."""
 
 from __future__ import annotations
 
+import fcntl
 import os
 import shutil
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from crawlhouse.errors import StoreError
 from crawlhouse.lake.stores import StoredFile
+from crawlhouse.system.scratch import scratch_folder, sweep_scratch
 
 SCRATCH = "_scratch"
 
@@ -38,8 +39,8 @@ class FolderStore:
 
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
-            with self._failing("delete", key):
-                (self._root / key).unlink(missing_ok=True)
+            with self._failing("delete", key), suppress(FileNotFoundError), _locked(self._root / key):
+                (self._root / key).unlink()
             if not key.startswith(SCRATCH):
                 with suppress(OSError):  # stops at the first folder that is not empty
                     for folder in Path(key).parents[:-1]:
@@ -70,12 +71,33 @@ class FolderStore:
     def remote(self) -> None:
         return None
 
+    def version(self, key: str) -> str | None:
+        with self._failing("read", key), suppress(FileNotFoundError):
+            status = (self._root / key).stat()
+            return f"{status.st_ino}-{status.st_mtime_ns}-{status.st_size}"
+        return None
+
+    def replace(self, key: str, content: Path, version: str) -> bool:
+        with (
+            self._failing("write", key),
+            self._draft(key, content) as draft,
+            suppress(FileNotFoundError),
+            _locked(self._root / key),
+        ):
+            if self.version(key) == version:
+                draft.replace(self._root / key)
+                return True
+        return False
+
+    def sweep_drafts(self) -> int:
+        """Deletes the drafts of writers that have died, and returns their number."""
+        return sweep_scratch(self._root / SCRATCH)
+
     @contextmanager
     def _draft(self, key: str, content: bytes | Path) -> Iterator[Path]:
         """Yields a temporary file with the content, synced to disk and hidden from readers, to link or rename."""
-        draft, folder = self._root / SCRATCH / uuid.uuid4().hex, (self._root / key).parent
-        draft.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with scratch_folder(self._root / SCRATCH) as scratch:
+            draft, folder = scratch / "draft", (self._root / key).parent
             if isinstance(content, bytes):
                 draft.write_bytes(content)
             else:
@@ -87,8 +109,6 @@ class FolderStore:
             folder.mkdir(parents=True, exist_ok=True)
             yield draft
             _sync(folder)
-        finally:
-            draft.unlink(missing_ok=True)
 
     @contextmanager
     def _failing(self, verb: str, key: str) -> Iterator[None]:
@@ -96,6 +116,17 @@ class FolderStore:
             yield
         except OSError as error:
             raise StoreError(f"Could not {verb} {self.address(key)}: {error.strerror or error}") from error
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    """Keeps every other `replace` and `delete` from the file that is now at this path."""
+    while True:
+        with path.open("r+b" if os.access(path, os.W_OK) else "rb") as file:  # NFS locks only a writable file
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield
+                return
 
 
 def _sync(path: Path) -> None:

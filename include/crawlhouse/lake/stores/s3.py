@@ -125,3 +125,22 @@ class S3Store:
             code = error.response.get("Error", {}).get("Code") if isinstance(error, ClientError) else None
             kind = UserError if code in _SETUP_MISTAKES or isinstance(error, NoCredentialsError) else StoreError
             raise kind(f"Could not {verb} {self.address(key)}: {error}") from error
+
+    def version(self, key: str) -> str | None:
+        with self._failing("read", key):
+            try:
+                return str(self._client.head_object(**self._at(key))["ETag"])
+            except ClientError as error:
+                if error.response["ResponseMetadata"]["HTTPStatusCode"] != 404:
+                    raise
+        return None
+
+    def replace(self, key: str, content: Path, version: str) -> bool:
+        with self._failing("write", key):
+            try:
+                self._upload(key, content, IfMatch=version)
+            except ClientError as error:
+                if error.response["ResponseMetadata"]["HTTPStatusCode"] not in (404, 409, 412):
+                    raise
+                return False
+        return True

@@ -9,8 +9,9 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.stores import StoredFile
-from crawlhouse.lake.stores.folder import SCRATCH
+from crawlhouse.lake.stores.folder import SCRATCH, FolderStore
 from crawlhouse.lake.views import attach_tables
+from crawlhouse.system.scratch import sweep_scratch
 
 GRACE = 6 * 3600
 
@@ -32,9 +33,21 @@ def sweep_replaced(crawl: Crawl, grace: float) -> int:
 def sweep_abandoned(crawl: Crawl, grace: float) -> int:
     """Deletes the files left by plans, batches and writes that never finished."""
     limit = time.time() - grace
-    files = [*unused_staging(crawl), *uncommitted_warcs(crawl), *crawl.store.files(SCRATCH)]
+    files = [*unused_staging(crawl), *uncommitted_warcs(crawl)]
     crawl.store.delete(old := [file.key for file in files if file.modified <= limit])
-    return len(old)
+    return len(old) + sweep_temporary(crawl, grace)
+
+
+def sweep_temporary(crawl: Crawl, grace: float) -> int:
+    """Deletes what dead processes left in this machine's temporary folder, and their drafts in the lake."""
+    sweep_scratch()
+    if not isinstance(store := crawl.store, FolderStore):
+        return 0
+    # A draft outside a folder is an earlier release's. It has no lock, so only its age can tell.
+    limit = time.time() - grace
+    loose = [file.key for file in store.files(SCRATCH) if file.key.count("/") == 1 and file.modified <= limit]
+    store.delete(loose)
+    return len(loose) + store.sweep_drafts()
 
 
 def unused_files(crawl: Crawl) -> tuple[list[StoredFile], Head]:

@@ -12,13 +12,14 @@ from pathlib import Path
 import crawlhouse
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
+from crawlhouse.system.hardware import cores
 
 HOST = "127.0.0.1"
 ADMIN = "admin"
 
 # Suited to one machine and someone watching. The user's own variables win over these.
 _DEFAULTS = {
-    "AIRFLOW__CORE__PARALLELISM": str(min((os.cpu_count() or 2) + 2, 16)),
+    "AIRFLOW__CORE__PARALLELISM": str(min(cores() + 2, 16)),
     "AIRFLOW__CORE__HOSTNAME_CALLABLE": "socket.gethostname",  # the default waits for DNS
     "AIRFLOW__CORE__MIN_SERIALIZED_DAG_UPDATE_INTERVAL": "0",
     "AIRFLOW__API__INSTANCE_NAME": "crawlhouse",

@@ -2,7 +2,6 @@
 
 import errno
 import hashlib
-import os
 import socket
 import sys
 import time
@@ -21,6 +20,7 @@ from crawlhouse.orchestration.local.components import Component, running
 from crawlhouse.orchestration.local.home import ADMIN, HOST, Home, claimed
 from crawlhouse.orchestration.local.rest import RestApi
 from crawlhouse.orchestration.names import crawl_dag_id
+from crawlhouse.system.hardware import cores
 
 T = TypeVar("T")
 
@@ -116,7 +116,7 @@ def _create_pools(api: RestApi, definitions: Sequence[Definition | BrokenDefinit
     """A task in a pool that does not exist would never run."""
     settings = [definition.airflow for definition in definitions if isinstance(definition, Definition)]
     for pool in {pool for each in settings for pool in (each.fetch_pool, each.extract_pool) if pool}:
-        api.ensure_pool(pool, slots=os.cpu_count() or 1)
+        api.ensure_pool(pool, slots=cores())
 
 
 def _wait_for_dags(airflow: LocalAirflow, definitions: Sequence[Definition | BrokenDefinition]) -> None:

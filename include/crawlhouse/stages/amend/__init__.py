@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from crawlhouse.config.definition import Definition
 from crawlhouse.errors import Busy
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import Progress, Segment, ShardState, remove_folder, shard_folder, shard_log
 from crawlhouse.lake.head import Head, OpenBatch, Owner, Ticket
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import write_rows
+from crawlhouse.system.scratch import scratch_folder
 
 
 def open_amendment(
     crawl: Crawl,
     head: Head,
-    definition: Definition,
+    definition: dict[str, Any],
     kind: Literal["reextract", "purge"],
     owner: Owner,
     visits: Iterable[Visit],
@@ -38,10 +36,10 @@ def open_amendment(
     for visit in visits:
         by_warc[visit.warc_filename].append(visit)
     segments = []
-    with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
+    with scratch_folder() as scratch:
         for n, (warc, rows) in enumerate(by_warc.items()):
             segments.append(Segment(visits=f"{shard_folder(folder, 0)}/{n}-visits.parquet", warc=warc))
-            crawl.store.put(segments[-1].visits, write_rows(Path(scratch, str(n)), Visit, rows))
+            crawl.store.put(segments[-1].visits, write_rows(scratch / str(n), Visit, rows))
     shard = ShardState(segments=segments, fetched=True, progress=Progress(pages=sum(map(len, by_warc.values()))))
     shard_log(crawl.store, folder, 0).update(kind, lambda _: shard)
     batch = OpenBatch(
@@ -49,7 +47,7 @@ def open_amendment(
     )
 
     def opening(now: Head) -> Head:
-        opened = now.opening(batch, definition.frozen(), planned_from=head)
+        opened = now.opening(batch, definition, planned_from=head)
         return also(opened) if opened.open == batch else now
 
     if crawl.log.update("open", opening).open != batch:

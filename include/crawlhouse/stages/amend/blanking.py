@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import shutil
 import struct
-import tempfile
 import uuid
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from io import BytesIO
@@ -15,7 +14,8 @@ from pathlib import Path
 
 from crawlhouse.errors import StoreError
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.purges import Purged
+from crawlhouse.lake.stores import Store
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.web.warc import load_record
 
 _GZIP_WITH_COMMENT = b"\x1f\x8b\x08\x10\x00\x00\x00\x00\x00\xff"
@@ -37,24 +37,34 @@ def blank_record(length: int) -> bytes:
     return _GZIP_WITH_COMMENT + b" " * padding + rest
 
 
-def blank_records(crawl: Crawl, key: str, records: Iterable[tuple[int, int]]) -> bool:
-    """Blank these offsets and lengths. Returns False if this may have overwritten a newer purge's changes."""
-    before = Purged(crawl.log.read().purges).rules
-    with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
-        try:
-            copy = shutil.copyfile(crawl.store.local(key, Path(scratch)), Path(scratch, "blanked"))
-        except (StoreError, FileNotFoundError):
-            if any(file.key == key for file in crawl.store.files(key.rpartition("/")[0])):
-                raise
-            return True  # the retention has deleted it whole
-        with copy.open("r+b") as file:
+def rewrite(store: Store, key: str, edit: Callable[[Path, Path], bool]) -> None:
+    """Replaces a file by what `edit` writes to its second path, unless `edit` returns False or the file is gone.
+
+    The write is conditional, and starts again if the file has changed. So it never undoes another's erasure.
+    """
+    while (version := store.version(key)) is not None:
+        with scratch_folder() as scratch:
+            try:
+                is_edited = edit(store.local(key, scratch), scratch / "edited")
+            except (StoreError, OSError):
+                if store.version(key) == version:
+                    raise
+                continue
+            if not is_edited or store.replace(key, scratch / "edited", version):
+                return
+
+
+def blank_records(crawl: Crawl, key: str, records: Sequence[tuple[int, int]]) -> None:
+    """Blanks these offsets and lengths of a WARC file."""
+
+    def blank(stored: Path, edited: Path) -> bool:
+        with shutil.copyfile(stored, edited).open("r+b") as file:
             for offset, length in records:
                 file.seek(offset)
                 file.write(blank_record(length))
-        if Purged(crawl.log.read().purges).rules != before:
-            return False
-        crawl.store.put(key, copy)
-    return Purged(crawl.log.read().purges).rules == before
+        return True
+
+    rewrite(crawl.store, key, blank)
 
 
 def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]]]:
@@ -62,8 +72,8 @@ def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]
     from warcio.archiveiterator import WARCIterator
     from warcio.exceptions import ArchiveLoadFailed
 
-    with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
-        content = crawl.store.local(key, Path(scratch)).read_bytes()
+    with scratch_folder() as scratch:
+        content = crawl.store.local(key, scratch).read_bytes()
     records, end = WARCIterator(BytesIO(content), no_record_parse=True), 0
     with suppress(ArchiveLoadFailed):  # reported below, with the offset
         for _ in records:

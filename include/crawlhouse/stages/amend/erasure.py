@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
+from crawlhouse.errors import UPGRADE, StoreError, UserError
 from crawlhouse.lake.batch import remove_folder
 from crawlhouse.lake.engine import Engine, query
-from crawlhouse.lake.head import Head
+from crawlhouse.lake.head import Head, Purge
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import Purged, register_purge_functions
 from crawlhouse.lake.snapshots import read_index
 from crawlhouse.lake.state import HISTORY, HOSTS, STATE
 from crawlhouse.lake.state_cache import trim_cache
 from crawlhouse.lake.state_files import current_rows
-from crawlhouse.lake.upkeep.sweep import uncommitted_warcs, unused_files, unused_staging
+from crawlhouse.lake.upkeep.sweep import sweep_temporary, uncommitted_warcs, unused_files, unused_staging
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.lake.word_index import stored_keys
-from crawlhouse.stages.amend.blanking import blank_records, response_urls
+from crawlhouse.stages.amend.blanking import blank_records, response_urls, rewrite
 from crawlhouse.system.columns import Table
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
+
+log = logging.getLogger(__name__)
 
 ERASED_TABLES = (DOCUMENTS, LINKS, CHANGES, FETCHES)
 
@@ -37,10 +43,12 @@ def purge_views(crawl: Crawl, head: Head) -> Iterator[Engine]:
 def erase_published(crawl: Crawl) -> None:
     """Erases bodies, then parts, then snapshots. The views find the remaining work, so their files go last."""
     head = crawl.log.read()
+    if head.purges[-1].is_repeat:
+        for file in crawl.store.files(crawl.warcs):
+            _search_bodies(crawl, file.key, Purged(head.purges))
     with purge_views(crawl, head) as engine:
         for row in engine.records("stages/amend/purge_bodies"):
-            if not blank_records(crawl, row["warc_filename"], row["records"]):
-                erase_bodies(crawl, row["warc_filename"])
+            blank_records(crawl, row["warc_filename"], row["records"])
         touched = "SELECT DISTINCT date, batch FROM judged_{} WHERE is_erased OR is_edited"
         places = {table: engine.db.execute(touched.format(table.name)).fetchall() for table in ERASED_TABLES}
     indexes = [read_index(crawl, snapshot) for snapshot in head.snapshots]
@@ -49,19 +57,13 @@ def erase_published(crawl: Crawl) -> None:
         parts = [file.key for folder in folders for file in crawl.store.files(folder) if file.key.endswith(".parquet")]
         gathered = [key for index in indexes for key in index.gathered.get(table.name, [])] if batches else []
         for key in (*parts, *gathered):
-            _erase_rows(crawl, table, key)
-
-
-def erase_bodies(crawl: Crawl, key: str) -> None:
-    """Erases purged bodies by the URLs in the WARC file itself, since a concurrent purge may have erased their rows."""
-    while True:
-        purged = Purged(crawl.log.read().purges)
-        if blank_records(crawl, key, [place for url, place in response_urls(crawl, key) if url in purged]):
-            return
+            rewrite(crawl.store, key, partial(_erase_rows, table, head.purges))
 
 
 def erase_state(crawl: Crawl, head: Head) -> None:
     """Rewrites each state table without the purged rows, unless the crawl has changed since `head`."""
+    if unknown := sorted(head.state.keys() - STATE.keys()):
+        raise UserError(f"{crawl.name} has state that this crawlhouse cannot purge: {', '.join(unknown)}. {UPGRADE}")
     folder, state = crawl.new_folder("state", head.version), {}
     with Engine() as engine:
         register_purge_functions(engine, head.purges)
@@ -91,6 +93,7 @@ def erase_leftovers(crawl: Crawl) -> None:
     keys += [file.key for file in staging if _label(crawl, file.key) <= head.last_batch]
     crawl.store.delete([*keys, *(file.key for file in uncommitted_warcs(crawl)), *stored_keys(crawl)])
     trim_cache(crawl, head, grace=0)
+    sweep_temporary(crawl, grace=0)
 
 
 def _label(crawl: Crawl, key: str) -> float:
@@ -99,16 +102,31 @@ def _label(crawl: Crawl, key: str) -> float:
     return int(label) if label.isdigit() else float("inf")
 
 
-def _erase_rows(crawl: Crawl, table: Table, key: str) -> None:
-    """Repeats if a rule was added meanwhile, as this write may have undone that purge's erasure."""
-    applied = None
-    while Purged(rules := crawl.log.read().purges).rules != applied:
-        applied = Purged(rules).rules
-        with Engine() as engine:
-            register_purge_functions(engine, rules)
-            for each in ERASED_TABLES:
-                engine.view(each.name, [crawl.store.local(key, engine.scratch)] if each is table else [], each.schema)
-            engine.run("stages/amend/purge_tables")
-            if engine.count(f"judged_{table.name} WHERE is_erased OR is_edited"):
-                kept = f"SELECT * EXCLUDE (is_erased, is_edited) FROM judged_{table.name} WHERE NOT is_erased"
-                crawl.store.put(key, engine.export(kept, engine.scratch / "kept", table))
+def _search_bodies(crawl: Crawl, key: str, purged: Purged) -> None:
+    """Erases purged bodies by the URLs in the WARC file itself, since the first purge has erased their rows."""
+    found = []
+    try:
+        for url, place in response_urls(crawl, key):
+            if url in purged:
+                found.append(place)
+    except ValueError as error:
+        log.warning("A WARC file is damaged, and was not searched to its end: %s", error)
+    except (StoreError, FileNotFoundError):
+        if crawl.store.version(key) is not None:  # or else the retention has deleted it whole
+            raise
+    if found:
+        blank_records(crawl, key, found)
+        log.warning("Erased %d purged bodies that were still in %s.", len(found), key)
+
+
+def _erase_rows(table: Table, rules: list[Purge], stored: Path, edited: Path) -> bool:
+    with Engine() as engine:
+        register_purge_functions(engine, rules)
+        for each in ERASED_TABLES:
+            engine.view(each.name, [stored] if each is table else [], each.schema)
+        engine.run("stages/amend/purge_tables")
+        if not engine.count(f"judged_{table.name} WHERE is_erased OR is_edited"):
+            return False
+        kept = f"SELECT * EXCLUDE (is_erased, is_edited) FROM judged_{table.name} WHERE NOT is_erased"
+        engine.export(kept, edited, table)
+    return True

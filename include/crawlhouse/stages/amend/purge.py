@@ -9,7 +9,6 @@ import shutil
 import time
 from typing import Literal
 
-from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.pagerank import RANK_TABLES, withdraw_ranks
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import finish_copying
@@ -19,6 +18,7 @@ from crawlhouse.lake.owners import is_dead, local_owner
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_cache import state_cache
 from crawlhouse.lake.state_files import attach_state
+from crawlhouse.lake.upkeep.sweep import sweep_temporary
 from crawlhouse.stages.amend import open_amendment
 from crawlhouse.stages.amend.erasure import erase_leftovers, erase_published, erase_state, purge_views
 from crawlhouse.stages.merge import merge
@@ -54,6 +54,7 @@ def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
 
     crawl.log.update("delete", empty, author=author)
     shutil.rmtree(state_cache(crawl), ignore_errors=True)
+    sweep_temporary(crawl, grace=0)
     keys = [file.key for folder in folders_of(crawl) for file in crawl.store.files(folder)]
     log = [key for key in keys if key.startswith(f"{crawl.folder}/log/")]
     for some in (sorted(set(keys) - set(log)), log[:-2], log[-2:-1], log[-1:]):  # the last entry, then its hint
@@ -78,8 +79,9 @@ def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:
         rows = engine.select("stages/amend/purge_visits", now=time.time(), limit=PAGES_IN_A_BATCH).to_arrow_table()
     if not rows and head.last_batch > head.purges[-1].after_batch:
         return _advance(crawl, head, "announced")
-    definition, visits = Definition.model_validate(head.definition), from_arrow(Visit, rows.to_batches())
-    return _finish(crawl, open_amendment(crawl, head, definition, "purge", owner, visits))
+    assert head.definition is not None
+    visits = from_arrow(Visit, rows.to_batches())
+    return _finish(crawl, open_amendment(crawl, head, head.definition, "purge", owner, visits))
 
 
 def _finish(crawl: Crawl, ticket: Ticket) -> None:

@@ -37,7 +37,7 @@ def open_requested(crawl: Crawl, head: Head, definition: Definition, owner: Owne
     with Engine() as engine:
         attach_state(engine, {crawl: head})
         rows = engine.select(
-            "stages/amend/reextract_visits", **first.model_dump(), limit=PAGES_IN_A_BATCH
+            "stages/amend/reextract_visits", place=first.place, after=first.after, limit=PAGES_IN_A_BATCH
         ).to_arrow_table()
         topic = current_topic(engine, crawl, definition)
     rest = [first.but(after=max(rows["url_key"].to_pylist()))] if len(rows) == PAGES_IN_A_BATCH else []
@@ -49,7 +49,7 @@ def open_requested(crawl: Crawl, head: Head, definition: Definition, owner: Owne
         crawl.log.update("reextracted", advance)
         return None
     visits = from_arrow(Visit, rows.to_batches())
-    return open_amendment(crawl, head, definition, "reextract", owner, visits, topic, advance)
+    return open_amendment(crawl, head, definition.frozen(), "reextract", owner, visits, topic, advance)
 
 
 def open_each(crawl: Crawl, definition: Definition, owner: Owner) -> Iterator[Ticket]:

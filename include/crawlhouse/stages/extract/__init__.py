@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tempfile
 import uuid
 from functools import partial
 from pathlib import Path
@@ -19,6 +18,7 @@ from crawlhouse.stages.extract.extractor import Extractor
 from crawlhouse.stages.usage import Meter
 from crawlhouse.system.hardware import cores
 from crawlhouse.system.sandbox import Sandbox, sandbox_for
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 
 
@@ -32,8 +32,7 @@ def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = No
     with sandbox_for(warm, workers, settings.timeout) as sandbox:
         extractor = Extractor(batch.definition, sandbox, workers, batch.open.topic)
         for segment in left:
-            with tempfile.TemporaryDirectory(prefix="crawlhouse-") as folder:
-                scratch = Path(folder)
+            with scratch_folder() as scratch:
                 visits = _visits_to_extract(batch.store, segment, scratch)
                 rows = extractor.read(visits, batch.store.local(str(segment.warc), scratch)) if visits else ()
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")

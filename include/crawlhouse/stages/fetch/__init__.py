@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import logging
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,6 +32,7 @@ from crawlhouse.stages.fetch.visitor import Visitor
 from crawlhouse.stages.usage import Meter
 from crawlhouse.system.hardware import cores
 from crawlhouse.system.sandbox import Sandbox, sandbox_for
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.web.http.crawl_client import client_for
 from crawlhouse.web.http.dialer import Resolver, system_resolver
 
@@ -57,10 +57,10 @@ def fetch(
             with (
                 client_for(batch.definition, deployment, resolver) as client,
                 sandbox_for(warm, max(2, cores() // ticket.shards), batch.definition.extract.timeout) as scanners,
-                tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch,
+                scratch_folder() as scratch,
             ):
                 visitor = Visitor(batch.definition, scope, client, scanners, batch.open.topic)
-                _run_slice(batch, shard, lease, scope, visitor, Path(scratch))
+                _run_slice(batch, shard, lease, scope, visitor, scratch)
             lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
     done = lease.shard.progress
     log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)

@@ -6,12 +6,13 @@ import logging
 import time
 from contextlib import suppress
 
-from crawlhouse.config.definition import Definition, RetentionSettings
+from crawlhouse.config.definition import RetentionSettings
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.frontier.pagerank import publish_ranks, update_ranks
 from crawlhouse.lake.batch import finish_copying
+from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.upkeep.compaction import compact
 from crawlhouse.lake.upkeep.snapshot import write_snapshot
@@ -38,7 +39,8 @@ def maintain(
         except Busy as error:
             log.warning("A purge of %s is not finished, and has to wait. %s", crawl_name, error)
     if retention is None and head.definition:
-        retention = Definition.model_validate(head.definition).retention
+        expires = stored_definition(head.definition).retention.raw_bodies is not None
+        retention = stored_definition(head.definition, strict=expires).retention  # an unknown setting may keep bodies
     keep = retention.raw_bodies if retention else None
     counts["layers_compacted"] = compact(crawl)
     counts["batches_gathered"] = write_snapshot(crawl)

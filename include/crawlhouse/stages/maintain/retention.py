@@ -9,7 +9,6 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.stages.amend.blanking import blank_records
-from crawlhouse.stages.amend.erasure import erase_bodies
 
 
 def expire_bodies(crawl: Crawl, before: float) -> int:
@@ -29,9 +28,8 @@ def expire_bodies(crawl: Crawl, before: float) -> int:
                 if is_whole:
                     crawl.store.delete([name])
                     stored.remove(name)
-                elif not blank_records(crawl, name, records):
-                    erase_bodies(crawl, name)
-                    return expired
+                else:
+                    blank_records(crawl, name, records)
                 expired += max(0, len(records) - done.get(name, 0))
                 done[name] = len(records)
     if expired:

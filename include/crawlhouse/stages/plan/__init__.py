@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
+from crawlhouse.errors import discard_hint
 from crawlhouse.frontier.topic import current_topic
 from crawlhouse.lake.batch import finish_copying, remove_folder
 from crawlhouse.lake.engine import Engine
@@ -80,7 +81,7 @@ def _adopt(crawl: Crawl, head: Head, batch: OpenBatch, owner: Owner, is_gone: Ca
     if batch.quarantine or not (batch.released or batch.owner == owner or is_dead(batch.owner) or is_gone(batch.owner)):
         head.require_idle(crawl.name)
     if batch.owner != owner:
-        log.info("Taking over batch %d from %s.", batch.number, batch.owner)
+        log.info("Taking over batch %d from %s. %s", batch.number, batch.owner, discard_hint(crawl.name))
     adopted = batch.but(owner=owner, released=False)
     return crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
 

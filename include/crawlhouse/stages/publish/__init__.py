@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import json
 import logging
-import tempfile
 import uuid
 from datetime import UTC, datetime
 from importlib.metadata import version
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +17,7 @@ from crawlhouse.lake.batch import BatchContext, commit, finish_copying
 from crawlhouse.lake.head import Files, Staged, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.upkeep import run_upkeep
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import BATCHES, PUBLISHED
 
 log = logging.getLogger(__name__)
@@ -58,9 +57,9 @@ def _commit(batch: BatchContext) -> None:
     stored = {file.key for file in batch.store.files(batch.crawl.warc_folder(number))}
     batch.store.delete(stored - set(staged.warcs))  # left by attempts that died before they logged them
     key = f"{batch.open.folder}/batches-{uuid.uuid4().hex[:12]}.parquet"
-    with tempfile.TemporaryDirectory(prefix="crawlhouse-") as scratch:
-        pq.write_table(_batch_row(batch, staged), Path(scratch, "row"), compression="zstd")
-        batch.store.put(key, Path(scratch, "row"))
+    with scratch_folder() as scratch:
+        pq.write_table(_batch_row(batch, staged), scratch / "row", compression="zstd")
+        batch.store.put(key, scratch / "row")
     commit(batch.crawl, batch.ticket, Files(keys=[key], rows=1))
 
 
