@@ -35,8 +35,8 @@ def revisit(deployment: Deployment, crawl: str, everything: bool) -> None:
 def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
     """Extract text again from the stored raw bodies.
 
-    This applies the current definition to the live pages, and fetches nothing. A page whose text comes out differently
-    gets a change with the reason `reextracted`.
+    This applies the current definition to the live pages, and fetches nothing. A page whose text or metadata comes out
+    differently gets a change with the reason `reextracted`. With --host, a sick host's notices are accepted.
     """
     definition = find_definition(crawl, deployment.crawls)
     found = existing_crawl(deployment, definition.name)

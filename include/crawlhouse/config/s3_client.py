@@ -24,7 +24,7 @@ from crawlhouse.errors import StoreError
 log = logging.getLogger(__name__)
 
 OUTAGE_SECONDS = 120.0
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
+FIRST_PAUSE, MAX_PAUSE = 0.1, 5.0
 
 _CHECKSUM_SETTINGS = ("request_checksum_calculation", "response_checksum_validation")
 _BROKEN_CONNECTIONS = (
@@ -115,7 +115,7 @@ def ride_out(client: Any, request: Callable[[], Result], action: str) -> Result:
                     "Nothing that was stored is lost. Run this again when the store is back."
                 ) from error
             time.sleep(min(left, pause * random.uniform(0.5, 1)))
-            pause = min(2 * pause, LONGEST_PAUSE)
+            pause = min(2 * pause, MAX_PAUSE)
         else:
             _outages.pop(endpoint, None)
             return result

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from crawlhouse.parsing.links import LinkCollector, Links, resolve
 from crawlhouse.urls import ParameterRules
@@ -41,8 +42,9 @@ def header_links(header: str | None) -> Iterator[tuple[str, str]]:
 def finish_links(links: Links, url: str, link_header: str | None, parameters: ParameterRules) -> Links:
     """A body's links together with those of its Link header, under the crawl's rules for query parameters."""
     more = list(header_links(link_header))
-    if not more and list(map(parameters.apply, links.targets)) == links.targets:
-        return links
+    targets = [parameters.apply(target) if "?" in target or ";" in target else target for target in links.targets]
+    if not more and (targets == links.targets or len(set(targets)) == len(targets)):  # no two have to be joined
+        return replace(links, targets=targets)
     collector = LinkCollector(url, parameters=parameters)
     for link in zip(links.targets, links.kinds, links.anchors, links.nofollow, strict=True):
         collector.add(*link)

@@ -15,7 +15,7 @@ from crawlhouse.parsing.listings import read_listing
 from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.parsing.relations import finish_links, parse_refresh
-from crawlhouse.parsing.text.fingerprint import fingerprint, trap_signature
+from crawlhouse.parsing.text.fingerprint import fingerprint, trap_signature, undated_words
 from crawlhouse.parsing.text.topic import Topic, relevance
 
 HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage", "link", "refresh")
@@ -80,7 +80,8 @@ def _mark_nofollow(found: Scan) -> Links:
 
 
 def _hash_text(found: Scan, url: str, *, wants_text: bool) -> None:
-    found.fingerprint = fingerprint(found.visible_text, url)
-    found.trap_signature = trap_signature(found.own_text, found.images, url)
+    undated = undated_words(found.visible_text, url)
+    found.fingerprint = fingerprint(undated)
+    found.trap_signature = trap_signature(undated, found.own_text, found.images, url)
     if not wants_text:
         found.content_digest = xxhash.xxh3_64_hexdigest(" ".join(found.own_text.split()).encode(errors="ignore"))

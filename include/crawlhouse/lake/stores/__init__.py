@@ -50,3 +50,9 @@ class Store(Protocol):
 
     def remote(self) -> RangedFiles | None:
         """For a store that DuckDB cannot read by itself: a file system through which it can."""
+
+    def version(self, key: str) -> str | None:
+        """A token that changes when the file is replaced, or None if there is no such file."""
+
+    def replace(self, key: str, content: Path, version: str) -> bool:
+        """Write the file only if it is there and still has this version, and say whether it was written."""

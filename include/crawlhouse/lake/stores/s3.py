@@ -105,6 +105,29 @@ class S3Store:
     def remote(self) -> RangedFiles:
         return RangedFiles(self._open_version)
 
+    def version(self, key: str) -> str | None:
+        def read() -> str | None:
+            try:
+                return str(self._client.head_object(**self._at(key))["ETag"])
+            except ClientError as error:
+                if _status(error) != 404:
+                    raise
+                return None
+
+        return self._request("read", key, read)
+
+    def replace(self, key: str, content: Path, version: str) -> bool:
+        def write() -> bool:
+            try:
+                self._upload(key, content, IfMatch=version)
+            except ClientError as error:
+                if _status(error) not in (404, 409, 412):
+                    raise
+                return False
+            return True
+
+        return self._request("write", key, write)
+
     def _open_version(self, key: str) -> FileVersion:
         def get(span: str, **conditions: str) -> tuple[Any, bytes]:
             try:

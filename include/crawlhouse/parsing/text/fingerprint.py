@@ -6,7 +6,7 @@
 import re
 import string
 from collections.abc import Iterable
-from itertools import filterfalse, pairwise
+from itertools import chain, pairwise
 from urllib.parse import unquote, unquote_plus
 
 import xxhash
@@ -58,20 +58,22 @@ _CACHE_BUSTER = re.compile(r"[?&](?:t|ts|_|r|rand|random|time|cb|nocache|sid)=[^
 _PAGE_SIZES = (10, 12, 15, 20, 24, 25, 30, 40, 50, 100)
 
 
-def fingerprint(text: str, url: str) -> int:
-    """64 unsigned bits of the words in `text`, leaving out dates, times and mentions of `url`."""
-    return xxhash.xxh3_64_intdigest(_undated_words(text, url))
+def fingerprint(undated: bytes) -> int:
+    """64 unsigned bits of a page's `undated_words`."""
+    return xxhash.xxh3_64_intdigest(undated)
 
 
-def trap_signature(text: str, images: Iterable[str], url: str) -> int:
+def trap_signature(undated: bytes, own_text: str, images: Iterable[str], url: str) -> int:
     """The same for a spider trap's empty pages, and different for pages with other words, figures or pictures.
 
-    It also leaves out the order of the words, what the URL accounts for, and the time that the server says it took.
+    Of the page's `undated_words`, it takes those of its own text, in any order. It leaves out what the URL accounts
+    for, and the time that the server says it took.
     """
-    text = text[:-_END_OF_A_PAGE] + _TIMINGS_AND_TOKENS.sub(" ", text[-_END_OF_A_PAGE:])
-    words = _undated_words(text, url).lower().split()
-    words += (_CACHE_BUSTER.sub("", image).encode(errors="ignore") for image in images)
-    return sum(map(xxhash.xxh3_64_intdigest, filterfalse(_words_from(url).__contains__, words))) % 2**64
+    text = own_text[:-_END_OF_A_PAGE] + _TIMINGS_AND_TOKENS.sub(" ", own_text[-_END_OF_A_PAGE:])
+    counted = set(undated.lower().split()) - _words_from(url)
+    words = text.replace("\xa0", " ").encode(errors="ignore").translate(_PUNCTUATION_TO_SPACE).lower().split()
+    pictures = ((_CACHE_BUSTER.sub("", each) if "?" in each else each).encode(errors="ignore") for each in images)
+    return sum(map(xxhash.xxh3_64_intdigest, chain(filter(counted.__contains__, words), pictures))) % 2**64
 
 
 def _words_from(url: str) -> set[bytes]:
@@ -84,7 +86,8 @@ def _words_from(url: str) -> set[bytes]:
     return words
 
 
-def _undated_words(text: str, url: str) -> bytes:
+def undated_words(text: str, url: str) -> bytes:
+    """The words in `text`, leaving out dates, times and mentions of `url`."""
     for url_form in _url_forms(url):
         text = text.replace(url_form, " ")
     undated = _NUMERIC_DATE.sub(b" ", text.replace("\xa0", " ").encode(errors="ignore"))

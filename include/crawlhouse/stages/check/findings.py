@@ -17,7 +17,7 @@ KEY = "the key is unique"
 MANDATORY_CHECKS = (COLUMNS, ROW_COUNT, KEY)  # readers rely on these, so nobody can waive them
 
 EXAMPLES = 3  # for each check
-_LONGEST_URL, _LONGEST_VALUE = 500, 200
+_MAX_URL, _MAX_VALUE = 500, 200
 _QUOTED_ROWS = re.compile(r"(, such as |^found |(?<=could not be checked): ).*", re.DOTALL)
 
 
@@ -45,7 +45,7 @@ class CheckResult:
     ) -> CheckResult:
         """`examples` are the URL and the value of rows that fail."""
         rows = [
-            FailingRow(table, check, (url or "")[:_LONGEST_URL], _shown(value))
+            FailingRow(table, check, (url or "")[:_MAX_URL], _shown(value))
             for url, value in (() if passed else examples[:EXAMPLES])
         ]
         return cls(Finding(table=table, check=check, severity=severity, passed=passed, detail=detail), rows)
@@ -79,4 +79,4 @@ def _key(batch: OpenBatch) -> str:
 def _shown(value: object) -> str:
     """A text is quoted, with its control characters escaped, as it comes from a page and goes to a terminal."""
     text = "null" if value is None else repr(value) if isinstance(value, str | tuple | list) else str(value)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+    return text if len(text) <= _MAX_VALUE else f"{text[:_MAX_VALUE]}…"
