@@ -168,6 +168,7 @@ def test_a_failed_fetch_goes_on_from_its_last_segment(serve, tmp_path, monkeypat
 
     def fail_late(verb, arguments, call):
         if verb == "put" and len(site.pages_asked()) > 15:
+            time.sleep(0.2)  # so that it fails while the next segment is being closed
             raise StoreError("Out of order")
         return call()
 

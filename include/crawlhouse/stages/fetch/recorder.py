@@ -6,6 +6,7 @@ import time
 import uuid
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -40,7 +41,7 @@ class Recorder:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
-        with self._uploads, self._warc:
+        with self._uploads, closing(self._warc):  # which a failed upload may have left closed
             if failure is None:
                 self._close_segment()
                 self._await_upload()
