@@ -40,7 +40,7 @@ def test_a_dead_owners_batch_is_discarded_at_any_stage(rig, site, stages):
             stage(ticket)
         assert "--force" in discard(rig, status=1)
     with pytest.raises(Busy, match="crawlhouse batch discard test"):
-        purge(rig.crawl, Target.typed("host", "example.org"), author="ada")
+        purge(rig.crawl, Target.typed("host", "example.org", rig.crawl), author="ada")
     discard(rig)
     assert rig.lake.store.files("warc") == rig.lake.store.files("_crawls/test/staging") == []
     assert rig.run().texts().keys() == {site.url(), site.url("/a")}

@@ -5,8 +5,7 @@ import json
 import pytest
 
 import sample_documents as samples
-from crawlhouse.frontier.scope import stored_parameters
-from crawlhouse.operations.purge import Target
+from crawlhouse.operations.purge import Target, purge
 from crawlhouse.parsing.links import MAX_LINK_BYTES
 from crawlhouse.parsing.scan import scan
 from harness import Rig
@@ -38,6 +37,11 @@ WAYS = {
         "/feed": text_file(json.dumps(JSON_FEED), "application/feed+json"),
     },
     "session redirect": {"/": article("home", ["/found"]), "/found": with_session, f"/found?{SESSION}": with_session},
+    "session refresh": {
+        "/": article("home", ["/found"]),
+        "/found": Response("<html></html>", headers={"Refresh": f"0; url=/found?{SESSION}"}),
+        f"/found?{SESSION}": article("found", head=f'<meta http-equiv=refresh content="5; url=?{SESSION}">'),
+    },
     "noindex file": {"/": article("home", ["/file"]), "/file": office_file("noindex")},
 }
 
@@ -99,7 +103,12 @@ def test_parameters_are_kept_and_dropped_for_a_crawl_or_a_site(serve, tmp_path):
         *map(second.url, ["/", "/a", "/a?ref=x", "/a?REF=y", "/b?cfid=7&ref=z"]),
     }
     assert rig.why(first.url(links[0])).startswith("Stored")
-    assert Target.typed("url", first.url(links[0]), stored_parameters(rig.crawl)).name == first.url("/a?utm_zone=1")
+    assert Target.typed("url", first.url(links[0]), rig.crawl).name == first.url("/a?utm_zone=1")
+    rig.set(scope__keep_parameters=[]).run()  # a page that is stored under the old rules can still be named
+    for _ in range(2):
+        target = Target.typed("url", first.url("/a?utm_zone=1"), rig.crawl)
+        assert target.name == first.url("/a?utm_zone=1")
+        purge(rig.crawl, target, author="tester")
 
 
 def test_a_long_base_cannot_inflate_a_pages_links():

@@ -8,7 +8,6 @@ from crawlhouse.cli.options import author, existing_crawl, existing_lake, with_d
 from crawlhouse.cli.output import printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
-from crawlhouse.frontier.scope import stored_parameters
 from crawlhouse.operations import purge as purging
 from crawlhouse.stages.amend.purge import delete_crawl
 from crawlhouse.stages.maintain import defined_retention
@@ -57,7 +56,7 @@ def purge(
             delete_crawl(stored, author=author())
         click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
         return
-    target = purging.Target.typed(*targets[0], stored_parameters(stored))
+    target = purging.Target.typed(*targets[0], stored)
     reach = purging.preview_purge(stored, target)
     click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
     for example in reach.examples:

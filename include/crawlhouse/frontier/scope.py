@@ -16,7 +16,7 @@ from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import SCOPE_ROOTS, UrlKind
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.parsing.formats import has_unwanted_extension
-from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules, host_of, path_of, site_of
+from crawlhouse.urls import host_of, path_of, site_of
 
 MAX_REDIRECTS = 10  # in a row, counted in `QueuedUrl.hops`; nested sitemaps count too
 _PAGES = (UrlKind.PAGE, UrlKind.CHECK_ONLY)
@@ -155,12 +155,6 @@ def _folder_of(url: str) -> str:
 def stored_roots(crawl: Crawl, head: Head) -> list[ScopeRoot]:
     paths = local_paths(crawl, head.state.get(SCOPE_ROOTS.name, []))
     return [root for path in paths for root in read_rows(path, ScopeRoot)]
-
-
-def stored_parameters(crawl: Crawl) -> ParameterRules:
-    """The rules by which a typed URL is read as the crawl reads it."""
-    definition = crawl.log.read().definition
-    return stored_definition(definition).parameter_rules if definition else DEFAULT_PARAMETERS
 
 
 def stored_scope(crawl: Crawl, head: Head) -> Scope:

@@ -10,9 +10,10 @@ from crawlhouse.lake.head import Head, Purge, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import digest_of
 from crawlhouse.lake.state_files import attach_state
+from crawlhouse.query.typed_urls import url_in
 from crawlhouse.stages.amend.erasure import purge_views
 from crawlhouse.stages.amend.purge import finish_purge, folders_of
-from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules, host_of, normalize, path_of, site_of
+from crawlhouse.urls import host_of, normalize, path_of, site_of
 
 Level = Literal["url", "host", "site"]
 
@@ -23,13 +24,13 @@ class Target:
     name: str
 
     @classmethod
-    def typed(cls, level: Level, given: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> Target:
+    def typed(cls, level: Level, given: str, crawl: Crawl) -> Target:
         """Normalises what the user typed. Input that could erase more than was meant is refused."""
-        url = normalize(given if "://" in given or level == "url" else f"http://{given}", parameters=parameters)
+        url = normalize(given if "://" in given or level == "url" else f"http://{given}")
         if url is None or "*" in host_of(url):
             raise UserError(f"{given!r} is not {'an http or https URL' if level == 'url' else 'a host name'}.")
         if level == "url":
-            return cls(level, url)
+            return cls(level, url_in(crawl, given))
         host = host_of(url)
         if path_of(url) != "/":
             raise UserError(f"{given!r} names a page. Purge it as a URL, or give the {level} alone.")

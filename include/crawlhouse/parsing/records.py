@@ -26,7 +26,7 @@ class Scan:
     # A format's reader sets these:
     charset: str | None = None
     links: Links = field(default_factory=Links)
-    refresh_to: str | None = None
+    refresh_to: str | None = None  # with all its query parameters
     document: DocumentRow | None = None  # if no text is wanted, this saves parsing the page a second time
     visible_text: str = ""
     own_text: str = ""  # the same without menus, footers and side bars

@@ -43,9 +43,8 @@ def scan(
     found = READERS[found_format].scan(url, body, content_type, options.text) if found_format else Scan()
     found.format = found_format
     _read_directives(found, headers, token)
-    if refresh_to := parse_refresh(headers.get("refresh"), url) or found.refresh_to:
-        refresh_to = options.parameters.apply(refresh_to)
-        found.refresh_to = None if refresh_to == url else refresh_to
+    refresh_to = parse_refresh(headers.get("refresh"), url) or found.refresh_to
+    found.refresh_to = None if refresh_to == url else refresh_to
     if found_format is None or READERS[found_format].is_scanned:
         found.links = finish_links(found.links, url, link_header, options.parameters)
         found.links_hash = _mark_nofollow(found).digest()

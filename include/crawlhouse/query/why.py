@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from crawlhouse.frontier.scope import stored_parameters, stored_scope
+from crawlhouse.frontier.scope import stored_scope
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.lake.views import open_views
+from crawlhouse.query.typed_urls import url_in
 from crawlhouse.urls import host_of, key_of, typed_url
 
 _REASONS = {
@@ -53,7 +54,7 @@ class Explanation:
 def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[Explanation]:
     typed_url(given)  # a bad URL is refused even in an empty lake
     crawls = lake.crawls() if crawls is None else crawls
-    urls = {crawl.name: typed_url(given, stored_parameters(crawl)) for crawl in crawls}
+    urls = {crawl.name: url_in(crawl, given) for crawl in crawls}
     known: dict[str, Explanation] = {}
     with open_views(lake, crawls) as views:
         for url in set(urls.values()):

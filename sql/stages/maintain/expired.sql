@@ -4,6 +4,8 @@ WITH current_bodies AS (
     SELECT warc_filename, warc_record_offset FROM pages
     UNION
     SELECT body.warc_filename, body.warc_record_offset FROM state_history WHERE live
+    UNION
+    SELECT held_body.warc_filename, held_body.warc_record_offset FROM state_history WHERE live AND held_body IS NOT NULL
 ),
 bodies AS (
     SELECT

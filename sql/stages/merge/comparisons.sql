@@ -35,7 +35,8 @@ WITH compared AS (
             WHEN outcome = 'challenge' THEN NULL
             WHEN status = 410 THEN 'gone'
             WHEN status = 404 AND previous.missing THEN 'not_found'
-            WHEN outcome = 'redirect' AND (status IN (200, 301, 308) OR redirects_in_a_row >= $max_redirects) THEN 'moved'
+            WHEN outcome = 'redirect' AND status IN (200, 301, 308) AND NOT looks_like_login(redirect_to) THEN 'moved'
+            WHEN redirects_in_a_row >= $max_redirects THEN 'moved'
             WHEN state = 'blocked' AND reason = 'robots.txt' THEN 'robots'
         END AS removal
     FROM latest LEFT JOIN previous USING (host_key, url_key) LEFT JOIN stored_metadata stored ON stored.url = latest.url

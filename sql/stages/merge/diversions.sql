@@ -1,14 +1,11 @@
 -- Takes `comparisons` and state_history. Gives `redirecting`: the batch's live pages that redirect, with where to. Also
 -- gives `diversions`: the places to which a host sends its pages because of its own trouble, and not because they moved.
--- That is a login that $min_pages pages lead to, or all of a smaller host's. Any other place that so many lead to counts
--- for $max_age seconds, if they are half of the host's pages, or no other page has been seen well since they began.
+-- $min_pages pages must lead there, or for a login, all of a smaller host's. It then counts if two of these hold: it is a
+-- login; it began within $max_age seconds; it takes half of the host's pages, or no other has been seen well since.
 CREATE TABLE redirecting AS
 SELECT
     host_key, url_key, redirecting_since AS redirected_at,
-    regexp_matches(
-        redirect_to,
-        '(?i)\b(log[-_]?[io]n|sign[-_]?[io]n|sso|saml|oauth2?|authorize)(\b|_)|[?&](next|return[a-z_]*|redirect[a-z_]*|continue)='
-    ) AS redirects_to_login,
+    looks_like_login(redirect_to) AS redirects_to_login,
     -- A query that holds the way back differs for each page, although the place is the same.
     key_of(if(
         redirects_to_login OR regexp_matches(redirect_to, '\?.*(/|%2F)'), split_part(redirect_to, '?', 1), redirect_to
@@ -38,7 +35,5 @@ hosts AS (
 )
 SELECT host_key, redirect_key, is_login
 FROM places JOIN hosts USING (host_key)
-WHERE CASE
-    WHEN is_login THEN pages >= least($min_pages, live_pages)
-    ELSE since > $now - $max_age AND (2 * pages >= live_pages OR coalesce(seen_well_at, 0) < since)
-END;
+WHERE pages >= if(is_login, least($min_pages, live_pages), $min_pages)
+    AND is_login::INT + (since > $now - $max_age)::INT + (2 * pages >= live_pages OR coalesce(seen_well_at, 0) < since)::INT >= 2;

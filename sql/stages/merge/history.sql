@@ -15,6 +15,10 @@ WITH marked AS (
         *,
         coalesce(change IN ('added', 'changed'), false) AS is_new,
         outcome IS NULL OR state = 'queued' AS is_outage,
+        reason IS NOT DISTINCT FROM 'held back' AS is_held,
+        CASE WHEN format IS NOT NULL AND warc_filename IS NOT NULL THEN struct_pack(
+            warc_filename, warc_record_offset, warc_record_length, began, content_type, format, charset, fingerprint, opt_outs
+        ) END AS new_body,
         -- A removed page's validators are forgotten, so that it is read whole if it comes back.
         removal IS NOT NULL AND (left_out IS NULL OR left_out = 'purged') AS forget,
         outcome = 'ok' AND (accepted OR body_hash IS NULL) AS has_validators
@@ -25,9 +29,10 @@ SELECT
     CASE WHEN forget THEN NULL WHEN has_validators THEN now.etag ELSE old.etag END AS etag,
     CASE WHEN forget THEN NULL WHEN has_validators THEN now.last_modified ELSE old.last_modified END AS last_modified,
     -- With only its digest left, a hash is invalid, and the next visit reads the body whole. So a parser gets another
-    -- try, and a good page that comes back unchanged takes the place of the notice in `body`.
+    -- try, and a good page that comes back unchanged takes the place of any notice in `body`.
     CASE
-        WHEN forget THEN NULL
+        WHEN forget OR accepts_notices AND is_new AND old.held_body IS NOT NULL THEN NULL
+        WHEN accepts_notices AND is_new THEN body_digest(old.body_hash)
         WHEN accepted AND outcome = 'ok' THEN if(may_succeed_later, body_digest(now.body_hash), now.body_hash)
         WHEN NOT accepted AND now.body_hash IS NOT NULL AND outcome = 'ok' THEN body_digest(old.body_hash)
         ELSE old.body_hash
@@ -46,14 +51,12 @@ SELECT
     if(is_outage, old.redirects_to_login, redirecting.redirects_to_login) AS redirects_to_login,
     coalesce(old.changes, 0) + coalesce(change = 'changed' AND change_reason = 'text', false)::INT AS changes,
     old.observed_at, old.led_at, old.evidence, old.change_rate, old.probes, old.lastmod_hits, old.lastmod_errors,
+    CASE WHEN removal IS NULL THEN coalesce(if(is_held, NULL, new_body), old.body) END AS body,
     CASE
-        WHEN removal IS NOT NULL THEN NULL
-        WHEN now.format IS NOT NULL AND now.warc_filename IS NOT NULL THEN struct_pack(
-            now.warc_filename, now.warc_record_offset, now.warc_record_length, now.began, now.content_type, now.format,
-            now.charset, now.fingerprint, now.opt_outs
-        )
-        ELSE old.body
-    END AS body,
+        WHEN removal IS NOT NULL OR accepts_notices THEN NULL
+        WHEN is_held THEN coalesce(if(outcome IS NULL, NULL, new_body), old.held_body)
+        WHEN outcome IS NULL OR outcome NOT IN ('ok', 'not_modified') THEN old.held_body
+    END AS held_body,
     is_new OR was_live AND removal IS NULL AS live,
     CASE WHEN is_new THEN $partition ELSE old.partition END AS partition,
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,

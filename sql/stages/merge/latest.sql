@@ -2,6 +2,9 @@
 -- `previous`, what was known of those URLs; and unhashed_metadata, the pages whose history is older than metadata_hash.
 -- A stored body hash is 8 characters for the settings that it was read under, and then the 16 of `body_digest`.
 CREATE MACRO body_digest(body_hash) AS right(body_hash, 16);
+CREATE MACRO looks_like_login(url) AS regexp_matches(
+    url, '(?i)\b(log[-_]?[io]n|sign[-_]?[io]n|sso|saml|oauth2?|authorize)(\b|_)|[?&](next|return[a-z_]*|redirect[a-z_]*|continue)='
+);
 CREATE MACRO hash_metadata(title, description, canonical, published_at) AS md5(concat_ws(
     chr(31), coalesce(title, ''), coalesce(description, ''), coalesce(canonical, ''), coalesce(epoch_ms(published_at), 0)
 ));

@@ -10,7 +10,7 @@ WITH read AS MATERIALIZED (
     WHERE $min_pages::INT IS NOT NULL AND accepts_notices IS NOT true
         AND (change IN ('added', 'changed') OR change = 'removed' AND removal = 'noindex')
 ),
--- A re-extraction reads each page's last body, which on a sick host may be one that was held back.
+-- In rows that are older than held_body, the body that a re-extraction reads may be one that was held back.
 turned AS (
     FROM read
     WHERE was_live AND (

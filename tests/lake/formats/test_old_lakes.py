@@ -56,11 +56,14 @@ def test_it_is_crawled_on_from(old, serve, location):
         store.put(path.relative_to(folder).as_posix(), path)
     shutil.rmtree(folder)
     proxy = serve(routes() | {f"{MILL}/wheel": article("a new wheel")})
+    proxy.routes[f"{HARBOUR}/edited"] = article("the second draft").replace("<title>On", "<title>About")
+    proxy.routes[f"{HARBOUR}/copy"] += "<!-- built again -->"
     rig = rig_for(location, proxy).set(scope__max_depth=2).run()  # the lake has revisits queued
 
     last = max(row["batch"] for row in held["batches"])
     assert sorted(rig.sql("SELECT url, change FROM changes WHERE batch > ?", last)) == [
         (f"{HARBOUR}/deep", "added"),
+        (f"{HARBOUR}/edited", "changed"),
         (f"{MILL}/wheel", "changed"),
     ]
     original = next(row["duplicate_of"] for row in held["pages"] if row["duplicate_kind"] == "near")

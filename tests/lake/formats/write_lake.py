@@ -28,7 +28,7 @@ def write(folder):
     rig = rig_for(folder / "lake", proxy).run()
     proxy.routes = routes()
     rig.revisit_all()
-    purge(rig.crawl, Target.typed("url", f"{HARBOUR}/secret"), author="ada")
+    purge(rig.crawl, Target.typed("url", f"{HARBOUR}/secret", rig.crawl), author="ada")
     rig.revisit_all()
     assert maintain(rig.lake, "old", grace=0)["layers_compacted"]
     rig.revisit_all()  # leaves deltas on the compacted base

@@ -39,7 +39,7 @@ def bodies(rig):
 
 
 def purge_secret(rig, site):
-    purge(Lake(rig.lake.location).crawl("test"), Target.typed("url", site.url("/secret")), author="ada")
+    purge(Lake(rig.lake.location).crawl("test"), Target.typed("url", site.url("/secret"), rig.crawl), author="ada")
 
 
 def test_retention_does_not_write_back_a_copy_made_before_a_purge(site, location, monkeypatch):
@@ -105,7 +105,7 @@ def test_a_purge_sweeps_the_files_of_a_killed_process_and_not_of_a_live_one(site
 
 def test_what_a_newer_release_wrote_is_kept_by_a_purge_and_refused_by_a_fetch(site, tmp_path):
     rig = Rig(tmp_path, [site.url()]).run()
-    purge(rig.crawl, Target.typed("host", "example.org"), author="ada")
+    purge(rig.crawl, Target.typed("host", "example.org", rig.crawl), author="ada")
 
     def newer(head):
         definition = head.definition | {"scope": head.definition["scope"] | {"later": 3}}

@@ -7,6 +7,7 @@ from click.testing import CliRunner
 
 from crawlhouse.cli.main import main
 from crawlhouse.errors import Busy, StoreError, UserError
+from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.upkeep import compaction, snapshot
 from crawlhouse.operations.purge import Target, purge
@@ -73,7 +74,7 @@ def test_maintenance_finishes_an_interrupted_purge_and_cannot_undo_it(serve, tmp
         write(*arguments)
         patch.setattr(stage, "erase_published", fail)
         with pytest.raises(StoreError):
-            purge(rig.crawl, Target.typed("host", first.host), author="ada")
+            purge(rig.crawl, Target.typed("host", first.host, rig.crawl), author="ada")
 
     with monkeypatch.context() as patch:
         patch.setattr(snapshot, "_write", write_and_be_overtaken)
@@ -97,7 +98,7 @@ def test_a_whole_crawl_is_deleted_but_not_under_a_running_batch(serve, location)
         with pytest.raises(Busy):
             stage.delete_crawl(rig.crawl)
         with pytest.raises(Busy):
-            purge(rig.crawl, Target.typed("site", "example.org"), author="ada")
+            purge(rig.crawl, Target.typed("site", "example.org", rig.crawl), author="ada")
         rig.finish(ticket)
     assert "Nothing was changed" in command(rig, "purge", "test", "--everything").output
     assert traces(rig, "Zanzibar")
@@ -132,6 +133,6 @@ def test_a_blank_is_a_valid_record_of_any_length(tmp_path):
     ("level", "given"),
     [("url", "a.org/x"), ("host", ""), ("host", "a.org/page"), ("host", "*.a.org"), ("site", "blog.example.org")],
 )
-def test_a_target_that_could_be_misread_is_refused(level, given):
+def test_a_target_that_could_be_misread_is_refused(tmp_path, level, given):
     with pytest.raises(UserError):
-        Target.typed(level, given)
+        Target.typed(level, given, Lake(str(tmp_path)).crawl("test"))

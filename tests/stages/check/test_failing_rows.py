@@ -43,7 +43,7 @@ def test_no_rule_of_a_users_holds_up_a_purge(serve, tmp_path, monkeypatch):
         failed = CheckResult.of("changes", "expect_column_values_to_not_be_in_set()", False, "1 of 1 rows fail")
         older_release.setattr(gate, "run_checks", lambda *_: [failed])
         with pytest.raises(Quarantined):
-            purge(rig.crawl, Target.typed("url", site.url()), author="ann")
-    purge(rig.crawl, Target.typed("url", site.url()), author="ann")
+            purge(rig.crawl, Target.typed("url", site.url(), rig.crawl), author="ann")
+    purge(rig.crawl, Target.typed("url", site.url(), rig.crawl), author="ann")
     assert rig.crawl.log.read().is_purge_done
     assert rig.sql("SELECT url FROM documents") == []

@@ -44,7 +44,8 @@ def test_a_closed_section_is_no_block(serve, tmp_path, refusal):
 
 def test_only_a_real_answer_replaces_the_policy_files(serve, tmp_path, wait):
     tdmrep = text_file(json.dumps([{"location": "/", "tdm-reservation": 1}]), "application/json")
-    answers = [CHALLENGE, FORBIDDEN, article("log in"), text_file("Access denied"), Response("", 404), text_file("")]
+    page = article("log in", footer="\n  Sitemap\n  Allow cookies\n  User agent: yours\n")
+    answers = [CHALLENGE, FORBIDDEN, page, text_file("Access denied"), Response("", 404), text_file("")]
     policies = {"/robots.txt": text_file("User-agent: *\nDisallow: /staff"), "/.well-known/tdmrep.json": tdmrep}
     sites = [serve({"/": article("home", ["/staff"]), "/staff": article("staff"), **policies}) for _ in answers]
     rig = Rig(tmp_path, [site.url() for site in sites]).run()
@@ -72,3 +73,15 @@ def test_retry_after_counts_only_where_it_has_a_meaning(serve, tmp_path):
     site = serve({"/": Response(article("home", ["/no", "/next"]), headers=always), "/next": article("next")})
     site.routes["/no"] = Response("", 404, always)
     assert site.url("/next") in Rig(tmp_path, [site.url()]).run().texts()
+
+
+def test_a_closed_section_is_no_block_where_no_page_has_worked_yet(serve, tmp_path):
+    site = serve({"/": article("home"), "/open": article("open"), **dict.fromkeys(PAGES, FORBIDDEN)})
+    rig = Rig(tmp_path, [*map(site.url, PAGES), site.url("/open")]).run()
+    assert rig.texts().keys() == {site.url("/open")}
+
+
+def test_a_rate_limit_that_comes_as_a_challenge_is_backed_off_from(serve, tmp_path):
+    limited = Response("", 429, {"x-vercel-mitigated": "challenge"})
+    site = serve({"/": article("home", PAGES[:2]), **dict.fromkeys(PAGES, limited)})
+    assert Rig(tmp_path, [site.url()], scope__sitemaps=False).run().column("SELECT failures FROM hosts") == [2]

@@ -87,3 +87,25 @@ def test_extracting_again_puts_no_notice_in_a_good_pages_place(serve, tmp_path):
     for site.routes in (dict.fromkeys(good, NOTICE), good):
         assert rig.revisit_all().reextract().column("SELECT count(sick) FROM hosts") == [int(site.routes != good)]
     assert rig.reextract(site.host).column("SELECT url FROM changes WHERE change <> 'added'") == []
+
+
+def test_nor_one_that_differs_on_each_page_of_a_host_that_has_since_recovered(serve, tmp_path):
+    site = serve(branching("a", 4))
+    rig, good = Rig(tmp_path, [site.url()]).run(), dict(site.routes)
+    site.routes = {path: f"<p>Access denied, reference {n}</p>" for n, path in enumerate(good)}
+    rig.revisit_all()
+    site.routes = {"/": good["/"], ...: Response("", 400)}
+    assert rig.revisit_all().column("SELECT count(sick) FROM hosts") == [0]
+    assert rig.reextract().column("SELECT url FROM changes WHERE change <> 'added'") == []
+
+
+def test_one_page_that_redirects_to_a_login_is_not_removed_at_once(serve, tmp_path, wait):
+    site = serve(branching("a", 9))
+    rig = Rig(tmp_path, [site.url()]).run()
+    site.routes |= dict.fromkeys(["/p1", "/p2"], moved("/login"))
+    assert rig.revisit_all().last_changes() == {}
+    site.routes["/p3"] = moved("/login")
+    assert rig.revisit_all().column("SELECT count(sick) FROM hosts") == [1]
+    wait(31 * 86400)  # the rest of the site is well, so those pages have been closed
+    assert rig.revisit_all().last_changes() == {site.url(path): ("removed", "moved") for path in ("/p1", "/p2")}
+    assert rig.column("SELECT count(sick) FROM hosts") == [0]

@@ -13,12 +13,11 @@ from crawlhouse.console import purge_job
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
 from crawlhouse.errors import Busy, UserError
-from crawlhouse.frontier.scope import stored_parameters
 from crawlhouse.operations.purge import Level, Target, preview_purge
 from crawlhouse.query.page import read_page
 from crawlhouse.query.search import Cursor, Query, search
+from crawlhouse.query.typed_urls import url_in
 from crawlhouse.query.why import why
-from crawlhouse.urls import typed_url
 
 MAX_CHARACTERS = 200_000
 
@@ -46,7 +45,7 @@ def pages(
 
 @router.get("/view")
 def view(screen: CrawlScreen, url: str, batch: int | None = None) -> Response:
-    if (page := read_page(screen.crawl, typed_url(url, stored_parameters(screen.crawl)), batch)) is None:
+    if (page := read_page(screen.crawl, url_in(screen.crawl, url), batch)) is None:
         return missing(screen, url)
     return screen.render("pages/page.html", page=page, most_characters=MAX_CHARACTERS)
 
@@ -94,7 +93,7 @@ def finish(screen: CrawlScreen) -> Response:
 def _target(screen: CrawlScreen, level: str, name: str) -> Target:
     if level not in get_args(Level):
         raise UserError("Say whether to purge a URL, a host or a site.")
-    return Target.typed(cast(Level, level), name.strip(), stored_parameters(screen.crawl))
+    return Target.typed(cast(Level, level), name.strip(), screen.crawl)
 
 
 def _start(screen: CrawlScreen, target: Target | None) -> Response:

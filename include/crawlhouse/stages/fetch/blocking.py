@@ -53,11 +53,11 @@ class BlockDetector:
     def _note_answer(self, visit: Visit) -> None:
         record, outcome, url = self._record, Outcome(str(visit.outcome)), visit.queued.url
         is_probe, has_worked = visit.queued.kind is UrlKind.PROBE, outcome in (Outcome.ok, Outcome.not_modified)
-        if has_worked and len(url) <= len(record.probe_url or url):  # a home page is the least likely to be closed
+        # A home page is the least likely to be closed. In a block, the probe itself may be what has been closed.
+        if has_worked and (record.is_blocking or len(url) <= len(record.probe_url or url)):
             record.probe_url = url
-        elif is_probe:
-            record.probe_url = None
         if outcome.transient:
+            record.refusals = 0 if is_probe else record.refusals  # so that a broken probe is not asked for in a loop
             return
         if is_probe and not record.is_blocking:  # a large closed section costs few probes
             self._probe_after = min(2 * self._probe_after, MAX_PROBE_AFTER)

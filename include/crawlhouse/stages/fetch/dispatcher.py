@@ -106,6 +106,15 @@ class Dispatcher:
                 origin.retry_at = visit.ended + delays.put_off(origin.failures - TRIES)
                 self._give_up_links(host, origin, visit.ended)
 
+    def likely_page(self, host: Host, refused: QueuedUrl) -> str | None:
+        """A probe for a host on which no page is known to have worked: its home page, or else the URL's seed."""
+        origin = origin_of(refused.url)
+        likely = (url for url in (f"{origin}/", refused.seed) if origin_of(url) == origin and url != refused.url)
+        return next((url for url in likely if self._may_probe(host, url, refused)), None)
+
+    def _may_probe(self, host: Host, url: str, beside: QueuedUrl) -> bool:
+        return host.allows(url) and self._frontier.may_fetch(QueuedUrl(url, beside.seed))
+
     def _probe(self, host: Host, now: float) -> QueuedUrl | None:
         """A probe obeys robots.txt and the scope, which may have changed since its page was fetched."""
         if not host.blocks.wants_probe or host.awaits_rules:
@@ -113,7 +122,7 @@ class Dispatcher:
         url, beside = str(host.record.probe_url), host.blocks.last_refused or self._frontier.first(host.record.host)
         if beside is None or host.origin(origin_of(url)).expires <= now:
             return None
-        if host.allows(url) and self._frontier.may_fetch(QueuedUrl(url, beside.seed)):
+        if self._may_probe(host, url, beside):
             return QueuedUrl(url, beside.seed, UrlKind.PROBE, is_new=False)
         host.record.probe_url = None
         return None

@@ -55,7 +55,7 @@ class Host:
         record = self.record
         outcome, self.last_took = Outcome(str(visit.outcome)), visit.elapsed
         # A refusal is a failure only in a block. A closed page, or a closed robots.txt, says nothing of its host.
-        is_refused = visit.is_refused and not visit.queued.kind.is_policy_file
+        is_refused = visit.is_refused and not visit.queued.kind.is_policy_file and visit.status not in (429, 503)
         has_failed = record.is_blocking if is_refused else outcome.transient
         if record.is_blocking:
             record.failures += has_failed

@@ -14,7 +14,7 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit, set_next_state
-from crawlhouse.lake.state import UrlState
+from crawlhouse.lake.state import UrlKind, UrlState
 from crawlhouse.stages.fetch.dispatcher import Dispatcher
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.in_flight import STALLED_AFTER, InFlight
@@ -98,6 +98,8 @@ class Slice:
         host = self._hosts.touch(name)
         if visit.queued.kind.is_queued:
             self._chains.follow(visit)
+        if visit.is_refused and visit.queued.kind is UrlKind.PAGE:
+            host.record.probe_url = host.record.probe_url or self._dispatcher.likely_page(host, visit.queued)
         for queued in host.blocks.observe(visit):
             self._queue_again(queued, visit)
         set_next_state(visit, is_host_blocking=host.record.is_blocking and not visit.queued.kind.is_policy_file)

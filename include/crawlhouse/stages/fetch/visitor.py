@@ -100,8 +100,9 @@ class Visitor:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
             visit.warc_record = warc.response_record(response)
             return
-        if found.refresh_to:
-            visit.outcome, visit.redirect_to = Outcome.redirect, found.refresh_to
+        target = found.refresh_to and self._options.parameters.apply(found.refresh_to)
+        if target and not (target == queued.url and target in visit.chain):  # one that only adds a session counts once
+            visit.outcome, visit.redirect_to, visit.location = Outcome.redirect, target, found.refresh_to
             return
         if (kind := self._kind_of(queued, found)) is None:
             visit.outcome = Outcome.unwanted_type

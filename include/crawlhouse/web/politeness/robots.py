@@ -19,6 +19,10 @@ _RECORD = re.compile(
                | (?P<signal> content[-_ ]?(?:signals?|usage) ) ) (?: \s*+: | \s | $ )""",
     re.IGNORECASE | re.VERBOSE,
 )
+_HTML = re.compile(rb"(?m)^[^#<\n]{0,200}<(?:!doctype|html|head|body|div|p|h1|title|script)\b", re.IGNORECASE)
+_RULES = re.compile(
+    rb"(?m)^[ \t]*+(?:(?:dis)?allow[ \t]*+:[ \t]*+[/*]|crawl-delay[ \t]*+:|sitemap[ \t]*+:[ \t]*+http)", re.IGNORECASE
+)
 _TOKEN = re.compile(r"[A-Za-z0-9_-]+")
 _AGENTS = re.compile(r"(?:^|,)\s*(\*(?![^\s,])|[a-z0-9_-]+)")
 _NUMBER = re.compile(rb"(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
@@ -40,6 +44,8 @@ def product_token(user_agent: str) -> str:
 
 def is_robots_file(body: bytes) -> bool:
     """False for a web page or an error message that was served in its place. An empty file is a real one."""
+    if _HTML.search(body):  # a few sites wrap their rules in a page, but a page's words can look like a record too
+        return _RULES.search(body) is not None
     return any(_records(body)) or not re.search(rb"(?m)^[ \t]*[^#\s\0\xef\xbb\xbf\xff\xfe]", body)
 
 
