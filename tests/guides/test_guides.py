@@ -120,7 +120,7 @@ def test_the_analysts_guide(guide, serve):
         [(site.url("/de.html"), "410", [site.url()]), (site.url("/lost.html"), "404", [site.url()])]
     ]
     asked, why, reasons = page.follow("Why a URL is missing")
-    assert [row[1:3] for row in asked] == [("client_error", 404)]
+    assert [row[1:3] for row in asked] == [("client_error", 404)] * 2  # the revisit asked again
     assert "robots.txt" in why
     assert ("blocked", "robots.txt", 1) in reasons
     _, counted = page.follow("Last week's numbers again")
