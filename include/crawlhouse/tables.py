@@ -54,7 +54,7 @@ class DocumentRow:
     )
     duplicate_of: str | None = column("The URL of the original, if this is a duplicate.", from_merge=True)
     duplicate_kind: str | None = column("How close a duplicate.", values=("exact", "near"), from_merge=True)
-    extractor: str | None = column("What read the body, and its version.", required=True)
+    extractor: str | None = column("[What read the body](documents.md#the-extractor), and its version.", required=True)
     extract_error: str | None = column("Why the body could not be read.")
     warc_filename: str | None = column(
         "The WARC file with the body, relative to the lake. Null if no body was kept.", from_merge=True
@@ -87,6 +87,12 @@ class DocumentRow:
     anchor_word_share: float | None = column("The share of the page's visible words that are in links.", between=_SHARE)
     markup_faults: list[str] = column(
         "What is [wrong with its HTML](report.md#markup-faults), such as `no_title`.", default_factory=list
+    )
+    headline: str | None = column("The page's own title, without the site's name.")
+    author: str | None = column("Who the page says wrote it. Several authors are joined by `; `.")
+    modified_at: datetime | None = column("When the page says it was last changed.")
+    markdown: str | None = column(
+        "With `extract.markdown`: the content of `text`, with links, images, emphasis and inline code."
     )
 
     # Staged for `merge`, and not published:

@@ -13,6 +13,7 @@ from crawlhouse.config.sites import ParameterNames, SiteName, SiteSettings
 from crawlhouse.config.values import Count, Duration, Factor, OneOrMany, Schedule, Section, Size
 from crawlhouse.urls import ParameterRules, normalize
 
+ExtractMethod = Literal["model", "trafilatura"]
 RevisitPolicy = Literal["uniform", "proportional", "optimal"]
 
 
@@ -238,6 +239,12 @@ class ExtractSettings(Section):
 
     text: bool = Field(
         default=True, description="False keeps the rows, the links and the raw bodies, and leaves text null."
+    )
+    method: ExtractMethod = Field(
+        default="model", description="What [chooses a page's main content](text.md): `model` or `trafilatura`."
+    )
+    markdown: bool = Field(
+        default=False, description="Also store the content with its links, images and emphasis, in `markdown`."
     )
     timeout: Duration = Field(default=20.0, gt=0, description="The time allowed for extracting one document.")
     types: Annotated[tuple[DocumentType, ...], OneOrMany] = Field(

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from importlib.metadata import version
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 
 import xxhash
 
-from crawlhouse.parsing.formats import detect
+from crawlhouse.parsing.formats import Format, detect
 from crawlhouse.parsing.links import Links, resolve
 from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.records import ReadOptions
@@ -17,8 +18,8 @@ from crawlhouse.parsing.text.topic import Topic, relevance
 from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
 
-# The last number goes up whenever a change to this package alters the text that a page gives.
-EXTRACTOR = f"trafilatura-{version('trafilatura')}/2"
+# Goes up whenever a change to this package alters what a body gives. The column `extractor` ends with it.
+REVISION = 3
 
 # Chinese and Japanese put no spaces between words, so each character counts as one, as word processors have it.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
@@ -40,11 +41,30 @@ def read_document(
         links = Links(row.targets, row.anchors, row.link_kinds, [False] * len(row.targets))
         links = finish_links(links, url, link_header, options.parameters)
         row.targets, row.anchors, row.link_kinds = links.targets, links.anchors, links.kinds
-    return complete(row, url, options, topic, link_header)
+    return complete(row, url, found_format, options, topic, link_header)
+
+
+def extractor_of(found_format: Format | None, reader: str | None = None) -> str:
+    """The value of the column `extractor`. `reader` is what chose the text, if that is not the format's own reader."""
+    names = reader or (READERS[found_format].name if found_format else "none")
+    return f"{'+'.join(map(_with_version, names.split('+')))}/{REVISION}"
+
+
+@cache
+def _with_version(name: str) -> str:
+    try:
+        return f"{name}-{version(name)}"
+    except PackageNotFoundError:
+        return name
 
 
 def complete(
-    row: DocumentRow, url: str, options: ReadOptions, topic: Topic | None = None, link_header: str | None = None
+    row: DocumentRow,
+    url: str,
+    found_format: Format | None,
+    options: ReadOptions,
+    topic: Topic | None = None,
+    link_header: str | None = None,
 ) -> DocumentRow:
     """Add the columns that are worked out in the same way for every format.
 
@@ -55,7 +75,9 @@ def complete(
         row.canonical = options.parameters.apply(canonical)
     row.frames = list(dict.fromkeys(map(options.parameters.apply, row.frames)))
     text = row.text or ""
-    row.url, row.extractor, row.text = url, EXTRACTOR, text if options.text else None
+    row.url, row.text = url, text if options.text else None
+    row.markdown = (row.markdown or text) if options.text and options.markdown else None
+    row.extractor = extractor_of(found_format, row.extractor)
     row.is_shell = bool(row.is_shell)
     row.language, confidence = identify_language(text, row.language)
     row.language_confidence = confidence if row.language else None

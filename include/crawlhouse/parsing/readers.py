@@ -12,8 +12,12 @@ from crawlhouse.tables import DocumentRow
 
 @dataclass(frozen=True, slots=True)
 class FormatReader:
-    """Both functions take a URL, a body and its Content-Type header, and then whether text is wanted, or options."""
+    """Both functions take a URL, a body and its Content-Type header, and then whether text is wanted, or options.
 
+    `name` is for the column `extractor`: the installed package that does the reading, or else a plain name.
+    """
+
+    name: str
     scan: Callable[[str, bytes, str | None, bool], Scan]
     read: Callable[[str, bytes, str | None, ReadOptions], DocumentRow]
 
@@ -28,13 +32,13 @@ def _no_scan(url: str, body: bytes, content_type: str | None, wants_text: bool) 
 
 
 READERS = {
-    Format.html: FormatReader(reader.scan, reader.read),
-    Format.text: FormatReader(plain_text.scan, plain_text.read),
-    Format.pdf: FormatReader(_no_scan, pdf.read),
-    Format.word: FormatReader(_no_scan, office.read),
-    Format.slides: FormatReader(_no_scan, office.read),
-    Format.sheet: FormatReader(_no_scan, office.read),
-    Format.ebook: FormatReader(_no_scan, office.read),
-    Format.postscript: FormatReader(_no_scan, postscript.read),
-    Format.flash: FormatReader(_no_scan, flash.read),
+    Format.html: FormatReader("turbohtml", reader.scan, reader.read),
+    Format.text: FormatReader("plain-text", plain_text.scan, plain_text.read),
+    Format.pdf: FormatReader("pypdfium2", _no_scan, pdf.read),
+    Format.word: FormatReader("firecrawl-anydoc", _no_scan, office.read),
+    Format.slides: FormatReader("firecrawl-anydoc", _no_scan, office.read),
+    Format.sheet: FormatReader("firecrawl-anydoc", _no_scan, office.read),
+    Format.ebook: FormatReader("firecrawl-anydoc", _no_scan, office.read),
+    Format.postscript: FormatReader("ghostscript", _no_scan, postscript.read),
+    Format.flash: FormatReader("flash-links", _no_scan, flash.read),
 }

@@ -1,6 +1,7 @@
 """The options for extraction, and the result of a scan. Extraction itself returns a `tables.DocumentRow`."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.links import Links
@@ -17,6 +18,8 @@ class ReadOptions:
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     parameters: ParameterRules = DEFAULT_PARAMETERS
+    method: Literal["model", "trafilatura"] = "model"
+    markdown: bool = False
 
 
 @dataclass(slots=True, kw_only=True)

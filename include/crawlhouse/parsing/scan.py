@@ -59,7 +59,7 @@ def scan(
     if found.links.is_cut:
         found.warning = f"it has too many links; only the first {len(found.links):,} were read"
     found.relevance = relevance(topic, found.visible_text) if topic else 0
-    found.document = found.document and complete(found.document, url, options, link_header=link_header)
+    found.document = found.document and complete(found.document, url, found_format, options, link_header=link_header)
     # These are not worth sending back from the parser process:
     found.visible_text, found.own_text, found.images, found.metas = "", "", [], ()
     return found

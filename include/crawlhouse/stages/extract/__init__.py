@@ -55,7 +55,16 @@ def _visits_to_extract(store: Store, segment: Segment, scratch: Path) -> list[Vi
     """Those that stored a page's body, unless the scan has made its row already. Their links are left unread."""
     done = read_rows(store.local(segment.described, scratch), DocumentRow) if segment.described else ()
     offsets = {None, *(row.warc_record_offset for row in done)}
-    columns = ["lead.url", "lead.seed", "lead.kind", "began", "body_hash", "warc_record_offset", "warc_record_length"]
+    columns = [
+        "lead.url",
+        "lead.seed",
+        "lead.kind",
+        "began",
+        "format",
+        "body_hash",
+        "warc_record_offset",
+        "warc_record_length",
+    ]
     return [
         visit
         for visit in read_rows(store.local(segment.visits, scratch), Visit, columns)

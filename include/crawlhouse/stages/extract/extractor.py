@@ -14,7 +14,8 @@ from cachetools import LRUCache
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.sites import settings_for
 from crawlhouse.frontier.visit import Visit
-from crawlhouse.parsing.document import EXTRACTOR
+from crawlhouse.parsing.document import extractor_of
+from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
@@ -60,7 +61,8 @@ class Extractor:
 
     def _options(self, visit: Visit) -> ReadOptions:
         site = settings_for(host_of(visit.queued.url), self._definition.sites)
-        return ReadOptions(self._definition.extract.text, site.keep, site.drop, self._parameters)
+        extract = self._definition.extract
+        return ReadOptions(extract.text, site.keep, site.drop, self._parameters, extract.method, extract.markdown)
 
     def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
         place = str(warc), visit.warc_record_offset, visit.warc_record_length
@@ -68,9 +70,10 @@ class Extractor:
             return self._sandbox.call(extract_record, *place, self._options(visit), self._topic)
         except ParseFailure as failure:
             row = DocumentRow(url=visit.queued.url, warc_record_offset=visit.warc_record_offset, is_portable=True)
-            row.extractor, row.extract_error, row.may_succeed_later = EXTRACTOR, str(failure), failure.is_transient
+            row.extractor = extractor_of(Format(visit.format) if visit.format else None)
+            row.extract_error, row.may_succeed_later = str(failure), failure.is_transient
             return row
 
 
 def _size_of(row: DocumentRow) -> int:
-    return 2000 + len(row.text or "") + 200 * len(row.targets)
+    return 2000 + len(row.text or "") + len(row.markdown or "") + 200 * len(row.targets)
