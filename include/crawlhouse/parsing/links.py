@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 import turbohtml.detect  # noqa: F401 (registers the whatwg-* codecs)
 import xxhash
+from ada_url import join_url
 
 from crawlhouse.parsing.text.strings import one_line
 from crawlhouse.urls import ALL_PARAMETERS, MAX_URL_LENGTH, ParameterRules, normalize
@@ -131,6 +132,15 @@ _LEFT_IN_A_QUERY = "".join(sorted(set(string.punctuation) - set("\"#<>'")))
 def resolve(href: str, base: str, charset: str | None) -> str | None:
     """The normal form of a link in a page of this charset, with its whole query."""
     return normalize(encode_query(href, charset), base, ALL_PARAMETERS)
+
+
+def absolute(href: str, base: str, charset: str | None = None) -> str | None:
+    """A link as a reader would copy it, with its fragment. None if it is broken, or would run a script."""
+    try:
+        url = join_url(base, encode_query(href, charset))
+    except ValueError:
+        return None
+    return url if url.startswith(("http:", "https:", "mailto:", "tel:")) and len(url) <= MAX_URL_LENGTH else None
 
 
 def encode_query(href: str, charset: str | None) -> str:

@@ -17,7 +17,7 @@ from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, op
 from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, MAX_UNPACKED_BYTES, Unreadable, check_limit
 from crawlhouse.parsing.files.office_properties import properties_of
 from crawlhouse.parsing.files.plain_text import row_of
-from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
+from crawlhouse.parsing.html.blocks import blocks_of, to_text
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.system.sandbox_child import loading
@@ -33,7 +33,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     writer = _HtmlWriter(collector)
     blocks = [*document.blocks, *(block for note in document.notes for block in note.blocks)]
     tree = turbohtml.parse("".join(writer.blocks(blocks)), positions=False)
-    text = to_markdown(blocks_of(root)) if (root := tree.find("body")) else ""
+    text = to_text(blocks_of(root)) if (root := tree.find("body")) else ""
     for target in ppt_links(body):
         collector.add(target, "anchor")
     properties = properties_of(body)

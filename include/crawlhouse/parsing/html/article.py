@@ -44,7 +44,7 @@ def article_blocks(blocks: list[Block], title: str, find_text: Callable[[], str]
         and (block.element in inside or _style_of(block) == style)
         and block.element not in asides
         and not _is_headline(block, title)
-        and (block.linked < _MOSTLY_LINKS * len(block.text) or block.kind is BlockKind.TABLE)
+        and (block.linked < _MOSTLY_LINKS * len(block.words) or block.kind is BlockKind.TABLE)
     ]
     return _trim(kept, style)
 
@@ -74,7 +74,7 @@ def _lengths_by_parent(blocks: list[Block]) -> Counter[Node]:
     lengths: Counter[Node] = Counter()
     for block in blocks:
         if parent := block.element.parent:
-            lengths[parent] += len(block.text)
+            lengths[parent] += len(block.words)
     return lengths
 
 
@@ -83,16 +83,16 @@ def _without_spaces(text: str) -> str:
 
 
 def _is_in(block: Block, found: str) -> bool:
-    text = _without_spaces(block.text)
+    text = _without_spaces(block.words)
     return text[:_MATCHED_LENGTH] in found or text[-_MATCHED_LENGTH:] in found
 
 
 def _is_prose(block: Block) -> bool:
-    return len(block.text) - block.linked >= _MIN_PROSE and block.kind is not BlockKind.HEADING
+    return len(block.words) - block.linked >= _MIN_PROSE and block.kind is not BlockKind.HEADING
 
 
 def _length_of(blocks: list[Block]) -> int:
-    return sum(len(block.text) for block in blocks)
+    return sum(len(block.words) for block in blocks)
 
 
 def _container_of(prose: list[Block]) -> Element:
@@ -115,14 +115,14 @@ def _style_of(block: Block) -> tuple[str | None, ...]:
 def _main_style(prose: list[Block]) -> tuple[str | None, ...]:
     lengths: Counter[tuple[str | None, ...]] = Counter()
     for block in prose:
-        lengths[_style_of(block)] += len(block.text)
+        lengths[_style_of(block)] += len(block.words)
     return lengths.most_common(1)[0][0]
 
 
 def _matches_article(block: Block, style: tuple[str | None, ...], inside: set[Element]) -> bool:
     """Whether a block that trafilatura left out belongs all the same, as when advertisements split an article."""
     if block.element in inside and (block.kind is BlockKind.TABLE or block.element.closest("blockquote")):
-        return block.linked < _MOSTLY_LINKS * len(block.text)
+        return block.linked < _MOSTLY_LINKS * len(block.words)
     return _is_prose(block) and _style_of(block) == style and (block.element in inside or any(style[1::2]))
 
 
@@ -137,7 +137,7 @@ def _asides_in(container: Element, prose_length: int) -> set[Element]:
 
 
 def _is_headline(block: Block, title: str) -> bool:
-    return len(block.text) > len(title) / 2 > 0 and block.text in title
+    return len(block.words) > len(title) / 2 > 0 and block.words in title
 
 
 def _trim(blocks: list[Block], style: tuple[str | None, ...]) -> list[Block]:

@@ -13,7 +13,7 @@ from typing import Any
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.html.article import article_blocks
-from crawlhouse.parsing.html.blocks import Block, blocks_of, to_markdown
+from crawlhouse.parsing.html.blocks import Block, blocks_of, to_text
 from crawlhouse.parsing.html.metadata import PageType
 from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
@@ -39,7 +39,7 @@ def main_text(tree: Document, row: DocumentRow, page_type: PageType) -> str:
     is_article = page_type is PageType.ARTICLE or (page_type is PageType.UNKNOWN and _has_one_article(body, row))
     is_article = is_article and not _is_oversize(body)
     blocks = _article_in(body, row.title or "") if is_article else []
-    return to_markdown(blocks or blocks_of(main_region(body)))
+    return to_text(blocks or blocks_of(main_region(body)))
 
 
 def _has_one_article(body: Element, row: DocumentRow) -> bool:

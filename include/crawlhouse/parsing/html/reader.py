@@ -1,22 +1,23 @@
 """Scans and extracts HTML pages, detects empty JavaScript shells, and applies a site's `keep` and `drop` selectors."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.charset import parse_html
-from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
+from crawlhouse.parsing.html.blocks import Block, Resolver, blocks_of, to_markdown, to_text
 from crawlhouse.parsing.html.links import base_of, find_links, refresh_target, with_link_signals
 from crawlhouse.parsing.html.main_text import main_text
 from crawlhouse.parsing.html.markup_faults import find_faults
 from crawlhouse.parsing.html.metadata import read_metadata
-from crawlhouse.parsing.links import resolve
+from crawlhouse.parsing.html.visible import INVISIBLE, compose, simplify
+from crawlhouse.parsing.links import absolute, resolve
 from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.tables import DocumentRow
 
-_INVISIBLE = "script, style, template, iframe, noembed, noframes, svg"
 _BOILERPLATE = "nav, footer, aside, body > header, [role=banner], [role=contentinfo], div#footer, div.footer"
 _MOUNT_POINTS = "#root, #app, #__next, #__nuxt, #___gatsby, app-root, [ng-app], [ng-view], [data-reactroot]"
 _MAX_WORDS_IN_A_SHELL = 25
@@ -32,9 +33,11 @@ def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> S
     )
     # Only a parser that runs scripts sees exactly where <noscript> ends, so that parser decides.
     refresh_to = refresh_target(tree, base) and refresh_target(parse_html(body, content_type, scripting=True), base)
-    row = None if wants_text else _describe(read_metadata(tree, base)[0], tree, base)
+    row = (
+        None if wants_text else _describe(read_metadata(tree, base)[0], tree, base, lambda tree: tree.remove(INVISIBLE))
+    )
     found = Scan(charset=tree.encoding, links=links, refresh_to=refresh_to, document=row, metas=metas)
-    found.visible_text = " ".join((tree if row else tree.remove(_INVISIBLE)).stripped_strings)
+    found.visible_text = " ".join((tree if row else tree.remove(INVISIBLE)).stripped_strings)
     found.own_text = " ".join(tree.remove(_BOILERPLATE).stripped_strings)
     found.images = [image.attr("data-src") or image.attr("src") or "" for image in tree.iter_elements("img")]
     return found
@@ -44,32 +47,36 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     tree = parse_html(body, content_type)
     base = base_of(tree, url)
     (row, page_type), selectors = read_metadata(tree, base), SiteSelectors(tree, options)
-    row = _describe(row, tree, base)
+    row = _describe(row, tree, base, compose)
     if not options.text:
         return row
     measured = with_link_signals(row, tree, url, base)  # before text extraction changes the tree
     selectors.drop()
-    text = selectors.kept_text()
-    if text is None:
+    if tree.root:
+        simplify(tree.root)
+    resolver = partial(absolute, base=base, charset=tree.encoding) if options.markdown else None
+    if (kept := selectors.kept_blocks(resolver)) is not None:
+        text, measured.markdown = to_text(kept), to_markdown(kept)
+    else:
         text = main_text(tree, row, page_type) or _visible_text(parse_html(body, content_type), options)
     return replace(measured, text=text) if text else row
 
 
-def _describe(row: DocumentRow, tree: Document, base: str) -> DocumentRow:
+def _describe(row: DocumentRow, tree: Document, base: str, reveal: Callable[[Document], object]) -> DocumentRow:
     """Add what the markup shows, the text aside. This leaves in `tree` only what a reader sees."""
     row.markup_faults = list(find_faults(tree))
     sources = (frame.attr("src") for frame in islice(tree.iter_elements("frame"), _MAX_FRAMES))
     row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
     has_scripts = tree.select_one("script:not([type*=json])") is not None
-    tree.remove(_INVISIBLE)
+    reveal(tree)
     row.is_shell = has_scripts and not row.frames and _is_empty(tree)
     return row
 
 
 def _visible_text(tree: Document, options: ReadOptions) -> str:
     SiteSelectors(tree, options).drop()
-    shown = tree.remove(f"{_INVISIBLE}, noscript").find("body")
-    return to_markdown(blocks_of(shown)) if shown else ""
+    shown = tree.remove(f"{INVISIBLE}, noscript").find("body")
+    return to_text(blocks_of(shown)) if shown else ""
 
 
 def _is_empty(tree: Document) -> bool:
@@ -106,12 +113,12 @@ class SiteSelectors:
         for element in self._dropped:
             element.extract()
 
-    def kept_text(self) -> str | None:
+    def kept_blocks(self, resolver: Resolver | None) -> list[Block] | None:
         """Takes the matches out of the tree. None if there are none."""
         if not self._kept:
             return None
         holders = (Element("div", children=[match.extract()]) for match in self._kept)
-        return to_markdown(block for holder in holders for block in blocks_of(holder))
+        return [block for holder in holders for block in blocks_of(holder, resolver)]
 
 
 def _matches(tree: Document, selectors: Iterable[str]) -> list[Element]:

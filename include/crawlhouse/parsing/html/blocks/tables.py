@@ -1,0 +1,80 @@
+"""Tells a table of data from one that lays out a page, and writes its rows."""
+
+from collections.abc import Iterator
+
+from turbohtml import Element
+
+from crawlhouse.parsing.html.blocks.numbering import integer_in
+
+_MAX_SPAN = 20
+_MAX_CELL = 1000
+_MAX_NESTED = 300
+
+
+def is_data_table(table: Element) -> bool:
+    if table.attr("role") in ("presentation", "none") or next(table.iter_elements(("h1", "nav", "main")), None):
+        return False
+    rows = list(_rows_of(table))
+    cells = [cell for row in rows for cell in row]
+    if len(cells) <= len(rows):
+        return False
+    if any(cell.tag == "th" for cell in cells):
+        has_sections = next(table.iter_elements(("table", "h2", "h3")), None) is not None
+        return not has_sections or all(len(cell.text) <= _MAX_CELL for cell in cells)
+    return len(rows) > 1 and not next(table.iter_elements(("h2", "h3")), None) and all(map(_is_small, cells))
+
+
+def _is_small(cell: Element) -> bool:
+    text = cell.text.strip()
+    match next((inner.tag for inner in cell.iter_elements(("table", "pre"))), None):
+        case "pre":
+            return "\n" not in text  # lines of code read better outside a table
+        case "table":
+            return len(text) <= _MAX_NESTED
+    return len(text) <= _MAX_CELL
+
+
+def grid_of(table: Element) -> list[list[Element | None]]:
+    """The cells by row, with None wherever a span covers one of the first columns."""
+    grid = []
+    covered_until: dict[int, int] = {}
+    for number, row in enumerate(_rows_of(table)):
+        cells: list[Element | None] = []
+        for cell in row:
+            while covered_until.get(len(cells), 0) > number:
+                cells.append(None)
+            column = len(cells)
+            cells.append(cell)
+            if column < _MAX_SPAN and cell.attrs:
+                cells += [None] * (min(integer_in(cell, "colspan", 1), _MAX_SPAN) - 1)
+                covered_until |= dict.fromkeys(range(column, len(cells)), number + integer_in(cell, "rowspan", 1))
+        grid.append(cells)
+    return grid
+
+
+def write_table(rows: list[list[str]]) -> str:
+    width = max(map(len, rows))
+    rows = [rows[0] + [""] * (width - len(rows[0])), *rows[1:]]  # Markdown drops the cells that the first row lacks
+    lines = [" | ".join([cell.replace("|", "\\|") for cell in row]) for row in rows]
+    lines.insert(1, " | ".join(["---"] * width))
+    return "| " + " |\n| ".join(lines) + " |"
+
+
+def _rows_of(table: Element) -> Iterator[list[Element]]:
+    for row in _outermost(table, ("tr",)):
+        yield list(_outermost(row, ("td", "th")))
+
+
+def _outermost(parent: Element, tags: tuple[str, ...]) -> Iterator[Element]:
+    """A table's own rows or cells, and not those of a table within it. One made of roles may have wrappers."""
+    pending = [iter(parent)]
+    while pending:
+        for node in pending[-1]:
+            if type(node) is Element:
+                if node.tag in tags:
+                    yield node
+                elif node.tag != "table":
+                    pending.append(iter(node))
+                    break
+        else:
+            pending.pop()
