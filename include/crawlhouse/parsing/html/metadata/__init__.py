@@ -1,0 +1,38 @@
+"""Reads what an HTML page says about itself: its titles, authors, dates, language and canonical URL."""
+
+from turbohtml import Document
+
+from crawlhouse.parsing.html.metadata.authors import authors_of
+from crawlhouse.parsing.html.metadata.byline import Byline
+from crawlhouse.parsing.html.metadata.declared import Declared
+from crawlhouse.parsing.html.metadata.page_dates import dates_of
+from crawlhouse.parsing.html.metadata.page_type import PageType, type_of
+from crawlhouse.parsing.html.metadata.titles import headline_of, title_of
+from crawlhouse.parsing.links import resolve
+from crawlhouse.parsing.text.strings import one_line
+from crawlhouse.tables import DocumentRow
+
+__all__ = ["PageType", "read_metadata"]
+
+_MAX_DESCRIPTION = 2000
+
+
+def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
+    """Leaves `tree` as it is."""
+    declared = Declared(tree, base)
+    headline, heading = headline_of(tree, declared)
+    byline = Byline(tree, heading, headline)
+    published_at, modified_at = dates_of(declared, byline)
+    canonical = tree.select_one("link[rel~=canonical i][href]")
+    description = declared.metas.get("description") or declared.metas.get("og:description", "")
+    row = DocumentRow(
+        title=title_of(tree, declared),
+        headline=headline,
+        description=one_line(description, _MAX_DESCRIPTION) or None,
+        language=declared.language,
+        author="; ".join(authors_of(declared, byline)) or None,
+        published_at=published_at,
+        modified_at=modified_at,
+        canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
+    )
+    return row, type_of(tree, declared.metas, declared.entities)
