@@ -33,19 +33,29 @@ from crawlhouse.parsing.records import ReadOptions
         ("5 marraskuuta 2024", "fi", "2024-11-05"),
         ("5 listopada 2024", "pl", "2024-11-05"),
         ("5 listopada 2024", "hr", "2024-10-05"),
+        ("May 1, 2024 10:30 PM", None, "2024-05-01"),
+        ("25/12/2024", None, "2024-12-25"),
+        ("12/25/2024", "de", "2024-12-25"),
+        ("01.02.2024", "de", "2024-02-01"),
+        ("01/02/2024", "fr", "2024-02-01"),
+        ("2024. 5. 1.", "ko", "2024-05-01"),
+        ("令和元年5月1日", "ja", "2019-05-01"),
+        ("\u200f١ مايو، ٢٠٢٤", None, "2024-05-01"),
+        ("5 تشرين الثاني 2024", "ar", "2024-11-05"),
     ],
 )
 def test_a_whole_date_is_parsed(text, language, expected):
     assert parse_date(text, language) == datetime.fromisoformat(expected).replace(tzinfo=UTC)
 
 
-@pytest.mark.parametrize("language", [None, "en", "de"])
+@pytest.mark.parametrize("language", [None, "en", "es"])
 @pytest.mark.parametrize(
     "text",
     [
         *("yesterday", "gestern", "3 days ago", "3 days 2024", "today 3, 2024"),
         *("May 2024", "1 May", "2024", "May 5 24", "Monday 12, 2024", "10:30 May 2024", "12 noon 2024"),
         *("01/02/2024", "01.02.2024", "5 listopada 2024", "31 February 2024", "1 January 1970", "Top 10 2024", ""),
+        *("2024-05", "2024-W18", "1899-12-30", "1900-01-01", "1970-01-01T00:00+01:00", "31 December 1969 19:00 EST"),
     ],
 )
 def test_nothing_is_guessed(text, language):
@@ -58,8 +68,9 @@ def test_a_page_is_dated_in_its_declared_language():
     assert row.published_at == datetime(2024, 10, 5, tzinfo=UTC)
 
 
-def test_standard_dates_and_junk_do_not_import_dateparser():
+def test_standard_dates_english_dates_and_junk_do_not_import_dateparser():
     texts = ["2024-05-01", "Wed, 01 May 2024 12:00:00 GMT", "2024/05/01", "3 hours ago", "01/02/2024", "word 1 " * 999]
+    texts += ["May 1st, 2024", "1 Sept. 2024"]
     code = (
         f"import sys, crawlhouse.parsing.dates as d; [*map(d.parse_date, {texts})]; print('dateparser' in sys.modules)"
     )

@@ -140,5 +140,6 @@ def _parser_for(language: str | None) -> DateDataParser:
         from dateparser.data import language_order
         from dateparser.date import DateDataParser
     languages = [code for code in dict.fromkeys((language, *_COMMON_LANGUAGES)) if code in language_order]
+    locales = ["ar-LB" if code == "ar" else code for code in languages]  # which adds the Levant's names of months
     settings = {"PARSERS": ["absolute-time"], "STRICT_PARSING": True, "DATE_ORDER": "DMY", "TIMEZONE": "UTC"}
-    return DateDataParser(languages=languages, use_given_order=True, settings=settings)
+    return DateDataParser(locales=locales, use_given_order=True, settings=settings)

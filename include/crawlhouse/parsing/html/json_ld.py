@@ -16,7 +16,7 @@ _START = re.compile(r"[{\[]")
 # A string is matched first and kept, so that nothing inside it counts as a slip. Every branch that scans ahead also
 # accepts the end of the text, which keeps the time linear.
 _STRING_OR_SLIP = re.compile(
-    r'("(?:[^"\\]++|\\.?)*+"?)|/\*.*?(?:\*/|\Z)|//[^\n{\[]*+|<!\[CDATA\[|\]\]>|<!--|-->', re.DOTALL
+    r'("(?:[^"\\]++|\\.?)*+"?)|/\*.*?(?:\*/|\Z)|//\s*+<!\[CDATA\[|//[^\n]*+|<!\[CDATA\[|\]\]>|<!--|-->', re.DOTALL
 )
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|,(?=\s*+[}\],])', re.DOTALL)
 _ESCAPE = re.compile(r'(\\["\\/bfnrtu])|\\')

@@ -16,10 +16,9 @@ _LANGUAGE = re.compile(r"\s*([a-z]{2})(?![a-z])")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _POST_TYPE = re.compile(r"Article|Posting|Question|Report|Recipe|HowTo\b|Episode")
 # Their dates and authors are those of a thing that the page shows or mentions.
-_OTHER_TYPE = re.compile(
-    r"Comment|Answer|(?:Image|Video|Audio|Media)Object|WebSite|Organization|Person|Product|Book|Movie|Event|Software"
-)
-_MIN_IN_A_LISTING = 4
+_OTHER_TYPE = re.compile(r"Comment|Answer|Object|WebSite|Organization|Person|Product|Book|Movie|Event|Software|Review")
+_MIN_IN_A_LISTING = 3
+_MAX_OWN = 8
 
 
 def key_of(text: str) -> str:
@@ -36,15 +35,17 @@ class Declared:
         stated = (tree.root and tree.root.attr("lang")) or self.metas.get("content-language", "")
         self.language = match[1] if (match := _LANGUAGE.match(stated.lower())) else None
         self.entities = list(_entities_in(read_json_ld(tree)))
-        self._by_id = {
+        self._by_id = {  # an entity without a name is itself only a reference
             entity["@id"]: entity for entity in self.entities if isinstance(entity.get("@id"), str) and "name" in entity
         }
-        posts = [entity for entity in self.entities if _POST_TYPE.search(_type_of(entity))]
-        is_listing = len({str(post.get("headline") or post.get("name")) for post in posts}) >= _MIN_IN_A_LISTING
-        # The entities of the article, the recipe or the thread that this page is, and then those of the page as such.
-        self.posts = self._named_by_title(posts) if is_listing else posts
-        self.pages = [entity for entity in self.entities if _is_page(_type_of(entity))]
-        self._site_names = set(map(key_of, self._names_of_site(url))) - {""}
+        # The entities of the article, the recipe or the thread that this page is, and those of the page as such.
+        self.posts = self._own([entity for entity in self.entities if _POST_TYPE.search(_type_of(entity))])
+        self.pages = self._own([entity for entity in self.entities if _is_page(_type_of(entity))])
+        self.is_article = bool(self.posts) or self.metas.get("og:type", "").lower() == "article"
+        self.is_event = not self.posts and any(_type_of(entity).endswith("Event") for entity in self.entities)
+        address = urlsplit(url)
+        self.slug = address.path.rstrip("/").rpartition("/")[2][:MAX_TITLE]
+        self._site_names = set(map(key_of, self._names_of_site(address.hostname or ""))) - {""}
 
     def texts(self, entity: Entity, name: str) -> list[str]:
         """A property's values as text. An entity among them, be it inline or an `@id`, gives its name."""
@@ -60,16 +61,24 @@ class Declared:
     def is_site_name(self, text: str) -> bool:
         return key_of(text) in self._site_names
 
-    def _named_by_title(self, posts: list[Entity]) -> list[Entity]:
+    def _own(self, entities: list[Entity]) -> list[Entity]:
+        """Those that the page's title names come first. Where many have headlines, the others are a listing's items."""
+        entities = entities[:_MAX_VALUES]
+        if len(entities) < 2:
+            return entities
         title = key_of(self.title[:MAX_TITLE])
-        return [post for post in posts if any(key_of(text) in title for text in self.texts(post, "headline"))]
+        headlines = [key_of("".join(self.texts(entity, "headline")[:1])) for entity in entities]
+        named = [entity for entity, headline in zip(entities, headlines, strict=True) if headline and headline in title]
+        is_listing = len(set(headlines) - {""}) >= (2 if named else _MIN_IN_A_LISTING)
+        others = (entity for entity, headline in zip(entities, headlines, strict=True) if not (headline and is_listing))
+        return [*named, *others][:_MAX_OWN]
 
-    def _names_of_site(self, url: str) -> Iterator[str]:
+    def _names_of_site(self, host: str) -> Iterator[str]:
         yield from (self.metas.get(name, "") for name in ("og:site_name", "application-name"))
         for entity in self.entities[:_MAX_VALUES]:
             if _type_of(entity) in ("WebSite", "Organization", "NewsMediaOrganization"):
                 yield from self.texts(entity, "name")
-        labels = (urlsplit(url).hostname or "").removeprefix("www.").split(".")
+        labels = host.removeprefix("www.").split(".")
         yield from (".".join(labels), ".".join(labels[-2:]), *labels[-2:-1], labels[0] if len(labels) < 3 else "")
 
 

@@ -7,25 +7,40 @@ from crawlhouse.parsing.text.strings import one_line
 _MAX_TEXT = 300
 _MAX_NAME = 80
 _MAX_WORDS = 8
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _LABEL = (
-    r"(?:(?:written|posted|published|authored|created|submitted|started|story|words|text|article|post) )?by\b"
-    r"|(?:about the )?author(?:s|\(s\))?(?= ?:|$)|(?:geschrieben |verfasst )?von\b|autor(?:in)?(?= ?:|$)"
-    r"|(?:(?:écrit|publié|rédigé|escrito) )?p[ao]r\b|auteur(?= ?:|$)|بقلم|كتبه?ا?\b|الكاتب"
-    r"|(?:作者|著者|筆者|執筆者?|撰文|[记記]者|文|글|작성자|글쓴이|기자)(?= ?[:：/／|｜]|\s|$)"
+    r"(?:(?:written|posted|published|authored|created|submitted|started|story|words|text|articles?|posts?) )?by\b"
+    r"|(?:about the |topic )?author(?:s|\(s\))?(?= ?:|$)|contributors?:|thread starter$"
+    r"|(?:geschrieben |verfasst )?von\b|autor(?:in)?(?= ?:|$)"
+    r"|(?:(?:écrit|publié|rédigé|escrito) )?p[ao]r\b|auteure?(?= ?:|$)|بقلم|كتب[هت]?\b|الكاتب"
 )
-LABELLED = re.compile(rf"(?:^|(?<=[|•·,–—\d] )|(?<=\d\. ))(?:{_LABEL})[\s:：/／|｜]*", re.IGNORECASE)
+_CJK_LABEL = (
+    r"(?:作者|著者|筆者|執筆者?|撰文|[\u4e00-\u9fff]{0,4}[记記]者|작성자|글쓴이)(?=[:：/／|｜ ]|$)"
+    r"|[文글](?= ?[:：/／|｜])"
+)
+# A label opens its line, or follows a date, a separator or "Posted in News".
+LABELLED = re.compile(
+    rf"(?:(?:^|(?<=[|•·,–—\d] )|(?<=\d\. )|^posted [^.]{{1,40}} )(?:{_LABEL})"
+    rf"|(?<![^ (（])(?:{_CJK_LABEL}))[ :：/／|｜]*",
+    re.IGNORECASE,
+)
 KOREAN_REPORTER = re.compile(r"([가-힣]{2,4}) ?(?:기자|특파원)(?![가-힣])")
 _AFTER_THE_NAMES = re.compile(
     r" ?[|｜•·»] ?| [-–—/] | (?:on|in|am|le|el) (?=.*\d)|,? (?:last )?(?:updated|published|posted|reviewed|edited)\b"
-    r"|,? (?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? \d|,? \d+[ ./年-]| (?:来源|來源|编辑|責任|责任)"
+    rf"|,? {_MONTH} \d|,? \d\d?(?:[./-]\d|\w{{0,2}}\.? \w+,? \d{{4}})|,? \d{{4}}[./年년-]"
+    r"| (?:来源|來源|编辑|責任|责任)|）|, (?:publié|mis à jour|aktualisiert)"
     r"| ?[(<]?[\w.+-]{1,64}@[\w-]+\.",
     re.IGNORECASE,
 )
-_BETWEEN_NAMES = re.compile(r",? (?:and|&|und|et|y) |, | و ?")
+_BETWEEN_NAMES = re.compile(r",? (?:and|&|und|et|y) |, | و ")
 _NO_NAME = re.compile(
-    r"^@|^/|^#|://|www\.|[<>{}?!]|^\W*$|^[\d\W]+$|^(?:admin(?:istrator)?|authors?|by|user|guest|unknown|anonymous|null|none"
+    r"^[@/#]|://|www\.|\.\w+/|[<>{}?!]|^[\d\W]*$"
+    r"|^(?:admin(?:istrator)?|authors?|by|user|guest|unknown|anonymous|null|none"
     r"|undefined|default|share|follow|home|about|more|updated|published|posted|on|in|and|bio|profile|contributors?)\W*$"
-    r"|^(?:view|see|read|more|all|about|share|follow|meet|table of|last) |\bmin(?:ute)?s? read|\bcomments?$",
+    r"|^(?:view|see|read|more|all|about|share|follow|meet|table of|last|visit) "
+    r"|\bmin(?:ute)?s? read|\bcomments?$|^sponsored"
+    rf"|^{_MONTH} \d|^\d+ |\w ?[:：]| ago$"
+    r"|^(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?$",
     re.IGNORECASE,
 )
 
@@ -40,7 +55,7 @@ def names_in(text: str) -> list[str]:
     if reporter := KOREAN_REPORTER.match(text):
         return [reporter[1]]
     text = _AFTER_THE_NAMES.split(text, maxsplit=1)[0]
-    names = (name.strip(" ,:：-–—") for part in re.split("[;、]", text) for name in _split(part.strip(" ,")))
+    names = (name.strip(" ,-–—") for part in re.split("[;、]", text) for name in _split(part.strip(" ,")))
     return [name for name in names if _is_name(name)]
 
 

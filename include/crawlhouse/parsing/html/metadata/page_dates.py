@@ -1,16 +1,16 @@
 """Chooses when a page was published and when it was last changed."""
 
-import re
 from collections.abc import Iterator
-from datetime import datetime
-from enum import Enum, auto
+from datetime import datetime, timedelta
+from itertools import islice
 
 from turbohtml import Element
 
-from crawlhouse.parsing.dates import find_date, parse_date
-from crawlhouse.parsing.html.metadata.byline import MAX_LINE, Byline
+from crawlhouse.parsing.dates import parse_date
+from crawlhouse.parsing.html.metadata.byline import Byline
 from crawlhouse.parsing.html.metadata.declared import Declared
-from crawlhouse.parsing.html.metadata.snippets import Snippet, heading_text, marks_of
+from crawlhouse.parsing.html.metadata.shown_dates import Role, dates_in
+from crawlhouse.parsing.html.metadata.snippets import line_of, opening_of
 
 _PUBLISHED_METAS = ("article:published_time", "og:article:published_time", "og:published_time", "datepublished")
 _DATE_METAS = (
@@ -22,64 +22,64 @@ _MODIFIED_METAS = (
     *("article:modified_time", "og:article:modified_time", "og:updated_time", "datemodified", "article:modified"),
     *("dcterms.modified", "dc.date.modified"),
 )
-_YEAR = re.compile(r"\d{4}|\d日")
-_SAYS_PUBLISHED = re.compile(
-    r"publi|posted|written|created|asked|submitted|started|veröffentlicht|erstellt|\bdate\b|datum"
-    r"|发布|發布|發佈|发表|發表|公開|投稿|掲載|配信|입력|등록|작성|게시|نشر",
-    re.IGNORECASE,
-)
-_SAYS_MODIFIED = re.compile(
-    r"updat|modifi|edited|revised|aktualisiert|geändert|\bstand:|mise? à jour|actualiza|aggiorna|atualiza"
-    r"|更新|修改|수정|업데이트|تحديث",
-    re.IGNORECASE,
-)
-_SAYS_OTHER = re.compile(
-    r"joined|join date|regist|since|reviewed|checked|verified|today|expire|deadline|until|starts|ends|effective|event"
-    r"|copyright|©|as of|heute|aujourd|今天|今日|注册|오늘|가입|اليوم",
-    re.IGNORECASE,
-)
-_MARKED_AS_DATE = re.compile(r"(?<!up)date|time|publish|posted|created|byline|meta|author")
-_BY = re.compile(r"\b(?:by|von|par|por)\b|[|•·/–—»-]\s*$", re.IGNORECASE)
-_MAX_LABEL = 30
-_MAX_BESIDE_A_BARE_DATE = 22
-
-
-class _Role(Enum):
-    PUBLISHED = auto()
-    MODIFIED = auto()
+_PUBLISHED_TIMES = "time:is([pubdate], .published, .dt-published, .entry-date)"
+_DATE_ELEMENTS = "article > time, article > footer time, [class*=publish], [class*=post-date], .dateline"
+_MAX_DIFFERENCE_BY_ZONE = timedelta(days=2)
+_MAX_CANDIDATES = 12
 
 
 def dates_of(declared: Declared, byline: Byline) -> tuple[datetime | None, datetime | None]:
     """When the page was published, and when it was changed."""
-    published = _first_date(_declared_published(declared, byline), declared.language)
-    modified = _first_date(_declared_modified(declared, byline), declared.language)
-    if published:
+    language = declared.language
+    published = _first_date(_declared_published(declared, byline), language)
+    modified = _first_date(_declared_modified(declared, byline), language)
+    # Most pages declare both dates, and then their text need not be read.
+    if published and (published < modified if modified else not declared.is_article):
         return published, modified
-    shown: dict[_Role, datetime] = {}
-    for snippets in (byline.above, byline.below):
-        for role, moment in _dates_in(snippets, byline, declared.language):
-            shown.setdefault(role, moment)
-    published = shown.get(_Role.PUBLISHED) or _first_date(_published_elsewhere(declared, byline), declared.language)
-    return published, modified or shown.get(_Role.MODIFIED)
+    shown = [*dates_in(byline.above, byline, language), *dates_in(byline.below, byline, language)]
+    if not published and all(role is Role.MODIFIED for role, _ in shown):
+        published = _first_date(map(_value_of, byline.marked(_PUBLISHED_TIMES)), language)
+        shown += [] if published else _dates_elsewhere(declared, byline)
+    labelled = [moment for role, moment in shown if role is Role.PUBLISHED]
+    bare = (
+        [] if declared.is_event or _is_listing(shown) else [moment for role, moment in shown if role is Role.UNLABELLED]
+    )
+    first = next(iter(labelled + bare), None)
+    # Some sites declare the time of their last build, or of the request, for both. The byline then knows better.
+    if not published or (first and published - first > _MAX_DIFFERENCE_BY_ZONE):
+        published = first
+    return published, modified or next((moment for role, moment in shown if role is Role.MODIFIED), None)
+
+
+def _dates_elsewhere(declared: Declared, byline: Byline) -> Iterator[tuple[Role, datetime]]:
+    """Far from the headline, a date needs a label, or an article's markup that calls it its date."""
+    if declared.is_article or byline.is_in_article:
+        for element in byline.marked(_DATE_ELEMENTS):
+            yield from dates_in(opening_of(element), byline, declared.language)
+    for time in byline.rare("time"):
+        dates = dates_in(opening_of(time.parent or time), byline, declared.language)
+        yield from (date for date in dates if date[0] is not Role.UNLABELLED)
+
+
+def _is_listing(shown: list[tuple[Role, datetime]]) -> bool:
+    """A list of posts has the newest first, and a thread the oldest."""
+    days = list(dict.fromkeys(moment.date() for role, moment in shown if role is Role.UNLABELLED))
+    return len(days) > 2 and days[0] > days[1] > days[2]
 
 
 def _first_date(texts: Iterator[str], language: str | None) -> datetime | None:
-    return next(filter(None, (parse_date(text, language) for text in texts if text)), None)
+    candidates = islice(filter(None, texts), _MAX_CANDIDATES)
+    return next(filter(None, (parse_date(text, language) for text in candidates)), None)
 
 
 def _declared_published(declared: Declared, byline: Byline) -> Iterator[str]:
     yield from (declared.metas.get(name, "") for name in _PUBLISHED_METAS)
-    for name in ("datePublished", "dateCreated"):
-        for post in declared.posts:
-            yield from declared.texts(post, name)
+    for entity in (*declared.posts, *declared.pages):
+        yield from declared.texts(entity, "datePublished")
     yield from (declared.metas.get(name, "") for name in _DATE_METAS)
     yield from map(_value_of, byline.properties("datePublished"))
-
-
-def _published_elsewhere(declared: Declared, byline: Byline) -> Iterator[str]:
-    for page in declared.pages:
-        yield from declared.texts(page, "datePublished")
-    yield from map(_value_of, byline.marked("time:is([pubdate], .published, .dt-published, .entry-date)"))
+    for post in declared.posts:
+        yield from declared.texts(post, "dateCreated")
 
 
 def _declared_modified(declared: Declared, byline: Byline) -> Iterator[str]:
@@ -91,42 +91,4 @@ def _declared_modified(declared: Declared, byline: Byline) -> Iterator[str]:
 
 
 def _value_of(element: Element) -> str:
-    return element.attr("datetime") or element.attr("content") or heading_text(element)
-
-
-def _dates_in(snippets: list[Snippet], byline: Byline, language: str | None) -> Iterator[tuple[_Role, datetime]]:
-    for at, snippet in enumerate(snippets):
-        if snippet.line.length > MAX_LINE or not _YEAR.search(snippet.text):
-            continue
-        earlier = [other.text for other in snippets[max(0, at - 3) : at] if not other.element.attr("datetime")]
-        is_marked = snippet.element.tag == "time" or bool(_MARKED_AS_DATE.search(snippet.marks))
-        english_only = language == "en" and not is_marked
-        text = snippet.text
-        found = find_date(text, language, english_only=english_only)
-        while not found and earlier and len(text) < _MAX_LABEL:  # the day, the month and the year may be set apart
-            text = f"{earlier.pop()[-_MAX_LABEL:]} {text}"
-            found = find_date(text, language, english_only=True)
-        if not found:
-            continue
-        label = found.before if len(found.before) > 4 else " ".join([*earlier[-1:], found.before])
-        label = label if label == found.before or len(label) <= _MAX_LABEL else ""
-        is_bare = len(found.before) + len(found.after) <= _MAX_BESIDE_A_BARE_DATE
-        role = _role_of(
-            label[-_MAX_LABEL:], snippet, is_marked or is_bare or bool(_BY.search(found.before + found.after))
-        )
-        if role and byline.is_own(snippet.element):
-            is_attribute = snippet.element.attr("datetime") == snippet.text
-            yield role, (is_attribute and parse_date(snippet.text, language)) or found.day
-
-
-def _role_of(label: str, snippet: Snippet, is_in_byline: bool) -> _Role | None:
-    if _SAYS_OTHER.search(label):
-        return None
-    if _SAYS_MODIFIED.search(label):
-        return _Role.MODIFIED
-    if _SAYS_PUBLISHED.search(label):
-        return _Role.PUBLISHED
-    marks = marks_of(snippet.element)
-    if _SAYS_MODIFIED.search(marks) and "publi" not in marks:
-        return _Role.MODIFIED
-    return _Role.PUBLISHED if is_in_byline else None
+    return element.attr("datetime") or element.attr("content") or line_of(element)

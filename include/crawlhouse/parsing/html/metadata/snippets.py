@@ -9,13 +9,14 @@ from crawlhouse.parsing.text.strings import one_line
 
 _MAX_TEXT = 1000
 _MAX_MARKS = 300
+_MAX_NODES_IN_AN_OPENING = 40
 _UNSEEN = frozenset({"script", "style", "template", "svg", "select", "textarea", "iframe", "rt", "rp"})
 _AROUND_THE_TEXT = _UNSEEN | {"nav", "figcaption", "blockquote", "pre", "dialog"}
 _INLINE = frozenset(
     {"a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup"}
     | {"time", "u", "wbr", "img", "meta", "link", "ins", "kbd", "var", "tt", "ruby", "q", "s"}
 )
-_NO_PART_OF_A_HEADING = (
+_CONTROLS = (
     "button, [hidden], [aria-hidden=true]:not(:only-child), [role=tooltip], .headerlink, .hash-link, .mw-editsection"
 )
 
@@ -27,11 +28,15 @@ class Line:
 
 @dataclass(frozen=True, slots=True)
 class Snippet:
-    """A text node, or an element that holds its value in an attribute."""
+    """A text node, or the `datetime` attribute of an element."""
 
     text: str
     element: Element
     line: Line
+
+    @property
+    def is_attribute(self) -> bool:
+        return self.element.attr("datetime") == self.text
 
     @property
     def marks(self) -> str:
@@ -71,15 +76,19 @@ def snippets_in(roots: Iterable[Node], max_nodes: int) -> Iterator[Snippet]:
         elif isinstance(node, Element) and (tag := node.tag) not in _AROUND_THE_TEXT:
             is_block = tag not in _INLINE
             line = Line() if is_block else line
-            if value := node.attr("datetime"):
+            if (value := node.attr("datetime")) and tag not in ("ins", "del"):
                 yield Snippet(one_line(value[:_MAX_TEXT]), node, line)
             stack.append((iter(node), is_block))
 
 
-def heading_text(heading: Element) -> str:
-    """Without the controls that sit in a heading, such as its permalink."""
+def opening_of(node: Node) -> list[Snippet]:
+    return list(snippets_in([node], _MAX_NODES_IN_AN_OPENING))[:4]
+
+
+def line_of(element: Element) -> str:
+    """The text of a heading or a name, without the controls in it, such as a permalink."""
     parts: list[str] = []
-    stack: list[Iterator[Node | str]] = [iter(heading)]
+    stack: list[Iterator[Node | str]] = [iter(element)]
     for _ in range(_MAX_TEXT):
         node = next(stack[-1], None)
         if node is None:
@@ -88,9 +97,9 @@ def heading_text(heading: Element) -> str:
                 break
         elif isinstance(node, str | Text):
             parts.append(node if isinstance(node, str) else node.data[:_MAX_TEXT])
-        elif isinstance(node, Element) and node.tag not in _UNSEEN and not node.matches(_NO_PART_OF_A_HEADING):
+        elif isinstance(node, Element) and node.tag not in _UNSEEN and not node.matches(_CONTROLS):
             if node.tag not in _INLINE:
                 parts.append(" ")
                 stack.append(iter(" "))
             stack.append(iter(node))
-    return one_line("".join(parts)).rstrip("¶§🔗\u200b ").removesuffix(" #")
+    return one_line("".join(parts).replace("\xad", "")).rstrip("¶§🔗\u200b ").removesuffix(" #")

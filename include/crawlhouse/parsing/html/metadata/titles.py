@@ -7,17 +7,21 @@ from itertools import islice
 
 from turbohtml import Document, Element
 
+from crawlhouse.parsing.html.metadata.byline import is_in_masthead
 from crawlhouse.parsing.html.metadata.declared import MAX_TITLE, Declared, key_of
-from crawlhouse.parsing.html.metadata.snippets import heading_text
+from crawlhouse.parsing.html.metadata.snippets import line_of
 from crawlhouse.parsing.text.strings import one_line
 
-_MAX_HEADINGS = 12
+_MAX_HEADINGS = 20
+_MIN_SLUG = 8
+_LESSER_HEADINGS = ("h2, h3", "h4, h5, [class*=title], [class*=subject], .p-name, .u-url")
 _MAX_HEADLINE = 250
 _MIN_AGREEMENT = 0.3
 _SEPARATOR = re.compile(r"( [-–—·•»«›>/~]+ | ::? | ?[|｜] ?|(?<=[\u3040-\u9fff])[_–-]+|_(?=[\u3040-\u9fff]))")
 # Chinese and Japanese have no spaces, so each of their characters counts as a word.
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
-_CHROME = "nav, footer, aside, dialog, [role=dialog], [role=navigation]"
+_CHROME = "nav, footer, aside, dialog, [role=dialog], [role=navigation], .site-title"
+_HOME_LINK = "a[href='/'], a[rel~=home]"
 
 
 def title_of(tree: Document, declared: Declared) -> str | None:
@@ -38,14 +42,23 @@ def headline_of(tree: Document, declared: Declared) -> tuple[str | None, Element
     words = [_words_of(title) for title in own_titles]
     agreements = [max((_agreement(_words_of(text), title) for title in words), default=0) for text, _ in first_level]
     if agreements and (best := max(agreements)) >= _MIN_AGREEMENT:
-        return first_level[agreements.index(best)]
-    keys = set(map(key_of, own_titles))
-    for text, heading in _headings_in(tree, "h2, h3", declared):
-        if key_of(text) in keys:
+        text, heading = first_level[agreements.index(best)]
+        # A title of one part, over a heading in the masthead, is the name of a site that does not declare it.
+        is_logo = not declared.is_article and key_of(text) == key_of(declared.title) and is_in_masthead(heading)
+        return text, None if is_logo else heading
+    keys, slug = {key_of(title) for title in (*own_titles, declared.title)} - {""}, key_of(declared.slug)
+    for text, heading in first_level:
+        if len(slug) >= _MIN_SLUG and key_of(text).startswith(slug):
             return text, heading
-    if first_level and (not own_titles or (declared.posts and len(first_level) == 1)):
-        return first_level[0]
-    return next(iter(own_titles or titles), None), first_level[0][1] if first_level else None
+    for selector in _LESSER_HEADINGS[: 1 if first_level else None]:
+        for text, heading in _headings_in(tree, selector, declared):
+            if key_of(text) in keys:
+                return text, heading
+    # A heading that no title confirms may be a slogan or, in the masthead, the site's name.
+    opening = next((candidate for candidate in first_level if not is_in_masthead(candidate[1])), None)
+    if opening and (not own_titles or (len(first_level) == 1 and (declared.posts or opening[1].closest("article")))):
+        return opening
+    return next(iter(own_titles or titles), None), opening[1] if opening else None
 
 
 def _titles_of(declared: Declared) -> Iterator[str]:
@@ -58,25 +71,26 @@ def _titles_of(declared: Declared) -> Iterator[str]:
 
 def _without_site_name(title: str, declared: Declared) -> str:
     pieces = _SEPARATOR.split(title)  # the parts, with the separators between them
-    count = len(pieces)
-    for start in range(2, min(count, 8), 2):
-        if declared.is_site_name("".join(pieces[-start + 1 :])):
-            del pieces[-start:]
-            break
-    else:
-        if count > 1 and declared.is_site_name(pieces[0]):
-            del pieces[:2]
-    # A site that does not declare its name still puts it, and its section's, beside the longer part.
-    if len(pieces) == count > 1 and title != "".join(pieces[:-2]) and len(pieces[-1]) <= max(30, len(pieces[0])):
-        del pieces[-2:]
+    endings = (size for size in (1, 3, 5) if size < len(pieces) and declared.is_site_name("".join(pieces[-size:])))
+    if size := next(endings, None):
+        pieces = pieces[: -size - 1]
+    elif len(pieces) > 1 and declared.is_site_name(pieces[0]):
+        pieces = pieces[2:]
+    elif len(pieces) > 1 and not (title != declared.title and declared.title.startswith(title)):
+        # A site that does not declare its name still puts it last, or else before a much longer part.
+        is_name_first = len(pieces) == 3 and len(pieces[2]) > 3 * len(pieces[0])
+        pieces = pieces[2:] if is_name_first else pieces[:-2]
+    # What is left between bars is the page's title and the names of its sections.
     parts = re.split(r" ?[|｜] ?", "".join(pieces).strip())
     return parts[0] if 3 * len(parts[0]) >= max(map(len, parts)) else max(parts, key=len)
 
 
 def _headings_in(tree: Document, selector: str, declared: Declared) -> Iterator[tuple[str, Element]]:
     for heading in islice(tree.select(selector), _MAX_HEADINGS):
-        text = heading_text(heading)
-        if 0 < len(text) <= _MAX_HEADLINE and not declared.is_site_name(text) and not heading.closest(_CHROME):
+        text = line_of(heading)
+        if not (0 < len(text) <= _MAX_HEADLINE) or declared.is_site_name(text) or heading.closest(_CHROME):
+            continue
+        if not (heading.select_one(_HOME_LINK) or heading.closest(_HOME_LINK)):
             yield text, heading
 
 
