@@ -34,7 +34,7 @@ class Reading:
 def with_crawlhouse(page: LabelledPage) -> Reading:
     tree = parse_html(page.body, CONTENT_TYPE)
     began = time.process_time()
-    row, _ = read_metadata(tree, page.url)
+    row = read_metadata(tree, page.url)
     day = row.published_at and row.published_at.date().isoformat()
     return Reading(page, row.headline, row.author, day, time.process_time() - began)
 

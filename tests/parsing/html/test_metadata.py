@@ -24,7 +24,7 @@ def tree_of(html):
 
 
 def read(html, url=URL):
-    return read_metadata(tree_of(html), url)[0]
+    return read_metadata(tree_of(html), url)
 
 
 def story(byline="", *, head="", before="", after="", lang="en"):
@@ -344,7 +344,7 @@ def test_a_placeholder_gives_way_to_the_next_source(placeholder):
 def test_the_tree_is_left_as_it_was():
     tree = tree_of(f"{TITLE}{script('{},')}<article><h1>Ferry<button>x</button></h1>By Ann Lee{PROSE}</article>")
     before = tree.html
-    assert read_metadata(tree, URL)[0].author == "Ann Lee"
+    assert read_metadata(tree, URL).author == "Ann Lee"
     assert tree.html == before
 
 
@@ -352,7 +352,7 @@ def test_an_english_byline_does_not_import_dateparser():
     page = f"<html lang=en>{H1}<p>Top 10 2024</p><p>Sept. 3rd, 2020</p>".encode()
     code = (
         "import sys, turbohtml, crawlhouse.parsing.html.metadata as m;"
-        f"print(m.read_metadata(turbohtml.parse({page}), '')[0].published_at.day, 'dateparser' in sys.modules)"
+        f"print(m.read_metadata(turbohtml.parse({page}), '').published_at.day, 'dateparser' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "3 False\n"
 

@@ -6,18 +6,15 @@ from crawlhouse.parsing.html.metadata.authors import authors_of
 from crawlhouse.parsing.html.metadata.byline import Byline
 from crawlhouse.parsing.html.metadata.declared import Declared
 from crawlhouse.parsing.html.metadata.page_dates import dates_of
-from crawlhouse.parsing.html.metadata.page_type import PageType, type_of
 from crawlhouse.parsing.html.metadata.titles import headline_of, title_of
 from crawlhouse.parsing.links import resolve
 from crawlhouse.parsing.text.strings import one_line
 from crawlhouse.tables import DocumentRow
 
-__all__ = ["PageType", "read_metadata"]
-
 _MAX_DESCRIPTION = 2000
 
 
-def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
+def read_metadata(tree: Document, base: str) -> DocumentRow:
     """Leaves `tree` as it is."""
     declared = Declared(tree, base)
     headline, heading = headline_of(tree, declared)
@@ -25,7 +22,7 @@ def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
     published_at, modified_at = dates_of(declared, byline)
     canonical = tree.select_one("link[rel~=canonical i][href]")
     description = declared.metas.get("description") or declared.metas.get("og:description", "")
-    row = DocumentRow(
+    return DocumentRow(
         title=title_of(tree, declared),
         headline=headline,
         description=one_line(description, _MAX_DESCRIPTION) or None,
@@ -35,4 +32,3 @@ def read_metadata(tree: Document, base: str) -> tuple[DocumentRow, PageType]:
         modified_at=modified_at,
         canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
     )
-    return row, type_of(tree, declared.metas, declared.entities)

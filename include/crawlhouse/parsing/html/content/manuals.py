@@ -1,0 +1,64 @@
+"""Knows where the programs that make manuals put a page's content, which is then kept whole.
+
+A manual's index and its API tables are mostly links, so a model that has learned from the open web would thin them out.
+"""
+
+from typing import NamedTuple
+
+from turbohtml import Document, Element
+
+
+class Layout(NamedTuple):
+    name: str
+    sign: str
+    content: str
+    navigation: str
+
+
+def _generator(*names: str) -> str:
+    return ", ".join(f"meta[name=generator i][content^='{name}' i]" for name in names)
+
+
+_SPHINX = ".documentwrapper .body, .rst-content [itemprop=articleBody], #furo-main-content, article.bd-article"
+_LAYOUTS = (
+    Layout("sphinx", _SPHINX, _SPHINX, ".viewcode-link, .viewcode-back, .related[role=navigation]"),
+    Layout("docbook", "div.navheader, div.navfooter", "div:has(> div.navfooter), body:has(> .navheader, > .navfooter)", ".navheader, .navfooter"),
+    Layout("docbook", _generator("DocBook"), "body", "table.navigation, div.footer, ul.docnav, #banner"),
+    Layout(
+        "doxygen",
+        _generator("Doxygen") + ", link[href$='doxygen.css']",
+        ".header > .headertitle, div.contents",
+        ".ingroups, .permalink, .levels, .qindex, .arrow, .dynheader, .legend, div.toc",
+    ),
+    Layout(
+        "javadoc",
+        _generator("javadoc") + ", a[name^='navbar' i], a[id='navbar.top']",
+        "main, body:not(:has(main))",
+        ".topNav, .subNav, .bottomNav, .legalCopy, .table-tabs, noscript",
+    ),
+    Layout("rustdoc", _generator("rustdoc"), "#main-content, #main", ".out-of-band, .srclink, a.src, .hideme, .src-line-numbers, .line-numbers, .test-arrow, .notable-traits, .tooltip"),
+    Layout(
+        "texinfo",
+        _generator("makeinfo", "texi2"),
+        "body",
+        "div.header, table.header, .nav-panel, p:has(> a[accesskey])",
+    ),
+    Layout("apache", "body:has(> #page-header > .apache)", "#page-content, #page-index, body:not(:has(#page-content))", "#page-header, #path, #footer, #quickview, .toplang, .bottomlang, div.top, div.up, #comments_thread"),
+    Layout("mdbook", "#page-wrapper > .page > #content > main, #mdbook-content > main", "main", ".buttons"),
+    Layout("mkdocs", _generator("mkdocs"), ".md-content__inner, [role=main]", ".md-content__button, .md-feedback, .md-source-file"),
+    Layout("docusaurus", _generator("Docusaurus"), ".theme-doc-markdown", ".hash-link"),
+)
+_ANY_SIGN = ", ".join(layout.sign for layout in _LAYOUTS)
+
+
+def layout_of(tree: Document) -> Layout | None:
+    signs = tree.select(_ANY_SIGN)
+    known = (layout for layout in _LAYOUTS if any(sign.matches(layout.sign) for sign in signs))
+    return next((layout for layout in known if tree.select_one(layout.content)), None)
+
+
+def content_of(tree: Document, layout: Layout) -> list[Element]:
+    """Removes the navigation from `tree`."""
+    parts = tree.select(layout.content)
+    tree.remove(f"nav:not([role=doc-toc], .contents), {layout.navigation}")
+    return parts

@@ -1,0 +1,144 @@
+"""A page's blocks and the elements around them, as arrays."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from turbohtml import Element
+
+from crawlhouse.parsing.html.blocks import Block, BlockKind
+from crawlhouse.parsing.html.content.characters import COMMA, QUESTION, STOP, Characters, count_characters
+from crawlhouse.parsing.html.content.claims import Claims
+from crawlhouse.parsing.html.content.names import Name, name_of
+from crawlhouse.parsing.html.visible.hidden import HIDDEN
+
+Array = NDArray[Any]
+
+_MIN_PROSE = 70
+_LEVELS = 5
+_TITLED = {"section", "h1", "h2", "h3", "h4", "dt"}
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A box is an element that holds text. Box 0 is the body, and a box comes after its parent."""
+
+    claims: Claims
+    # Of each block:
+    words: list[str]
+    characters: Characters
+    kind: Array
+    link_share: Array
+    holder: Array  # the box of its block-level element
+    opener: Array  # the box of its first words
+    # Of each box:
+    names: list[Name]
+    parent: Array
+    start: Array  # its first block
+    end: Array  # the block after its last
+
+    @property
+    def length(self) -> Array:
+        return self.characters.length
+
+    @cached_property
+    def positions(self) -> Array:
+        return np.arange(len(self.words))
+
+    @cached_property
+    def is_heading(self) -> Array:
+        return np.equal(self.kind, BlockKind.HEADING)
+
+    @cached_property
+    def last_heading(self) -> Array:
+        return np.maximum.accumulate(np.where(self.is_heading, self.positions, 0))
+
+    @cached_property
+    def prose(self) -> Array:
+        """Each block's length without its links, if it has the length and the punctuation of a sentence."""
+        is_prose = (self.length > _MIN_PROSE) & self.characters.counts[:, [STOP, QUESTION, COMMA]].any(axis=1)
+        return np.where(is_prose, self.length * (1 - self.link_share), 0)
+
+    @cached_property
+    def groups(self) -> Array:
+        return np.array([name.groups for name in self.names], np.int64)
+
+    @cached_property
+    def larger(self) -> Array:
+        """For each box, its nearest ancestor with more blocks."""
+        count = self.end - self.start
+        outermost = np.where(count[self.parent] == count, self.parent, np.arange(len(count)))
+        while ((further := outermost[outermost]) != outermost).any():
+            outermost = further
+        return self.parent.take(outermost)
+
+    @cached_property
+    def surroundings(self) -> list[Array]:
+        """For each block, ever larger boxes around it, each with more than one block."""
+        levels = [np.where((self.end - self.start)[self.holder] > 1, self.holder, self.larger[self.holder])]
+        while len(levels) < _LEVELS:
+            levels.append(self.larger[levels[-1]])
+        return levels
+
+    def holds(self, block: int) -> Array:
+        """For each box, whether the block is in it."""
+        return (self.start <= block) & (block < self.end)
+
+    def totals(self, values: Array) -> Array:
+        """For each box, the sum of `values` over its blocks."""
+        running = np.zeros((len(values) + 1, *values.shape[1:]))
+        np.cumsum(values, axis=0, dtype=np.float64, out=running[1:])
+        return np.subtract(running[self.end], running[self.start])
+
+    def lowest_around(self, values: Array) -> Array:
+        """For each box, the lowest of `values` among itself and its ancestors."""
+        ancestor = self.parent
+        while True:  # each round doubles the reach
+            values = np.minimum(values, values[ancestor])
+            if not ancestor.any():
+                return values
+            ancestor = ancestor[ancestor]
+
+
+def outline_of(blocks: Sequence[Block], body: Element, claims: Claims) -> Outline:
+    """`blocks` are in `body`, and each has words."""
+    hidden = set(body.select(f"{HIDDEN}, [aria-hidden=true]"))
+    boxes: dict[Any, int] = {body: 0}
+    names, parents, starts, ends = [name_of("body", None, None, None, None)], [0], [0], [len(blocks)]
+
+    def box_of(element: Any, position: int) -> int:
+        new = []
+        while (box := boxes.get(element)) is None:
+            new.append(element)
+            element = element.parent
+        for element in reversed(new):
+            parents.append(box)
+            box = boxes[element] = len(names)
+            names.append(_name(element, element in hidden))
+            starts.append(position)
+            ends.append(position)
+        if ends[box] <= position:
+            ends[box] = position + 1
+        return box
+
+    holders, openers = np.array([(box_of(b.element, n), box_of(b.opener, n)) for n, b in enumerate(blocks)]).T
+    for box in range(len(names) - 1, 0, -1):
+        if ends[box] > ends[parents[box]]:
+            ends[parents[box]] = ends[box]
+    words = [block.words for block in blocks]
+    kinds = np.array([int(block.kind) for block in blocks])
+    link_shares = np.minimum([block.linked / len(block.words) for block in blocks], 1)
+    of_blocks = words, count_characters(words), kinds, link_shares, holders, openers
+    return Outline(claims, *of_blocks, names, np.array(parents), np.array(starts), np.array(ends))
+
+
+def _name(element: Element, is_hidden: bool) -> Name:
+    tag, attr = element.tag, element.attr
+    classes = attr("class")
+    # The id of a heading or of a manual's section is made from its title, which may well be about menus.
+    identifier = None if tag in _TITLED or classes == "section" else attr("id")
+    role = "hidden" if is_hidden else attr("role")
+    return name_of(tag, classes, identifier, attr("itemprop") or attr("data-testid"), role)
