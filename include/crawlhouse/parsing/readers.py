@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from crawlhouse.parsing.files import flash, office, pdf, plain_text, postscript
+from crawlhouse.parsing.files import flash, plain_text, postscript
+from crawlhouse.parsing.files.office import reader as office
+from crawlhouse.parsing.files.pdf import reader as pdf
 from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.html import reader
 from crawlhouse.parsing.records import ReadOptions, Scan

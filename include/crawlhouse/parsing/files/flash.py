@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, check_limit
 from crawlhouse.parsing.files.plain_text import row_of
+from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.tables import DocumentRow
@@ -31,7 +32,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
                     collector.add(target.decode(), "script")
     except (zlib.error, lzma.LZMAError, struct.error, IndexError):
         raise Unreadable("the Flash file is corrupt") from None
-    return row_of("", "", None, collector, options)
+    return row_of("", Properties(), collector, options)
 
 
 def _unpack(body: bytes) -> bytes:

@@ -1,9 +1,9 @@
 """Reads plain text files, and makes the row of any file that has been turned into plain text."""
 
 import re
-from datetime import datetime
 
 from crawlhouse.parsing.charset import decode_text
+from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.parsing.text.strings import clean, one_line
@@ -12,7 +12,6 @@ from crawlhouse.tables import DocumentRow
 # Brackets belong to a URL only in pairs: /wiki/Tree_(graph), but not (see http://example.org/).
 _URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。、]|\([^\s<>"()]*\)|\[[\w:.]*\])++""", re.IGNORECASE)
 _MAX_FIRST_LINE_TITLE = 200
-_MAX_STATED_TITLE = 500
 
 
 def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
@@ -38,25 +37,17 @@ def title_in(text: str) -> str | None:
     return first_line if 0 < len(first_line) <= _MAX_FIRST_LINE_TITLE and not first_line.startswith("|") else None
 
 
-# What programs put in when the author gave no title.
-_NO_TITLE = re.compile(
-    r"untitled(?: document)?|powerpoint presentation|slide 1|microsoft (?:word|powerpoint) - .*"
-    r"|.*\.(?:docx?|pptx?|xlsx?|rtf|pdf|e?ps|dvi|tex|indd|qxd)",
-    re.IGNORECASE,
-)
-
-
-def row_of(
-    text: str, stated_title: str, created_at: datetime | None, collector: LinkCollector, options: ReadOptions
-) -> DocumentRow:
+def row_of(text: str, properties: Properties, collector: LinkCollector, options: ReadOptions) -> DocumentRow:
     """The row of a file whose links are found along with its text: those in `collector`, and the URLs in `text`."""
     text = clean(text).strip()
     add_written_urls(text, collector)
-    title = one_line(stated_title, _MAX_STATED_TITLE)
     return DocumentRow(
         text=text if options.text else "",
-        title=title if title and not _NO_TITLE.fullmatch(title) else title_in(text),
-        published_at=created_at,
+        title=properties.headline or title_in(text),
+        headline=properties.headline,
+        author=properties.author,
+        published_at=properties.created_at,
+        modified_at=properties.modified_at,
         targets=collector.links.targets,
         anchors=collector.links.anchors,
         link_kinds=collector.links.kinds,

@@ -14,6 +14,7 @@ from functools import partial
 from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.files.limits import MAX_CHARACTERS, Unreadable, check_limit
 from crawlhouse.parsing.files.plain_text import row_of
+from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.strings import one_line
@@ -31,8 +32,10 @@ _BLANK_LINES = re.compile(r"\n{3,}")
 def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
     lines = _run_ghostscript(body).decode(errors="ignore").splitlines()
     text = _BLANK_LINES.sub("\n\n", "\n".join(map(one_line, lines)))  # the layout comes as runs of spaces
-    created_at = parse_date(_comment(body, b"CreationDate"))
-    return row_of(text, _comment(body, b"Title"), created_at, LinkCollector(url), options)
+    properties = Properties(
+        _comment(body, b"Title"), [_comment(body, b"Author")], parse_date(_comment(body, b"CreationDate"))
+    )
+    return row_of(text, properties, LinkCollector(url), options)
 
 
 def _run_ghostscript(body: bytes) -> bytes:

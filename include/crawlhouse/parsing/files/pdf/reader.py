@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import re
-from collections.abc import Iterator
 from contextlib import closing
 from datetime import datetime
 from functools import cache
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.files.limits import MAX_CHARACTERS, MAX_PAGES, Unreadable, check_limit
 from crawlhouse.parsing.files.plain_text import row_of
+from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.system.sandbox_child import loading
@@ -32,21 +32,25 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     try:
         with closing(pdfium.PdfDocument(body)) as pdf:
             check_limit(MAX_PAGES, len(pdf), "pages")
-            text = "\n\n".join(filter(None, _read_pages(pdf, collector)))
-            return row_of(text, _property(pdf, "Title"), _date(_property(pdf, "CreationDate")), collector, options)
+            if pdf.get_formtype() != pdfium.raw.FORMTYPE_NONE:
+                pdf.init_forms()
+            return row_of(_read_pages(pdf, collector), _properties(pdf), collector, options)
     except pdfium.PdfiumError as error:
         is_locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise Unreadable("the PDF is encrypted" if is_locked else "the PDF is corrupt") from None
 
 
-def _read_pages(pdf: PdfDocument, collector: LinkCollector) -> Iterator[str]:
-    characters = 0
+def _read_pages(pdf: PdfDocument, collector: LinkCollector) -> str:
+    from crawlhouse.parsing.files.pdf.text import joined, page_text
+
+    pages, characters = [], 0
     for page in pdf:
         with closing(page), closing(page.get_textpage()) as layer:
             characters += layer.count_chars()
             check_limit(MAX_CHARACTERS, characters, "characters")
             _add_links(pdf, page, layer, collector)
-            yield "\n".join(line.rstrip() for line in layer.get_text_range().splitlines()).strip()
+            pages.append(page_text(page, layer))
+    return joined(pages)
 
 
 def _add_links(pdf: PdfDocument, page: PdfPage, layer: PdfTextPage, collector: LinkCollector) -> None:
@@ -60,6 +64,11 @@ def _add_links(pdf: PdfDocument, page: PdfPage, layer: PdfTextPage, collector: L
             has_anchor = position.value <= _MAX_ANCHORS_A_PAGE and raw.FPDFLink_GetAnnotRect(link, box)
             anchor = layer.get_text_bounded(box.left, box.bottom, box.right, box.top) if has_anchor else ""
             collector.add(target.value.decode(errors="replace"), "anchor", anchor)
+
+
+def _properties(pdf: PdfDocument) -> Properties:
+    title, author, created, modified = (_property(pdf, name) for name in ("Title", "Author", "CreationDate", "ModDate"))
+    return Properties(title, [author], _date(created), _date(modified))
 
 
 def _property(pdf: PdfDocument, name: str) -> str:
@@ -80,5 +89,7 @@ def _date(stated: str) -> datetime | None:
 def _load_pdfium() -> ModuleType:
     with loading():
         import pypdfium2
+
+        import crawlhouse.parsing.files.pdf.text  # noqa: F401
     module: ModuleType = pypdfium2
     return module

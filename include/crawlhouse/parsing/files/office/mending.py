@@ -1,0 +1,49 @@
+"""Gives each format to the module that mends it."""
+
+import struct
+import zipfile
+import zlib
+
+from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, open_ole, open_zip
+from crawlhouse.parsing.files.office.doc import mend_doc
+from crawlhouse.parsing.files.office.epub import mend_epub
+from crawlhouse.parsing.files.office.odf import mend_odf
+from crawlhouse.parsing.files.office.ole import write_ole
+from crawlhouse.parsing.files.office.ooxml import mend_docx, mend_pptx, mend_xlsx
+from crawlhouse.parsing.files.office.package import Package
+from crawlhouse.parsing.files.office.rtf import mend_rtf
+
+_BY_PART = {
+    r"word/document\d*\.xml": mend_docx,
+    r"ppt/presentation\.xml": mend_pptx,
+    r"xl/workbook\.xml": mend_xlsx,
+    r"META-INF/container\.xml": mend_epub,
+    r"content\.xml": mend_odf,
+}
+_DAMAGE = (ValueError, LookupError, OSError, EOFError, RuntimeError, struct.error, zlib.error, zipfile.BadZipFile)
+
+
+def mended(body: bytes) -> bytes:
+    """A damaged file is left as it is: anydoc reads what it can of it, or gives the reason."""
+    try:
+        if body.startswith(ZIP_SIGNATURE):
+            return _mended_zip(body) or body
+        return (_mended_ole(body) or body) if body.startswith(OLE_SIGNATURE) else mend_rtf(body)
+    except _DAMAGE:
+        return body
+
+
+def _mended_zip(body: bytes) -> bytes | None:
+    with open_zip(body) as archive:
+        package = Package(archive)
+        if mend := next((mend for part, mend in _BY_PART.items() if package.find(part)), None):
+            mend(package)
+        return package.saved()
+
+
+def _mended_ole(body: bytes) -> bytes | None:
+    with open_ole(body) as storage:
+        names = ("WordDocument", "0Table", "1Table", "Data")
+        streams = {name: storage.openstream(name).read() for name in names if storage.exists(name)}
+    edited = mend_doc(streams) if "WordDocument" in streams else None
+    return write_ole(edited) if edited else None
