@@ -5,21 +5,24 @@ import zipfile
 import zlib
 
 from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, open_ole, open_zip
+from crawlhouse.parsing.files.office import ppt, sheets
 from crawlhouse.parsing.files.office.doc import mend_doc
 from crawlhouse.parsing.files.office.epub import mend_epub
 from crawlhouse.parsing.files.office.odf import mend_odf
 from crawlhouse.parsing.files.office.ole import write_ole
-from crawlhouse.parsing.files.office.ooxml import mend_docx, mend_pptx, mend_xlsx
+from crawlhouse.parsing.files.office.ooxml import mend_docx, mend_pptx
 from crawlhouse.parsing.files.office.package import Package
 from crawlhouse.parsing.files.office.rtf import mend_rtf
 
 _BY_PART = {
     r"word/document\d*\.xml": mend_docx,
     r"ppt/presentation\.xml": mend_pptx,
-    r"xl/workbook\.xml": mend_xlsx,
+    r"xl/workbook\.xml": sheets.mend_xlsx,
     r"META-INF/container\.xml": mend_epub,
     r"content\.xml": mend_odf,
 }
+_BY_STREAM = {"WordDocument": mend_doc, ppt.STREAM: ppt.mend_ppt, sheets.STREAM: sheets.mend_xls}
+_STREAMS = (*_BY_STREAM, "0Table", "1Table", "Data", ppt.USER_STREAM)
 _DAMAGE = (ValueError, LookupError, OSError, EOFError, RuntimeError, struct.error, zlib.error, zipfile.BadZipFile)
 
 
@@ -43,7 +46,6 @@ def _mended_zip(body: bytes) -> bytes | None:
 
 def _mended_ole(body: bytes) -> bytes | None:
     with open_ole(body) as storage:
-        names = ("WordDocument", "0Table", "1Table", "Data")
-        streams = {name: storage.openstream(name).read() for name in names if storage.exists(name)}
-    edited = mend_doc(streams) if "WordDocument" in streams else None
-    return write_ole(edited) if edited else None
+        streams = {name: storage.openstream(name).read() for name in _STREAMS if storage.exists(name)}
+    mend = next((mend for stream, mend in _BY_STREAM.items() if stream in streams), None)
+    return write_ole(edited) if mend and (edited := mend(streams)) else None

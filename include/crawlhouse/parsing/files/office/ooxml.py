@@ -1,4 +1,4 @@
-"""Mends DOCX, PPTX and XLSX files."""
+"""Mends DOCX and PPTX files."""
 
 import re
 from contextlib import suppress
@@ -8,18 +8,24 @@ from lxml.etree import _Element as Element
 
 from crawlhouse.parsing.files.office.fields import symbol_field
 from crawlhouse.parsing.files.office.marks import Look, checkbox
-from crawlhouse.parsing.files.office.package import Package, attributes, name_of, number, replace_with_text
+from crawlhouse.parsing.files.office.package import (
+    OFF,
+    RISES,
+    Package,
+    attributes,
+    is_on,
+    name_of,
+    number,
+    replace_with_text,
+)
 from crawlhouse.parsing.files.symbols import symbol, table_for
 
 Settings = dict[str, str]
 
-_OFF = ("0", "false", "off")
-_RISES = {"superscript": 1, "subscript": -1}
 _MIN_POSITION = 4  # in half points. Less is a nudge, as to line text up with a picture.
 _MAX_ANCESTORS = 30
 _TOGGLES = ("vanish", "strike", "dstrike")
 _IN_SLIDES = re.compile(rb"baseline=.-?[1-9]|Symbol|Wingdings|hidden=|show=")
-_IN_SHEETS = re.compile(rb"vertAlign|strike|Symbol|Wingdings")
 
 
 def mend_docx(package: Package) -> None:
@@ -32,16 +38,12 @@ def mend_docx(package: Package) -> None:
                     run.addprevious(base)
         unseen = [row for row in root.iter(w + "tr") if row.find(f"{w}trPr/{w}del") is not None]
         # What an empty field shows is a prompt, such as "Click here to enter text", and no value.
-        unseen += [field for field in root.iter(w + "sdt") if _is_on(field.find(f"{w}sdtPr/{w}showingPlcHdr"))]
+        unseen += [field for field in root.iter(w + "sdt") if is_on(field.find(f"{w}sdtPr/{w}showingPlcHdr"))]
         for element in unseen:
             if element.find(f".//{w}tc") is None or name_of(element) == "tr":
                 replace_with_text(element)
         for paragraph in root.iter(w + "p"):
             _mend_paragraph(paragraph, w, styles)
-
-
-def _is_on(switch: Element | None) -> bool:
-    return switch is not None and attributes(switch).get("val") not in _OFF
 
 
 def _settings(properties: Element | None) -> Settings:
@@ -68,14 +70,14 @@ class _Styles:
         outer, inner = self._of(paragraph_style), self._of(own.get("rStyle"))
         # A switch that is on in both styles is off.
         toggled = {
-            name: "0" for name in _TOGGLES[:2] if outer.get(name, "0") not in _OFF and inner.get(name, "0") not in _OFF
+            name: "0" for name in _TOGGLES[:2] if outer.get(name, "0") not in OFF and inner.get(name, "0") not in OFF
         }
         inherited = self._defaults | outer | inner | toggled
         settings = inherited | own
-        rise: float = _RISES.get(settings.get("vertAlign", ""), 0)
+        rise: float = RISES.get(settings.get("vertAlign", ""), 0)
         if not rise and abs(position := number(settings.get("position"))) >= _MIN_POSITION:
             rise = position if position != number(outer.get("position")) else 0
-        is_hidden, *strikes = (settings.get(name, "0") not in _OFF for name in _TOGGLES)
+        is_hidden, *strikes = (settings.get(name, "0") not in OFF for name in _TOGGLES)
         return Look(rise, any(strikes), is_hidden, settings.get("font", ""))
 
     def _of(self, name: str | None) -> Settings:
@@ -136,7 +138,7 @@ def _follow_field(boundary: Element, fields: list[str]) -> str:
 def _form_value(boundary: Element) -> str:
     if (box := boundary.find("{*}ffData/{*}checkBox")) is not None:
         state = box.find("{*}checked")
-        return checkbox(_is_on(box.find("{*}default") if state is None else state))
+        return checkbox(is_on(box.find("{*}default") if state is None else state))
     if (choices := boundary.find("{*}ffData/{*}ddList")) is not None:
         entries = [attributes(entry).get("val", "") for entry in choices.findall("{*}listEntry")]
         chosen = attributes(choices.find("{*}result")) or attributes(choices.find("{*}default"))
@@ -147,7 +149,7 @@ def _form_value(boundary: Element) -> str:
 def mend_pptx(package: Package) -> None:
     for root in package.edit(r"ppt/(?:slides|notesSlides|diagrams)/[^/]+\.xml", _IN_SLIDES):
         for shape in list(root.iter("{*}sp", "{*}grpSp", "{*}graphicFrame", "{*}pic")):
-            if root.get("show") in _OFF or attributes(shape.find("*/{*}cNvPr")).get("hidden") in ("1", "true"):
+            if root.get("show") in OFF or attributes(shape.find("*/{*}cNvPr")).get("hidden") in ("1", "true"):
                 replace_with_text(shape)
         for paragraph in root.iter("{*}p"):
             for run in paragraph.iterchildren("{*}r", "{*}fld"):
@@ -159,18 +161,3 @@ def mend_pptx(package: Package) -> None:
                     private = {code: sign for code, sign in (table_for(signs) or {}).items() if code > 0xFF}
                     rise = number(attributes(run.find("{*}rPr")).get("baseline"))
                     words.text = Look(rise, font=latin).marked(words.text.translate(private))
-
-
-def mend_xlsx(package: Package) -> None:
-    """A cell's own font is carried by a number format, so that anydoc still formats its value."""
-    for root in package.edit(r"xl/(?:sharedStrings|worksheets/[^/]+)\.xml", _IN_SHEETS):
-        for run in root.iter("{*}r"):
-            if (words := run.find("{*}t")) is not None:
-                words.text = _font_look(run.find("{*}rPr")).marked(words.text or "")
-
-
-def _font_look(font: Element | None) -> Look:
-    parts = {name_of(part): part for part in (() if font is None else font)}
-    rise = _RISES.get(attributes(parts.get("vertAlign")).get("val", ""), 0)
-    name = attributes(parts.get("rFont", parts.get("name"))).get("val", "")
-    return Look(rise, _is_on(parts.get("strike")), font=name)

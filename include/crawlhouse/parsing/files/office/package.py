@@ -11,6 +11,8 @@ from lxml.etree import _Element as Element
 
 from crawlhouse.parsing.files.containers import read_part
 
+OFF = ("0", "false", "off")
+RISES = {"superscript": 1, "subscript": -1}
 _MAX_TAGS = 4_000_000  # anydoc refuses a larger part
 _ENTITY = re.compile(rb"&(\w{2,8});")
 
@@ -68,6 +70,10 @@ def name_of(element: Element) -> str:
 def attributes(element: Element | None) -> dict[str, str]:
     """By their names without a namespace, which differs between the editions of a format."""
     return {} if element is None else {name.rpartition("}")[2]: value for name, value in element.items()}
+
+
+def is_on(switch: Element | None) -> bool:
+    return switch is not None and attributes(switch).get("val") not in OFF
 
 
 def replace_with_text(element: Element, text: str = "") -> None:

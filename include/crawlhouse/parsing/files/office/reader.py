@@ -1,20 +1,21 @@
-"""Reads word processor files, slides, sheets and e-books, and finds the links in binary PowerPoint files."""
+"""Reads word processor files, slides, sheets and e-books with anydoc."""
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import turbohtml
 
 from crawlhouse.parsing.files.containers import OLE_SIGNATURE, ZIP_SIGNATURE, open_ole, open_zip, part_names
 from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, check_limit
+from crawlhouse.parsing.files.office import ppt
 from crawlhouse.parsing.files.office.properties import properties_of
 from crawlhouse.parsing.files.plain_text import row_of
-from crawlhouse.parsing.html.blocks import blocks_of, to_markdown
-from crawlhouse.parsing.links import LinkCollector
+from crawlhouse.parsing.html.blocks import blocks_of, to_markdown, to_text
+from crawlhouse.parsing.html.visible.formulas import write_as_tex
+from crawlhouse.parsing.html.visible.marks import write_marks
+from crawlhouse.parsing.links import LinkCollector, absolute
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
@@ -30,11 +31,16 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     document = _parse(body)
     collector = LinkCollector(url)
     tree = turbohtml.parse(HtmlWriter(collector).write(document), positions=False)
-    text = to_markdown(blocks_of(root)) if (root := tree.find("body")) else ""
-    for target in ppt_links(body):
+    blocks = []
+    if root := tree.find("body"):
+        write_as_tex(root)
+        write_marks(root)
+        blocks = blocks_of(root, partial(absolute, base=url) if options.markdown else None)
+    for target in _ppt_links(body):
         collector.add(target, "anchor")
-    properties = properties_of(body)
-    return row_of(text, properties, collector, options)
+    row = row_of(to_text(blocks), properties_of(body), collector, options)
+    row.markdown = to_markdown(blocks) if options.markdown else None
+    return row
 
 
 def _parse(body: bytes) -> Document:
@@ -64,31 +70,13 @@ def _load_libraries() -> None:
         from crawlhouse.parsing.files.office import mending, writer  # noqa: F401
 
 
-_STREAM = "PowerPoint Document"
-_HEADER = struct.Struct("<HHI")
-# The records that hold one another, down to a link's strings: document, external objects, hyperlink, string.
-_PATH = (0x03E8, 0x0409, 0x0FD7, 0x0FBA)
-_IS_TARGET = 0x0010  # the other strings are the link's name and its place within the target
-
-
-def ppt_links(body: bytes) -> list[str]:
+def _ppt_links(body: bytes) -> list[str]:
     """The link targets in a binary PowerPoint file. Empty for any other file."""
     if not body.startswith(OLE_SIGNATURE):
         return []
     try:
         with open_ole(body) as storage:
-            stream = storage.openstream(_STREAM).read() if storage.exists(_STREAM) else b""
+            stream = storage.openstream(ppt.STREAM).read() if storage.exists(ppt.STREAM) else b""
     except OSError:  # the text was readable, so a damaged link stream is ignored
         return []
-    return list(_targets_in(stream, _PATH))
-
-
-def _targets_in(records: bytes, path: tuple[int, ...]) -> Iterator[str]:
-    end = 0
-    while end + _HEADER.size <= len(records):
-        instance, kind, length = _HEADER.unpack_from(records, end)
-        start, end = end + _HEADER.size, end + _HEADER.size + length
-        if kind == path[0] and path[1:]:
-            yield from _targets_in(records[start:end], path[1:])
-        elif kind == path[0] and instance == _IS_TARGET:
-            yield records[start:end].decode("utf-16-le", "ignore")
+    return ppt.links_in(stream)

@@ -9,12 +9,13 @@ from anydoc import Block, Document, Inline, List, Table
 
 from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, check_limit
 from crawlhouse.parsing.files.office.marks import END, LOWERED, RAISED, STRUCK, TICKED, UNTICKED, checkbox
+from crawlhouse.parsing.html.blocks.markup import VERBATIM
 from crawlhouse.parsing.links import LinkCollector
 
 Span = tuple[tuple[str, ...], str]  # HTML, and the opening tags round it, outermost first
 
 _MARK = re.compile(f"([{RAISED}{LOWERED}{STRUCK}{END}{TICKED}{UNTICKED}])")
-_BOXES = {TICKED: "<input type=checkbox checked> ", UNTICKED: "<input type=checkbox> "}
+_BOXES = {TICKED: f"<{VERBATIM}>[x]</{VERBATIM}> ", UNTICKED: f"<{VERBATIM}>[ ]</{VERBATIM}> "}
 _IN_CODE = {RAISED: "^", LOWERED: "_", STRUCK: "", END: "", TICKED: "[x]", UNTICKED: "[ ]"}
 _LIST_TYPES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
@@ -31,7 +32,7 @@ class HtmlWriter:
         html = list(self._blocks(document.blocks))
         for note in document.notes:
             if text := "".join(self._blocks(note.blocks)):
-                label = f"[^{self._notes[note.id]}]: " if note.id in self._notes else ""
+                label = f"<{VERBATIM}>[^{self._notes[note.id]}]:</{VERBATIM}> " if note.id in self._notes else ""
                 html.append(f"<p>{label}{text.removeprefix('<p>')}")
         return "".join(html)
 
@@ -93,7 +94,8 @@ class HtmlWriter:
                 case "math":
                     yield (), f'<math alttext="{self._escaped(inline.text)}"></math>'
                 case "note_ref":
-                    yield (), f"[^{self._notes.setdefault(inline.note_id, len(self._notes) + 1)}]"
+                    number = self._notes.setdefault(inline.note_id, len(self._notes) + 1)
+                    yield (), f"<{VERBATIM}>[^{number}]</{VERBATIM}>"
                 case "image" if (source := inline.source) and source.url:
                     yield (), f'<img src="{escape(source.url)}" alt="{self._escaped(inline.alt)}">'
                 case "link":
