@@ -1,10 +1,12 @@
 """Small documents in every format, which all say the same things."""
 
+import gzip
 import io
 import lzma
 import struct
 import zipfile
 import zlib
+from pathlib import Path
 
 TITLE = "Café report"
 SENTENCE = "The harbour opens at dawn"
@@ -40,11 +42,15 @@ def pdf(pages=1, trailer=""):
         f"<</Length {len(stream)}>>stream\n{stream}\nendstream",
         f"<</Title({TITLE})/CreationDate(D:20210304060607+01'00')>>",
     ]
-    text, table = "%PDF-1.4\n", "xref\n0 6\n0000000000 65535 f \n"
+    return pdf_of(objects, f"/Info 5 0 R{trailer}")
+
+
+def pdf_of(objects, trailer=""):
+    text, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
     for number, content in enumerate(objects, 1):
         table += f"{len(text):010} 00000 n \n"
         text += f"{number} 0 obj\n{content}\nendobj\n"
-    ending = f"trailer<</Size 6/Root 1 0 R/Info 5 0 R{trailer}>>\nstartxref\n{len(text)}\n%%EOF"
+    ending = f"trailer<</Size {len(objects) + 1}/Root 1 0 R{trailer}>>\nstartxref\n{len(text)}\n%%EOF"
     return (text + table + ending).encode("latin-1")
 
 
@@ -153,3 +159,16 @@ def flash(signature):
     alone = lzma.compress(movie, lzma.FORMAT_ALONE, preset=0)
     packed = {"FWS": movie, "CWS": zlib.compress(movie), "ZWS": bytes(4) + alone[:5] + alone[13:]}[signature]
     return signature.encode() + b"\x0d" + struct.pack("<I", len(movie) + 8) + packed
+
+
+def changed(body, part, old, new):
+    """A ZIP-based sample with `old` replaced in one part. A part that it lacks starts empty."""
+    with zipfile.ZipFile(io.BytesIO(body)) as archive:
+        parts = {name: archive.read(name).decode() for name in archive.namelist()}
+    assert old in parts.get(part, "")
+    return zipped(parts | {part: parts.get(part, "").replace(old, new, 1)})
+
+
+def saved(name):
+    """A file as LibreOffice saves it, in a format that is too intricate to write here."""
+    return gzip.decompress((Path(__file__).parents[1] / "parsing/files/documents" / f"{name}.gz").read_bytes())

@@ -1,4 +1,3 @@
-import gzip
 import shutil
 import struct
 import subprocess
@@ -7,7 +6,6 @@ import time
 import zlib
 from datetime import UTC, date, datetime
 from operator import attrgetter
-from pathlib import Path
 from typing import get_args
 
 import psutil
@@ -18,22 +16,19 @@ from hypothesis import strategies as st
 import sample_documents as samples
 from crawlhouse.config.definition import DocumentType
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.files import limits, office, pdf
+from crawlhouse.parsing.files import limits
 from crawlhouse.parsing.files.limits import Unreadable
+from crawlhouse.parsing.files.office import writer
+from crawlhouse.parsing.files.pdf import reader as pdf
 from crawlhouse.parsing.formats import Format, detect, has_unwanted_extension, might_be_wanted
 from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.records import ReadOptions
 from crawlhouse.parsing.text.strings import clean
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
-from sample_documents import LINK, SENTENCE, TITLE, WRITTEN
+from sample_documents import LINK, SENTENCE, TITLE, WRITTEN, saved
 
 URL = "https://example.org/files/report"
 needs_ghostscript = pytest.mark.skipif(not shutil.which("gs"), reason="Ghostscript is not installed")
-
-
-def saved(name):
-    """A `samples.odf` text or presentation, as LibreOffice saves it in the old binary format."""
-    return gzip.decompress((Path(__file__).parent / "documents" / f"{name}.gz").read_bytes())
 
 
 DOCUMENTS = {
@@ -148,7 +143,7 @@ def test_a_locked_corrupt_or_oversize_document_is_refused_with_its_reason(name):
         read(body, "application/msword")
 
 
-@pytest.mark.parametrize(("reader", "body"), [(pdf, samples.pdf()), (office, samples.docx())], ids="ab")
+@pytest.mark.parametrize(("reader", "body"), [(pdf, samples.pdf()), (writer, samples.docx())], ids="ab")
 def test_too_much_text_is_refused(reader, body, monkeypatch):
     monkeypatch.setattr(reader, "MAX_CHARACTERS", 10)
     with pytest.raises(Unreadable, match="10 characters"):
@@ -225,7 +220,11 @@ def test_what_may_hold_links_is_always_fetched():
 
 @settings(max_examples=400, derandomize=True, deadline=None)
 @given(
-    body=st.sampled_from([body for kind, body in DOCUMENTS.values() if kind != "postscript"] + list(FLASH.values())),
+    body=st.sampled_from(
+        [body for kind, body in DOCUMENTS.values() if kind != "postscript"]
+        + list(FLASH.values())
+        + [saved(f"pond.{ending}") for ending in ("doc", "ppt", "xls", "pdf")]
+    ),
     edits=st.lists(st.tuples(st.integers(0, 999), st.binary(min_size=1, max_size=4)), min_size=1, max_size=5),
     is_cut=st.booleans(),
 )

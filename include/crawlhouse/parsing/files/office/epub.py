@@ -10,7 +10,7 @@ from crawlhouse.parsing.files.office.package import Package, name_of, number, re
 
 _RISES = {"sup": 1, "super": 1, "sub": -1}
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_DECLARATION = re.compile(r"(vertical-align|visibility|font-family)\s*:\s*([^;!]*)")
+_DECLARATION = re.compile(r"(?<![\w-])(vertical-align|position|top|visibility|font-family)\s*:\s*([^;!]*)")
 _INLINE = {"span", "a", "i", "b", "em", "strong", "small", "font", "sup", "sub"}
 
 
@@ -58,9 +58,15 @@ def _look(element: Element, name: str, look: Look, sheets: tuple[dict[str, str],
         [*(sheet.get(selector, "") for sheet in sheets for selector in selectors), element.get("style", "")]
     )
     stated = {key: value.strip() for key, value in _DECLARATION.findall(style)}
-    align = stated.get("vertical-align", "") if name in _INLINE else ""
-    if rise := _RISES.get(name) or _RISES.get(align) or (number(align) if align.endswith("%") else 0):
+    if name in _INLINE and (rise := _RISES.get(name) or _rise(stated)):
         look = replace(look, rise=rise)
     if visibility := stated.get("visibility"):
         look = replace(look, is_hidden=visibility == "hidden")
     return replace(look, font=font) if (font := stated.get("font-family") or element.get("face")) else look
+
+
+def _rise(stated: dict[str, str]) -> float:
+    align, top = stated.get("vertical-align", ""), stated.get("top", "")
+    if stated.get("position") == "relative" and top.endswith("em"):
+        return -number(top)
+    return _RISES.get(align) or (number(align) if align.endswith("%") else 0)

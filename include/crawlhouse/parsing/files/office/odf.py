@@ -1,6 +1,9 @@
 """Mends ODT, ODP and ODS files."""
 
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 
 from lxml.etree import SubElement
 from lxml.etree import _Element as Element
@@ -11,6 +14,7 @@ from crawlhouse.parsing.files.office.package import Package, attributes, name_of
 Settings = dict[str, str]
 
 _TEXT = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}"
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _FAMILIES = {"p": "paragraph", "h": "paragraph", "span": "text", "a": "text"}
 _FAMILIES |= {"table": "table", "table-cell": "table-cell", "page": "drawing-page"}
 _NEVER_SHOWN = {"annotation", "ruby-text", "tracked-changes", "script"}
@@ -52,6 +56,8 @@ class _Mender:
             elif name in ("control", "fieldmark"):
                 self._write_value(child, stated, is_text)
             else:
+                if name == "table":
+                    _apply_columns(child)
                 inner = Look() if name in _OWN_TEXT else self._look(look, settings)
                 self.mend(child, inner, name in ("p", "h") or (is_text and name not in _OWN_TEXT))
                 if inner.is_hidden and name in ("p", "h") and not "".join(child.itertext()).strip():
@@ -80,7 +86,7 @@ class _Mender:
         look = outer
         if position := settings.get("text-position"):
             look = replace(look, rise={"sup": 1, "sub": -1}.get(position[:3]) or number(position))
-        if line := settings.get("text-line-through-style"):
+        if line := settings.get("text-line-through-style") or settings.get("text-line-through-type"):
             look = replace(look, is_struck=line != "none")
         if display := settings.get("display"):
             look = replace(look, is_hidden=display == "none")
@@ -114,6 +120,37 @@ def _is_hidden(element: Element, name: str, stated: Settings, settings: Settings
         case "table-row":
             return stated.get("visibility") in ("collapse", "filter")
     return name in _NEVER_SHOWN
+
+
+def _apply_columns(table: Element) -> None:
+    """Empties the cells of hidden columns, and gives each other cell its column's style if it has none."""
+    columns = list(map(attributes, _parts_of(table, "table-column")))
+    ends = list(accumulate(map(_width, columns)))
+    for row in _parts_of(table, "table-row"):
+        position = 0
+        for cell in row:
+            stated = attributes(cell)
+            first, position = bisect_right(ends, position), position + _width(stated)
+            if first >= len(columns):
+                break
+            if columns[first].get("visibility") == "collapse" and position <= ends[first]:
+                cell.clear()
+                cell.set(_TABLE + "number-columns-repeated", str(_width(stated)))
+            elif "style-name" not in stated:
+                cell.set(_TABLE + "style-name", columns[first].get("default-cell-style-name", ""))
+
+
+def _parts_of(parent: Element, name: str) -> Iterator[Element]:
+    """A table's rows or columns, which may be in groups."""
+    for child in parent:
+        if name_of(child) == name:
+            yield child
+        elif name_of(child).endswith(("rows", "columns", "group")):
+            yield from _parts_of(child, name)
+
+
+def _width(stated: Settings) -> int:
+    return int(number(stated.get("number-columns-repeated"))) or 1
 
 
 def _control_value(control: Element) -> str:

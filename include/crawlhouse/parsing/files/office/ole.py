@@ -4,6 +4,7 @@ import struct
 
 from crawlhouse.parsing.files.containers import OLE_SIGNATURE
 
+_SIGNATURE = OLE_SIGNATURE + b"\xa1\xb1\x1a\xe1"
 _SECTOR = 4096
 _ENTRY = struct.Struct("<64sHBBIII36xIQ")
 _NONE, _LAST, _TABLE = 0xFFFFFFFF, 0xFFFFFFFE, 0xFFFFFFFD
@@ -32,7 +33,7 @@ def write_ole(streams: dict[str, bytes]) -> bytes:
     tables = range(len(chain), len(chain) + len(chain) // (_SECTOR // 4 - 1) + 1)
     chain += [_TABLE] * len(tables)
     table = struct.pack(f"<{len(chain)}I", *chain).ljust(len(tables) * _SECTOR, b"\xff")
-    header = OLE_SIGNATURE + struct.pack(
+    header = _SIGNATURE + struct.pack(
         "<16x5H6x9I", 0x3E, 4, 0xFFFE, 12, 6, 1, len(tables), directory_start, 0, _SECTOR, _LAST, 0, _LAST, 0
     )
     header += struct.pack(f"<{len(tables)}I", *tables).ljust(4 * _TABLES_IN_HEADER, b"\xff")

@@ -42,6 +42,10 @@ def mend_docx(package: Package) -> None:
         for element in unseen:
             if element.find(f".//{w}tc") is None or name_of(element) == "tr":
                 replace_with_text(element)
+        for field in root.iter(w + "fldSimple"):
+            if sign := symbol_field(attributes(field).get("instr", "")):
+                del field[:]
+                SubElement(SubElement(field, w + "r"), w + "t").text = sign
         for paragraph in root.iter(w + "p"):
             _mend_paragraph(paragraph, w, styles)
 
@@ -50,7 +54,7 @@ def _settings(properties: Element | None) -> Settings:
     settings = {}
     for element in () if properties is None else properties:
         name = name_of(element)
-        if name in ("vertAlign", "position", "rStyle", "sz", *_TOGGLES):
+        if name in ("vertAlign", "position", "rStyle", *_TOGGLES):
             settings[name] = attributes(element).get("val", "1")
         elif name == "rFonts":
             fonts = attributes(element)

@@ -28,7 +28,6 @@ _CHARACTER_FIELDS = {
     0x40000: 4,
     _POSITION: 2,
 }
-_IS_STRUCK = 0x100  # unused by PowerPoint, and written by LibreOffice
 _MAX_DEPTH = 30
 _WORDS = re.compile("[^\r\v]+")
 
@@ -116,11 +115,7 @@ def _marked(text: str, styles: bytes, fonts: dict[int, str]) -> tuple[str, bytes
     runs, _ = _stretches(styles, position, 4, len(text), _CHARACTER_FIELDS)
     chars = [*text, ""]  # the last paragraph's end is counted, and not stored
     for _, start, end, fields in runs:
-        look = Look(
-            fields.get(_POSITION, 0),
-            bool(fields.get(0xFFFF, 0) & _IS_STRUCK),
-            font=fonts.get(fields.get(_FONT, -1), ""),
-        )
+        look = Look(fields.get(_POSITION, 0), font=fonts.get(fields.get(_FONT, -1), ""))
         signs = table_for(fonts.get(fields.get(_SYMBOL_FONT, -1), "")) or {}
         for words in _WORDS.finditer(text, start, end):
             own = "".join(signs.get(ord(char), char) if char > "\xff" else char for char in words[0])
@@ -145,6 +140,5 @@ def _stretches(
             if mask & bits:
                 fields[bits] = int.from_bytes(styles[position : position + size], "little", signed=True)
                 position += size + (4 * abs(fields[bits]) if bits == _TABS else 0)
-        fields[0xFFFF] = fields.get(0xFFFF, 0) & mask  # a switch counts only if its own bit is set
         stretches.append((place, start, end, fields))
     return stretches, position

@@ -14,6 +14,7 @@ _NAMED_SIGNS = {b"emdash", b"endash", b"lquote", b"rquote", b"ldblquote", b"rdbl
 _NOT_TEXT = {b"fonttbl", b"colortbl", b"stylesheet", b"info", b"pict", b"objdata", b"listtable", b"listtext", b"pntext"}
 _NOT_TEXT |= {b"fldinst", b"bkmkstart", b"bkmkend", b"mmath", b"sp", b"themedata", b"datastore", b"pn"}
 _MIN_POSITION = 4  # in half points
+_MAX_FALLBACK = 8
 _MAX_INSTRUCTION = 5000
 _INSTRUCTION_WORD = re.compile(rb"(?<!\\)\\[a-zA-Z]+-?\d* ?|[{}\r\n]")
 _CHOICE = re.compile(rb"\\ffl ([^{}]*)")
@@ -91,14 +92,15 @@ class _Mender:
             case b"footnote":
                 self._look = Look(is_hidden=look.is_hidden)
             case b"uc":
-                self._fallback = max(value or 0, 0)
+                self._fallback = min(max(value or 0, 0), _MAX_FALLBACK)
             case b"u" if value is not None:
                 self._to_skip = self._fallback
-                if table_for(look.font):
-                    return self._marked(_escaped(symbol(look.font, value % 0x10000)))
+                if (table := table_for(look.font)) and value % 0x10000 in table:
+                    return self._marked(_escaped(table[value % 0x10000]))
+                whole = b"\\uc0\\u%d\\uc%d " % (value, self._fallback)  # what follows it is left out
                 if 0xD800 <= value % 0x10000 < 0xE000 and not (look.is_hidden or self._is_deleted):
-                    return b"\\uc0\\u%d " % value  # a mark must not part a pair of surrogates
-                return self._marked(b"\\uc0\\u%d " % value)
+                    return whole  # a mark must not part a pair of surrogates
+                return self._marked(whole)
             case _ if word in _NAMED_SIGNS:
                 return self._marked(whole)
         return whole
@@ -123,7 +125,7 @@ class _Mender:
         state = dict(re.findall(rb"\\(ffres|ffdefres)(\d{1,3})", instruction))
         chosen = int(state.get(b"ffres", 25))
         chosen = int(state.get(b"ffdefres", 0)) if chosen == 25 else chosen  # 25 stands for the default
-        if b"FORMCHECKBOX" in instruction:
+        if b"FORMCHECKBOX" in instruction and state:
             return self._marked(_escaped(checkbox(chosen == 1)))
         if b"FORMDROPDOWN" in instruction:
             return self._marked(b" " + b"".join(_CHOICE.findall(instruction)[chosen:][:1]))

@@ -28,7 +28,7 @@ def _marked_format(code: str | None, look: Look) -> str | None:
 
 
 def mend_xlsx(package: Package) -> None:
-    looks = next((_mend_styles(styles) for styles in list(package.edit(r"xl/styles\.xml", _HAS_LOOKS))), [])
+    looks = [look for styles in package.edit(r"xl/styles\.xml", _HAS_LOOKS) for look in _mend_styles(styles)]
     needed = None if any(not look.is_plain for look in looks) else _HAS_LOOKS
     shared: list[list[tuple[str, Look | None]]] = []
     for root in package.edit(r"xl/sharedStrings\.xml", needed):

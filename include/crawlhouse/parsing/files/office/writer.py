@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import groupby
 
-from anydoc import Block, Document, Inline, List, Table
+from anydoc import Block, Document, Inline, List, Style, Table
 
 from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, check_limit
 from crawlhouse.parsing.files.office.marks import END, LOWERED, RAISED, STRUCK, TICKED, UNTICKED, checkbox
@@ -16,7 +16,6 @@ Span = tuple[tuple[str, ...], str]  # HTML, and the opening tags round it, outer
 
 _MARK = re.compile(f"([{RAISED}{LOWERED}{STRUCK}{END}{TICKED}{UNTICKED}])")
 _BOXES = {TICKED: f"<{VERBATIM}>[x]</{VERBATIM}> ", UNTICKED: f"<{VERBATIM}>[ ]</{VERBATIM}> "}
-_IN_CODE = {RAISED: "^", LOWERED: "_", STRUCK: "", END: "", TICKED: "[x]", UNTICKED: "[ ]"}
 _LIST_TYPES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
@@ -44,7 +43,7 @@ class HtmlWriter:
                 case "heading":
                     yield self._element(f"h{min(block.level or 1, 6)}", block.content)
                 case "code_block":
-                    yield f"<pre>{_MARK.sub(lambda mark: _IN_CODE[mark[0]], self._escaped(block.text))}</pre>"
+                    yield f"<pre>{_nested(list(_split(self._escaped(block.text), [])))}</pre>"
                 case "list" if listing := block.list:
                     yield from self._list(listing)
                 case "table" if table := block.table:
@@ -76,19 +75,19 @@ class HtmlWriter:
         yield "</table>"
 
     def _element(self, tag: str, inlines: Iterable[Inline] | None) -> str:
-        return f"<{tag}>{_nested(list(self._spans(inlines)))}</{tag}>"
+        spans = list(self._spans(inlines))
+        if all("sup" in tags or "sub" in tags for tags, _ in spans):  # such as a dropped capital, which has no base
+            spans = [(tuple(name for name in tags if name not in ("sup", "sub")), html) for tags, html in spans]
+        return f"<{tag}>{_nested(spans)}</{tag}>"
 
     def _spans(self, inlines: Iterable[Inline] | None) -> Iterator[Span]:
-        marks = ""
+        marks: list[str] = []
         for inline in inlines or ():
             match inline.kind:
-                case "text" | "checkbox":
-                    text = inline.text if inline.kind == "text" else checkbox(bool(inline.checked))
-                    for piece in filter(None, _MARK.split(self._escaped(text))):
-                        if piece in (RAISED, LOWERED, STRUCK, END):
-                            marks = "" if piece == END else marks[-1:] + piece
-                        else:
-                            yield _tags_of(inline, marks), _BOXES.get(piece) or piece.replace("\n", "<br>")
+                case "text":
+                    yield from _split(self._escaped(inline.text).replace("\n", "<br>"), marks, inline.style)
+                case "checkbox":
+                    yield from _split(checkbox(bool(inline.checked)), marks)
                 case "line_break":
                     yield (), "<br>"
                 case "math":
@@ -119,12 +118,16 @@ def _words_of(inline: Inline) -> str:
     return " " if inline.kind == "line_break" else inline.text or "".join(map(_words_of, inline.content or ()))
 
 
-def _tags_of(inline: Inline, marks: str) -> tuple[str, ...]:
-    style = inline.style
-    tags = {"del": STRUCK in marks or (style and style.strike), "sup": RAISED in marks, "sub": LOWERED in marks}
-    if style:
-        tags |= {"strong": style.bold, "em": style.italic, "code": style.code}
-    return tuple(tag for tag, is_on in tags.items() if is_on)
+def _split(html: str, marks: list[str], style: Style | None = None) -> Iterator[Span]:
+    """`marks` are those still open, and are kept up to date: anydoc may cut a marked stretch in several."""
+    for piece in filter(None, _MARK.split(html)):
+        if piece in (RAISED, LOWERED, STRUCK, END):
+            marks[:] = [] if piece == END else [*marks[-1:], piece]
+            continue
+        tags = {"del": STRUCK in marks or (style and style.strike), "sup": RAISED in marks, "sub": LOWERED in marks}
+        if style:
+            tags |= {"strong": style.bold, "em": style.italic, "code": style.code}
+        yield tuple(tag for tag, is_on in tags.items() if is_on), _BOXES.get(piece, piece)
 
 
 def _nested(spans: list[Span]) -> str:

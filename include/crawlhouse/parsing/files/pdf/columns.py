@@ -16,7 +16,7 @@ _MIN_LINES = 3
 _MIN_WIDTH = 7  # in ems
 _MAX_GUTTERS = 8
 _MAX_STEP_DOWN, _MAX_STEP_UP = 3.2, 1.5  # in ems. A longer step leaves the columns, say for a footer.
-_CODE = re.compile(r"[=_<>{}#\\|]|//|::")
+_CODE = re.compile(r"[=_<>{}#\\|]|//|::|\w\(|/\w+/")
 _RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
@@ -116,7 +116,7 @@ def _is_drawn_too_early(first: list[Line], second: list[Line], x: float) -> bool
 
 def _is_prose(column: list[Line]) -> bool:
     """Whether its lines are wrapped sentences. A table's cells are short, ragged, numbers, or each begun anew."""
-    texts, size = [_text(line) for line in column], median(line[0].size for line in column)
+    texts, size = [_text(line) or " " for line in column], median(line[0].size for line in column)
     widths = [_right(line) - _left(line) for line in column]
     width = sorted(widths)[len(widths) * 9 // 10]
     words = "".join(texts)
@@ -126,7 +126,11 @@ def _is_prose(column: list[Line]) -> bool:
     is_spaced = median(text.count(" ") for text in texts) >= 2
     if not is_spaced and not any(char >= "\u0e00" for char in texts[0].replace(BROKEN_WORD, "")):
         return False
-    full = [own > 0.7 * width for own in widths[:-1]]
+    # A line is full if the next one's first word would hardly have fitted.
+    full = [
+        own * (1 + len(below.partition(" ")[0]) / len(above)) > 0.85 * width
+        for own, (above, below) in zip(widths, pairwise(texts), strict=False)
+    ]
     wrapped = sum(
         is_full and not (below[0].isupper() or below[0].isdigit()) and not above.endswith((".", "。", ";"))
         for is_full, (above, below) in zip(full, pairwise(texts), strict=True)

@@ -69,7 +69,9 @@ def _is_doubtful(run: Run, areas: list[Area], drawings: Drawings) -> bool:
             return True
         ground = areas[-1].colour or _PAPER
     is_alike = abs(colour[0] - ground[0]) + abs(colour[1] - ground[1]) + abs(colour[2] - ground[2]) <= 3 * _SAME_COLOUR
-    return is_alike or colour[3] == 0 or any(_is_layer(item, mark) for mark in range(calls.count_marks(item)))
+    if is_alike or colour[3] == 0:
+        return True
+    return (marks := calls.count_marks(item)) > 0 and any(_is_layer(item, mark) for mark in range(marks))
 
 
 def _is_layer(item: Handle, index: int) -> bool:

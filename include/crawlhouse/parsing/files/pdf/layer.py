@@ -17,10 +17,11 @@ from crawlhouse.parsing.files.symbols import PRIVATE_SYMBOLS, Table, table_for
 
 BROKEN_WORD = "\ufffe"  # PDFium's sign for a hyphen at the end of a line
 GUTTER = 0.9  # in ems. A wider gap is more than a space between words.
-# Old TeX files have nameless bitmap fonts, whose ligatures come as their places in the OT1 and T1 encodings.
-_TEX_LIGATURES: Table = {
+# Old TeX files have nameless bitmap fonts, whose ligatures and dashes come as their places in TeX's encodings.
+_TEX_SIGNS: Table = {
     start + place: letters for start in (0x0B, 0x1B) for place, letters in enumerate(("ff", "fi", "fl", "ffi", "ffl"))
-}
+} | {0x15: "–", 0x16: "—"}
+_MIN_TEX_TEXT = 4  # a shorter run may be a formula's, where those places hold Greek letters
 _WIDE_RUN = 25  # in ems
 _SAMPLES = 3
 _SPACE = re.compile(r"(?<=\S) (?=\S)")
@@ -51,6 +52,8 @@ class Run:
 
     def box(self) -> Box:
         """Where its small letters are on the page."""
+        if self.direction == 1:
+            return Box(self.left, self.baseline, self.right, self.baseline + self.size / 2)
         one = complex(self.left, self.baseline) * self.direction
         other = complex(self.right, self.baseline + self.size / 2) * self.direction
         xs, ys = sorted((one.real, other.real)), sorted((one.imag, other.imag))
@@ -154,8 +157,9 @@ class Layer:
         if not text:
             return None, before + after
         if table := self._table_of(drawn_by):
-            text = text.translate(table)
-            if table is _TEX_LIGATURES and size < 3:  # a bitmap font's size says nothing
+            if table is not _TEX_SIGNS or len(text) >= _MIN_TEX_TEXT:
+                text = text.translate(table)
+            if table is _TEX_SIGNS and size < 3:  # a bitmap font's size says nothing
                 size = 2 * (right - left) / (end - start)
         return Run(text, before, left, right, origin.imag, size, direction, start, end, drawn_by), after
 
@@ -181,9 +185,9 @@ class Layer:
 
 def _table_by_name(font: str) -> Table | None:
     if not font:
-        return _TEX_LIGATURES
-    table = table_for(font)
+        return _TEX_SIGNS
+    table = table_for("Symbol" if font.endswith("OpenSymbol") else font)  # LibreOffice's stand-in for it
     if table and table.get(ord("m")) == "μ":
         # PDFium has mapped Symbol already, unless it gives Latin letters, of which that font has none.
         return PRIVATE_SYMBOLS | {code: sign for code, sign in table.items() if code < 0x80 and chr(code).isalpha()}
-    return PRIVATE_SYMBOLS if font.endswith("OpenSymbol") else table
+    return table
