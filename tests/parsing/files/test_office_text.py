@@ -27,7 +27,7 @@ def word_field(data, instruction):
 def docx(runs):
     styles = f"""<w:styles {W}><w:style w:styleId="Up"><w:rPr><w:vertAlign w:val="superscript"/></w:rPr></w:style>
         <w:style w:styleId="Power"><w:basedOn w:val="Up"/></w:style>
-        <w:style w:styleId="Secret"><w:basedOn w:val="Secret"/><w:rPr><w:vanish/></w:rPr></w:style></w:styles>"""
+        <w:style w:styleId="Secret"><w:rPr><w:vanish/></w:rPr></w:style></w:styles>"""
     body = changed(samples.docx(), "word/document.xml", f"<w:r><w:t>{SENTENCE}</w:t></w:r>", runs)
     return changed(body, "word/styles.xml", "", styles)
 
@@ -70,7 +70,8 @@ def xlsx(*runs):
 
 
 def epub(html):
-    css = "/* a } */ span.up { vertical-align: super } .down { position: relative; top: 0.2em } .gr { font-family: Symbol }"
+    css = "/* a } */ span.up { vertical-align: super } "
+    css += ".down { position: relative; top: 0.2em } .gr { font-family: Symbol }"
     return changed(samples.epub(f"<p>{html}</p>"), "style.css", "", css)
 
 
@@ -139,14 +140,16 @@ CASES = {
             odf('Boat:<draw:control draw:control="c"/>'),
             "content.xml",
             "<office:text>",
-            f'<office:text><office:forms><form xmlns="{ODF}:form:1.0"><text id="c" current-value="Tern"/></form></office:forms>',
+            f'<office:text><office:forms><form xmlns="{ODF}:form:1.0"><text id="c" current-value="Tern"/>'
+            "</form></office:forms>",
         ),
         "Boat: Tern",
     ),
     "ods-hidden-column": (
         odf(
             '<table:table-column table:visibility="collapse"/><table:table-row><table:table-cell><text:p>secret</text:p>'
-            "</table:table-cell><table:table-cell><text:p>a</text:p></table:table-cell></table:table-row><table:table-row>",
+            "</table:table-cell><table:table-cell><text:p>a</text:p></table:table-cell></table:table-row>"
+            "<table:table-row>",
             "spreadsheet",
             "<table:table-row>",
         ),
@@ -261,7 +264,8 @@ STATED = {
     "odt": stating(
         samples.odf("text"),
         "meta.xml",
-        "<dc:creator>An editor</dc:creator><meta:initial-creator>Zoë Marsh</meta:initial-creator><dc:date>2022-04-05</dc:date>",
+        "<dc:creator>An editor</dc:creator><meta:initial-creator>Zoë Marsh</meta:initial-creator>"
+        "<dc:date>2022-04-05</dc:date>",
     ),
     "epub": stating(
         samples.epub(),

@@ -182,9 +182,8 @@ def test_a_forms_values_stand_beside_their_labels():
         field("/FT/Tx/Ff 8192/V(password)", 90, 580),
         field("/FT/Tx/F 2/V(hidden)", 200, 580),
     ]
-    assert text_of(labels, fields, FORM).replace("_", "").split() == (
-        ["Boat:", "Tern", "Port:", "Oban", "[x]", "Insured", "[", "]", "Hired", "Flag:", "Denmark", "Remarks", "Mast", "is", "new", "Code:"]
-    )
+    text = " ".join(text_of(labels, fields, FORM).replace("_", "").split())
+    assert text == "Boat: Tern Port: Oban [x] Insured [ ] Hired Flag: Denmark Remarks Mast is new Code:"
 
 
 def test_a_field_that_no_form_lists_a_typed_note_and_a_strike_out_count():

@@ -79,7 +79,8 @@ def _offsets(records: list[tuple[int, int, bytes]]) -> Iterator[int]:
 
 
 def _directory_entries(directory: bytes) -> list[int]:
-    entries, position = [], 0
+    entries: list[int] = []
+    position = 0
     while position < len(directory):
         count = struct.unpack_from("<I", directory, position)[0] >> 20
         entries += range(position + 4, position + 4 + 4 * count, 4)

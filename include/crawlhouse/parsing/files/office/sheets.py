@@ -14,6 +14,8 @@ from lxml.etree import _Element as Element
 from crawlhouse.parsing.files.office.marks import END, Look
 from crawlhouse.parsing.files.office.package import RISES, Package, attributes, is_on, name_of, number
 
+Runs = list[tuple[str, Look | None]]  # a run without a look of its own has its cell's
+
 STREAM = "Workbook"
 _HAS_LOOKS = re.compile(rb"vertAlign|strike|Symbol|Wingdings")
 _BUILT_IN_FORMATS = {0: "General", 1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 14: "yyyy-mm-dd"}
@@ -30,7 +32,7 @@ def _marked_format(code: str | None, look: Look) -> str | None:
 def mend_xlsx(package: Package) -> None:
     looks = [look for styles in package.edit(r"xl/styles\.xml", _HAS_LOOKS) for look in _mend_styles(styles)]
     needed = None if any(not look.is_plain for look in looks) else _HAS_LOOKS
-    shared: list[list[tuple[str, Look | None]]] = []
+    shared: list[Runs] = []
     for root in package.edit(r"xl/sharedStrings\.xml", needed):
         for item in root.iterchildren("{*}si"):
             shared.append(_runs_of(item))
@@ -42,7 +44,7 @@ def mend_xlsx(package: Package) -> None:
             if (item := cell.find("{*}is")) is not None:
                 _set_text(item, _runs_of(item), look)
             elif not look.is_plain and cell.get("t") in ("s", "str") and (value := cell.findtext("{*}v")):
-                runs = shared[int(value)] if cell.get("t") == "s" else [(value, None)]
+                runs: Runs = shared[int(value)] if cell.get("t") == "s" else [(value, None)]
                 cell.set("t", "inlineStr")
                 _set_text(_add(cell, "is"), runs, look)
 
@@ -72,21 +74,20 @@ def _font_look(font: Element) -> Look:
     return Look(rise, is_on(parts.get("strike")), font=attributes(parts.get("rFont", parts.get("name"))).get("val", ""))
 
 
-def _runs_of(item: Element) -> list[tuple[str, Look | None]]:
-    """A run without a look of its own has its cell's."""
-    runs: list[tuple[str, Look | None]] = [(item.findtext("{*}t", ""), None)]
+def _runs_of(item: Element) -> Runs:
+    runs: Runs = [(item.findtext("{*}t", ""), None)]
     for run in item.iterchildren("{*}r"):
         font = run.find("{*}rPr")
         runs.append((run.findtext("{*}t", ""), None if font is None else _font_look(font)))
     return runs
 
 
-def _set_text(item: Element, runs: list[tuple[str, Look | None]], look: Look) -> None:
+def _set_text(item: Element, runs: Runs, look: Look) -> None:
     del item[:]
     _add(item, "t").text = _joined(runs, look)
 
 
-def _joined(runs: list[tuple[str, Look | None]], look: Look) -> str:
+def _joined(runs: Runs, look: Look) -> str:
     return "".join((own or look).marked(text) for text, own in runs)
 
 
@@ -163,7 +164,7 @@ def _string(text: str) -> Iterator[bytes]:
     yield from (b"\1" + units[start : start + _MAX_RECORD] for start in range(_MAX_RECORD, len(units), _MAX_RECORD))
 
 
-def _strings_in(segments: list[bytes], fonts: list[Look]) -> Iterator[list[tuple[str, Look | None]]]:
+def _strings_in(segments: list[bytes], fonts: list[Look]) -> Iterator[Runs]:
     data, position, ends, end = b"".join(segments), 8, iter(map(len, segments)), 0
     while position < len(data):
         length, flags = struct.unpack_from("<HB", data, position)

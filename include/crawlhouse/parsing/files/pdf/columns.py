@@ -136,4 +136,4 @@ def _is_prose(column: list[Line]) -> bool:
         for is_full, (above, below) in zip(full, pairwise(texts), strict=True)
     )
     openings = {text[:4] for text in texts}
-    return sum(full) >= 0.6 * len(full) and wrapped >= 0.35 * len(full) and len(openings) > 0.4 * min(len(texts), 20)
+    return sum(full) >= 0.6 * len(full) and wrapped >= 0.25 * len(full) and len(openings) > 0.4 * min(len(texts), 20)

@@ -19,7 +19,7 @@ def lines_of(runs: list[Run]) -> list[Line]:
     """PDFium's lines, but joined again where it took the step from a raised or lowered part for a line break."""
     lines: list[Line] = []
     for run in runs:
-        if lines and not (last := lines[-1][-1]).text.endswith(BROKEN_WORD):
+        if lines and not (last := lines[-1][-1]).text.endswith(BROKEN_WORD) and not _starts_anew(last, run):
             if "\n" not in run.before:
                 lines[-1].append(run)
                 continue
@@ -29,6 +29,11 @@ def lines_of(runs: list[Run]) -> list[Line]:
                 continue
         lines.append([run])
     return lines
+
+
+def _starts_anew(last: Run, run: Run) -> bool:
+    """PDFium sees no line break where the rows of two columns are half a line out of step."""
+    return run.left < last.left - 5 * run.size and run.baseline < last.baseline - 0.3 * run.size
 
 
 def _goes_on(line: Line, run: Run) -> bool:
