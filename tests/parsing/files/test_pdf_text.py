@@ -202,3 +202,14 @@ def test_a_file_that_libreoffice_wrote():
         "Lead 10 μg and 5 Ω in 10^6 l of H_2O, x^(n+1) on the 1st.",
         "Swimming is ~~not~~ allowed, café open.",
     ]
+
+
+def test_the_values_of_a_flattened_form_stand_beside_their_labels():
+    labels = put("Boat:") + put("Port:", 250) + put("Flag __________", y=680) + put("Sign below", y=660)
+    values = put("Norway", 80, 682) + put("Tern", 90) + put("Oban", 290)
+    assert text_of(labels + values) == "Boat: Tern Port: Oban\nFlag __________ Norway\nSign below"
+
+
+def test_two_sections_of_columns_that_are_drawn_in_order_stay_so():
+    lower = f"q 1 0 0 1 0 -100 cm {drawn(cells(STORIES[1:]))} Q"
+    assert text_of(drawn(cells(STORIES[:2])) + lower).split() == " ".join(STORIES[:2] + STORIES[1:]).split()

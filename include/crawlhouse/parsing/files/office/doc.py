@@ -79,7 +79,9 @@ class _File:
             elif not look.is_plain:
                 edits += [(*words.span(), look.marked(words[0])) for words in _WORDS.finditer(self._text, start, end)]
         # anydoc reads a field's instruction, so no mark may be put in it.
-        instructions = {i for field in re.finditer("\x13[^\x13\x14\x15]*", self._text) for i in range(*field.span())}
+        instructions = {
+            i for field in re.finditer("\x13[^\x13\x14\x15\r]{0,4000}", self._text) for i in range(*field.span())
+        }
         fields = [(*field.span(), value) for field in _FIELD.finditer(self._text) if (value := self._shown_by(field))]
         replaced = {i for start, end, _ in fields for i in range(start, end)}
         return sorted([edit for edit in edits if edit[0] not in instructions and edit[0] not in replaced] + fields)

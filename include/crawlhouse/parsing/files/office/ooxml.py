@@ -68,9 +68,16 @@ class _Styles:
         elements = [] if root is None else root.findall("{*}style")
         self._elements = {attributes(style).get("styleId"): style for style in elements}
         self._resolved: dict[str | None, Settings] = {}
+        self._looks: dict[tuple[object, ...], Look] = {}
         self._defaults = _settings(None if root is None else root.find("{*}docDefaults/{*}rPrDefault/{*}rPr"))
 
     def look(self, paragraph_style: str | None, own: Settings) -> Look:
+        key = paragraph_style, *own.items()
+        if key not in self._looks:
+            self._looks[key] = self._look(paragraph_style, own)
+        return self._looks[key]
+
+    def _look(self, paragraph_style: str | None, own: Settings) -> Look:
         outer, inner = self._of(paragraph_style), self._of(own.get("rStyle"))
         # A switch that is on in both styles is off.
         toggled = {

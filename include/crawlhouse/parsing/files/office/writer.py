@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from html import escape
-from itertools import groupby
+from itertools import compress, groupby
 
 from anydoc import Block, Document, Inline, List, Style, Table
 
@@ -16,6 +16,8 @@ Span = tuple[tuple[str, ...], str]  # HTML, and the opening tags round it, outer
 
 _MARK = re.compile(f"([{RAISED}{LOWERED}{STRUCK}{END}{TICKED}{UNTICKED}])")
 _BOXES = {TICKED: f"<{VERBATIM}>[x]</{VERBATIM}> ", UNTICKED: f"<{VERBATIM}>[ ]</{VERBATIM}> "}
+_MARK_TAGS = {STRUCK: "del", RAISED: "sup", LOWERED: "sub"}
+_NESTING = ("del", "sup", "sub", "strong", "em", "code")
 _LIST_TYPES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
@@ -85,7 +87,8 @@ class HtmlWriter:
         for inline in inlines or ():
             match inline.kind:
                 case "text":
-                    yield from _split(self._escaped(inline.text).replace("\n", "<br>"), marks, inline.style)
+                    html, tags = self._escaped(inline.text).replace("\n", "<br>"), _tags_of(inline.style)
+                    yield from _split(html, marks, tags) if marks or _MARK.search(html) else [(tags, html)]
                 case "checkbox":
                     yield from _split(checkbox(bool(inline.checked)), marks)
                 case "line_break":
@@ -118,20 +121,26 @@ def _words_of(inline: Inline) -> str:
     return " " if inline.kind == "line_break" else inline.text or "".join(map(_words_of, inline.content or ()))
 
 
-def _split(html: str, marks: list[str], style: Style | None = None) -> Iterator[Span]:
+def _split(html: str, marks: list[str], own: tuple[str, ...] = ()) -> Iterator[Span]:
     """`marks` are those still open, and are kept up to date: anydoc may cut a marked stretch in several."""
     for piece in filter(None, _MARK.split(html)):
         if piece in (RAISED, LOWERED, STRUCK, END):
             marks[:] = [] if piece == END else [*marks[-1:], piece]
             continue
-        tags = {"del": STRUCK in marks or (style and style.strike), "sup": RAISED in marks, "sub": LOWERED in marks}
-        if style:
-            tags |= {"strong": style.bold, "em": style.italic, "code": style.code}
-        yield tuple(tag for tag, is_on in tags.items() if is_on), _BOXES.get(piece, piece)
+        tags = {*own, *(_MARK_TAGS[mark] for mark in marks)}
+        yield tuple(tag for tag in _NESTING if tag in tags), _BOXES.get(piece, piece)
+
+
+def _tags_of(style: Style | None) -> tuple[str, ...]:
+    if not style:
+        return ()
+    return tuple(compress(("del", "strong", "em", "code"), (style.strike, style.bold, style.italic, style.code)))
 
 
 def _nested(spans: list[Span]) -> str:
     """Neighbours share their tags, so that an exponent typed in three goes is still one exponent."""
+    if len(spans) == 1 and not spans[0][0]:
+        return spans[0][1]
     html = []
     for tag, group in groupby(spans, lambda span: span[0][0] if span[0] else None):
         if tag is None:

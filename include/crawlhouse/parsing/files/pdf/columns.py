@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, GUTTER, Run
-from crawlhouse.parsing.files.pdf.lines import Line
+from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, Run
+from crawlhouse.parsing.files.pdf.lines import Line, cells_of
 
 _MIN_LINES = 3
 _MIN_WIDTH = 7  # in ems
@@ -30,16 +30,6 @@ def in_reading_order(lines: list[Line]) -> list[Line]:
     return lines
 
 
-def _cells(line: Line) -> list[Line]:
-    """The line, cut at its wide gaps."""
-    cells = [[line[0]]]
-    for before, run in pairwise(line):
-        if max(run.left - before.right, before.left - run.right) > GUTTER * min(run.size, before.size):
-            cells.append([])
-        cells[-1].append(run)
-    return cells
-
-
 def _left(line: Line) -> float:
     return min(line[0].left, line[-1].left)
 
@@ -54,7 +44,9 @@ def _text(line: Line) -> str:
 
 def _column_starts(lines: list[Line]) -> list[float]:
     """Places just within a gutter: left of where several lines start, or right of where right-to-left lines end."""
-    cells = [cell for line in lines for cell in _cells(line) if _right(cell) - _left(cell) > _MIN_WIDTH * cell[0].size]
+    cells = [
+        cell for line in lines for cell in cells_of(line) if _right(cell) - _left(cell) > _MIN_WIDTH * cell[0].size
+    ]
     if not cells:
         return []
     margin = min(map(_right, cells))
@@ -72,7 +64,7 @@ def _bands(lines: list[Line], x: float) -> Iterator[list[Line]]:
     """Stretches of lines that follow each other down the page and leave `x` free. Any other line is a band alone."""
     band: list[Line] = []
     for line in lines:
-        crosses = _left(line) < x < _right(line) and any(_left(cell) < x < _right(cell) for cell in _cells(line))
+        crosses = _left(line) < x < _right(line) and any(_left(cell) < x < _right(cell) for cell in cells_of(line))
         if band and (crosses or not _follows(band[-1][0], line[0])):
             yield band
             band = []
@@ -94,10 +86,12 @@ def _untangled(band: list[Line], x: float) -> list[Line]:
         return band
     left = [part for line in band if (part := [run for run in line if run.left < x])]
     right = [part for line in band if (part := [run for run in line if run.left >= x])]
-    if min(len(left), len(right)) < _MIN_LINES - 1:
+    sides = [run.left < x for line in band for run in line]
+    crossings = sum(one != other for one, other in pairwise(sides))
+    if not _MIN_LINES - 1 <= min(len(left), len(right)) <= crossings:  # the two were not drawn by turns
         return band
-    beside_left = [max(_cells(line), key=_left) for line in left]
-    beside_right = [min(_cells(line), key=_left) for line in right]
+    beside_left = [max(cells_of(line), key=_left) for line in left]
+    beside_right = [min(cells_of(line), key=_left) for line in right]
     if not (_is_prose(beside_left) and _is_prose(beside_right)):
         return band
     return right + left if _is_backwards(beside_left[0]) else left + right

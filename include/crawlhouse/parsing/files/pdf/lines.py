@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from crawlhouse.parsing.files.pdf.drawings import Drawings
-from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, Layer, Run
+from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, GUTTER, Layer, Run
 
 Line = list[Run]
 
@@ -46,6 +46,16 @@ def _goes_on(line: Line, run: Run) -> bool:
         last.left - size < run.left < last.right + size
         and abs(run.baseline - last.baseline) < (1.1 if is_stacked else 0.7) * size
     )
+
+
+def cells_of(line: Line) -> list[Line]:
+    """The line, cut at its wide gaps."""
+    cells = [[line[0]]]
+    for before, run in pairwise(line):
+        if max(run.left - before.right, before.left - run.right) > GUTTER * min(run.size, before.size):
+            cells.append([])
+        cells[-1].append(run)
+    return cells
 
 
 def mark_struck(line: Line, layer: Layer, drawings: Drawings) -> Line:

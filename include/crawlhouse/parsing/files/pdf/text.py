@@ -5,9 +5,10 @@ import re
 from pypdfium2 import PdfPage, PdfTextPage
 
 from crawlhouse.parsing.files.pdf.accents import join_accents, settle_soft_hyphens
-from crawlhouse.parsing.files.pdf.annotations import read_annotations, with_values
+from crawlhouse.parsing.files.pdf.annotations import read_annotations
 from crawlhouse.parsing.files.pdf.columns import in_reading_order
 from crawlhouse.parsing.files.pdf.drawings import Drawings
+from crawlhouse.parsing.files.pdf.forms import with_flattened_values, with_values
 from crawlhouse.parsing.files.pdf.hidden import visible
 from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, Layer
 from crawlhouse.parsing.files.pdf.lines import lines_of, mark_struck, write
@@ -27,6 +28,7 @@ def page_text(page: PdfPage, characters: PdfTextPage) -> str:
     lines = in_reading_order(lines_of(visible(layer.runs(), page, drawings)))
     if drawings.rules:
         lines = [mark_struck(line, layer, drawings) for line in lines]
+    lines = with_flattened_values(lines, layer)
     if values:
         lines = with_values(lines, values, layer)
     return "\n".join([write(line, drawings) for line in lines])
