@@ -113,6 +113,7 @@ CASES = {
     "raised-then-a-letter": (line(f"(Take A) Tj {script('T', 4)} (B) Tj"), "Take A^(T)B"),
     "ordinal-and-mark": (line(f"(1) Tj {script('st', 4)} ( Buoy) Tj {script(chr(174), 4)}"), "1st Buoy®"),
     "footnote": (line(f"{script('3', 4)} (See the chart.) Tj"), "^3 See the chart."),
+    "footnote-at-full-size": (line(f"{script('3', 4, 10)} (See the chart.) Tj"), "^3 See the chart."),
     "small-capitals": (line(f"(N) Tj {script('ORTH', 0)}"), "NORTH"),
     "dropped-capital": (put("T", 50, 688, size=28) + put("he tide", 67, 700), "The tide"),
     "struck": (put("Now 199 149", font="Mono") + "74 702.5 m 92 702.5 l S", "Now ~~199~~ 149"),

@@ -23,7 +23,17 @@ _BY_PART = {
 }
 _BY_STREAM = {"WordDocument": mend_doc, ppt.STREAM: ppt.mend_ppt, sheets.STREAM: sheets.mend_xls}
 _STREAMS = (*_BY_STREAM, "0Table", "1Table", "Data", ppt.USER_STREAM)
-_DAMAGE = (ValueError, LookupError, OSError, EOFError, RuntimeError, struct.error, zlib.error, zipfile.BadZipFile)
+_DAMAGE = (
+    ValueError,
+    OverflowError,
+    LookupError,
+    OSError,
+    EOFError,
+    RuntimeError,
+    struct.error,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 
 
 def mended(body: bytes) -> bytes:

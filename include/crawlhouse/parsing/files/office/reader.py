@@ -77,6 +77,6 @@ def _ppt_links(body: bytes) -> list[str]:
     try:
         with open_ole(body) as storage:
             stream = storage.openstream(ppt.STREAM).read() if storage.exists(ppt.STREAM) else b""
-    except OSError:  # the text was readable, so a damaged link stream is ignored
+    except (OSError, OverflowError):  # the text was readable, so a damaged link stream is ignored
         return []
     return ppt.links_in(stream)

@@ -98,6 +98,8 @@ class _Picture:
         return bytes(self._bitmap.buffer)
 
     def is_blank(self, box: Box) -> bool:
+        if min(self._page.get_size()) < 1:  # it cannot be rendered
+            return False
         bitmap = self._bitmap
         place = bitmap.get_posconv(self._page).to_bitmap
         xs, ys = zip(place(box.left, box.bottom), place(box.right, box.top), strict=True)

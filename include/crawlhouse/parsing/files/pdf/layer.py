@@ -154,7 +154,7 @@ class Layer:
         elif x > right:  # it is written from right to left
             right = x
         text = "".join(chars[start:end])
-        if not text:
+        if not (text and math.isfinite(left + right + origin.imag + size)):
             return None, before + after
         if table := self._table_of(drawn_by):
             if table is not _TEX_SIGNS or len(text) >= _MIN_TEX_TEXT:

@@ -39,7 +39,9 @@ def _starts_anew(last: Run, run: Run) -> bool:
 def _goes_on(line: Line, run: Run) -> bool:
     last = line[-1]
     size = max(run.size, last.size)
-    if run.direction != last.direction or min(run.size, last.size) > 0.9 * max(size, *(r.size for r in line[-3:])):
+    is_smaller = min(run.size, last.size) <= 0.9 * max(size, *(other.size for other in line[-3:]))
+    is_numbered = last.text.isdigit() and abs(run.left - last.right) < 0.1 * size
+    if run.direction != last.direction or not (is_smaller or is_numbered):
         return False
     is_stacked = run.size == last.size
     return (
@@ -147,8 +149,8 @@ def _script(part: _Part, previous: _Part | None, following: _Part | None) -> str
 def _parts_of(runs: list[Run]) -> list[_Part]:
     parts: list[_Part] = []
     base = runs[0]
-    if len(runs) > 1 and base.size < 0.9 * runs[1].size and runs[1].left - base.right < runs[1].size:
-        base = runs[1]  # the line may start with a footnote's number
+    if len(runs) > 1 and runs[1].left - base.right < runs[1].size and _may_be_footnote(base, runs[1]):
+        base = runs[1]
     previous = base
     for run in runs:
         shift = (
@@ -164,6 +166,10 @@ def _parts_of(runs: list[Run]) -> list[_Part]:
     return parts
 
 
+def _may_be_footnote(first: Run, second: Run) -> bool:
+    return first.size < 0.9 * second.size or (first.text.isdigit() and second.text[0].isalpha())
+
+
 def _shift(run: Run, base: Run) -> str:
     if run.direction != base.direction or base.size <= 0 or len(run.text) > _MAX_SCRIPT:
         return ""
@@ -176,7 +182,11 @@ def _shift(run: Run, base: Run) -> str:
         if run.text.isupper() and -0.5 < gap < -0.25:  # tucked into its neighbour, as in LaTeX's logo
             return ""
         return "^" if 0.15 < rise < 0.85 else "_" if -0.6 < rise < -0.07 else ""
-    if 0.9 < ratio < 1.05 and abs(gap) < 0.05 and run.text.lstrip("-−").isdigit():  # moved, but not made smaller
+    if (
+        0.9 < ratio < 1.05
+        and min(abs(gap), abs(base.left - run.right) / base.size) < 0.1
+        and run.text.lstrip("-−").isdigit()
+    ):  # moved, but not made smaller
         return "^" if 0.2 < rise < 0.6 else "_" if -0.5 < rise < -0.15 else ""
     return ""
 
