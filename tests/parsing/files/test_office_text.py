@@ -147,7 +147,8 @@ CASES = {
     ),
     "ods-hidden-column": (
         odf(
-            '<table:table-column table:visibility="collapse"/><table:table-row><table:table-cell><text:p>secret</text:p>'
+            '<table:table-column table:visibility="collapse"/><table:table-row><table:table-cell>'
+            "<text:p>secret</text:p>"
             "</table:table-cell><table:table-cell><text:p>a</text:p></table:table-cell></table:table-row>"
             "<table:table-row>",
             "spreadsheet",
