@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from labelled_pages import words_of
 
+from crawlhouse.parsing.html.content.arrays import sum_alike
 from crawlhouse.parsing.html.content.outline import Outline
 
 _RUN = 4
@@ -54,11 +55,8 @@ def _limit_repeats(blocks: list[list[str]], label: list[str], shares: np.ndarray
 
 def unlabelled_tail(outline: Outline, labels: np.ndarray) -> np.ndarray:
     """The blocks after a label that stops early, as those of long pages do. They must not teach a model to stop too."""
-    looks = [(outline.names[box].style, outline.names[outline.parent[box]].style) for box in outline.holder]
-    content: Counter[tuple[str, str]] = Counter()
-    for look, length in zip(looks, outline.length * labels, strict=True):
-        content[look] += length
-    is_alike = np.array([content[look] > content.total() / 10 for look in looks]) & (outline.length > 100)
+    content = outline.length * labels
+    is_alike = (sum_alike(outline.look[outline.holder], content) > content.sum() / 10) & (outline.length > 100)
     last = np.flatnonzero(labels > 0.5).max(initial=0)
     later = np.flatnonzero(is_alike & (outline.positions > last))
     return (outline.positions > last) & (outline.positions <= (later[-1] if len(later) >= 5 else 0))

@@ -23,7 +23,6 @@ from labelled_pages import CONTENT_TYPE, LabelledPage, read_pages, words_of
 
 from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.html import content, visible
-from crawlhouse.parsing.html.blocks import blocks_of
 from crawlhouse.parsing.html.content.claims import claims_of
 from crawlhouse.parsing.html.content.features import layout_features
 from crawlhouse.parsing.html.content.lexicon import WRAPPER_SHARE, Lexicon, opening_words
@@ -38,9 +37,20 @@ CREDIT = (
 FOLDS = 5
 TREES = 300
 PARAMETERS = {
-    **{"objective": "cross_entropy", "num_leaves": LEAVES, "learning_rate": 0.07, "feature_fraction": 0.2},
-    **{"min_data_in_leaf": 100, "min_sum_hessian_in_leaf": 20, "lambda_l2": 50, "max_bin": 63, "use_missing": False},
-    **{"seed": 1, "deterministic": True, "force_col_wise": True, "num_threads": 1, "verbose": -1},
+    "objective": "cross_entropy",
+    "num_leaves": LEAVES,
+    "learning_rate": 0.07,
+    "feature_fraction": 0.2,
+    "min_data_in_leaf": 100,
+    "min_sum_hessian_in_leaf": 20,
+    "lambda_l2": 50,
+    "max_bin": 63,
+    "use_missing": False,
+    "seed": 1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "num_threads": 1,
+    "verbose": -1,
 }
 FULL_WEIGHT = 1.5  # lighter blocks are sampled in proportion, which halves the time
 
@@ -68,8 +78,7 @@ def examples_of(page: LabelledPage) -> Iterator[Example]:
     visible.compose(tree)
     if (body := tree.find("body")) is None:
         return
-    visible.simplify(body)
-    blocks = blocks_of(body)
+    blocks = content.candidate_blocks(body)
     if not blocks or not page.main_content:
         return
     labels = label_blocks([block.words for block in blocks], page.main_content)

@@ -53,5 +53,5 @@ def word_scores(found: str, label: str) -> tuple[float, float, float]:
     """Precision, recall and F1 of the two multisets of words."""
     ours, theirs = Counter(words_of(found)), Counter(words_of(label))
     if not (shared := (ours & theirs).total()):
-        return (float(ours == theirs),) * 3
+        return 0.0, 0.0, 0.0
     return shared / ours.total(), shared / theirs.total(), 2 * shared / (ours.total() + theirs.total())

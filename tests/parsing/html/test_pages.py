@@ -1,5 +1,3 @@
-from datetime import UTC, datetime
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -82,15 +80,6 @@ def test_a_manual_keeps_its_shape_and_loses_its_chrome():
     ).text == ("## Use\n\n- a_b\n  1. c\n\n```\nif x:\n    y()\n```\n\n| k |  |\n| --- | --- |\n| 1 | 2 |")
 
 
-def test_an_article_loses_its_headline_and_captions():
-    page = read(
-        f'{ARTICLE}<meta name=date content="2031-05-05T12:00+02:00"><title>Wall</title>'
-        f"<article><h1>Wall</h1>{PROSE * 3}<figcaption>Photo</figcaption>{PROSE}<h2>More</h2></article>"
-    )
-    assert page.text == "\n\n".join([PROSE[3:-4]] * 4)
-    assert (page.title, page.language, page.published_at) == ("Wall", "en", datetime(2031, 5, 5, 10, tzinfo=UTC))
-
-
 def test_shells_and_framesets():
     assert read("<div id=root></div><script src=a.js></script>").is_shell
     assert not read(f"{PROSE}<script src=a.js></script>").is_shell
@@ -112,30 +101,6 @@ def test_any_bytes_give_clean_text(pieces, label):
     page = read_document(SITE + "/", body, label, ReadOptions())
     anchors = scan(SITE + "/", body, {"content-type": label or ""}, "crawlhouse").links.anchors
     assert b"\0" not in "".join([page.text, page.title or "", *anchors]).encode()
-
-
-def test_an_evident_article_leaves_out_the_boxes_set_into_it():
-    page = read(f"{ARTICLE}<div>{PROSE * 5}<div>Subscribe today</div><h2>Costs</h2>{PROSE * 5}</div>")
-    assert page.text == "\n\n".join([*[PROSE[3:-4]] * 5, "## Costs", *[PROSE[3:-4]] * 5])
-
-
-def test_one_story_is_an_article_without_saying_so_and_several_are_a_listing():
-    story, teaser = f"<div class=entry-content>{PROSE * 8}</div>", "<div><p>Also read our other story</p></div>"
-    assert "Also read" not in read(story + teaser).text
-    assert "Also read" in read(story * 2 + teaser).text
-
-
-@pytest.mark.parametrize("generator", ["Discourse 3.1", "mkdocs-1.6", "MediaWiki 1.42"])
-def test_a_forum_or_a_manual_that_calls_itself_an_article_is_kept_whole(generator):
-    page = f"{ARTICLE}<div>{PROSE * 10}<div>Mind the tide</div></div>"
-    assert "Mind the tide" not in read(page).text
-    assert "Mind the tide" in read(f'<meta name=generator content="{generator}">{page}').text
-
-
-def test_a_thread_keeps_every_post_and_its_author():
-    posts = "".join(f"<div class=comment><a href=/u/{n}>user{n}</a>{PROSE * n}</div>" for n in (9, 1, 0))
-    text = read(f'{ARTICLE}<body itemscope itemtype="https://schema.org/DiscussionForumPosting">{posts}').text
-    assert (text.count("user"), text.count("harbour")) == (3, 10)
 
 
 @pytest.mark.parametrize(

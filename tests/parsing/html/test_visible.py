@@ -107,7 +107,7 @@ def test_code_has_its_language_and_no_line_numbers(markup, text):
         ("<p>One</p><ul><li>a<li>b</ul>", "One - a - b"),
         ("<table><tr><td>day<td>3<tr><td>week<td>12</table>", "day 3; week 12"),
         ("<h3>Large</h3>", "Large"),
-        ("<pre>a\nb</pre>", "a<br>b"),
+        ("<pre>a\n  b</pre>", "a<br>  b"),
         ("<img src=t.png alt=Included>", "Included"),
         ("<i class='fa fa-check'></i>", "✓"),
         ("<span class=material-icons>close</span>", "✗"),

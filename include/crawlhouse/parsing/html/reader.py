@@ -72,11 +72,15 @@ def read(
 def _parse(body: bytes, content_type: str | None) -> Document:
     tree = parse_html(body, content_type)
     # An <iframe/> in a tracker's <noscript> never ends, and hides the rest of the page from all but browsers.
-    is_swallowed = any("</noscript>" in frame.text and frame.closest("noscript") for frame in tree.iter_elements("iframe"))
+    is_swallowed = any(
+        "</noscript>" in frame.text and frame.closest("noscript") for frame in tree.iter_elements("iframe")
+    )
     return parse_html(body, content_type, scripting=True).remove("noscript") if is_swallowed else tree
 
 
-def _describe(row: DocumentRow, tree: Document, base: str, remove_invisible: Callable[[Document], object]) -> DocumentRow:
+def _describe(
+    row: DocumentRow, tree: Document, base: str, remove_invisible: Callable[[Document], object]
+) -> DocumentRow:
     """Add what the markup shows, the text aside."""
     row.markup_faults = list(find_faults(tree))
     sources = (frame.attr("src") for frame in islice(tree.iter_elements("frame"), _MAX_FRAMES))
@@ -87,13 +91,14 @@ def _describe(row: DocumentRow, tree: Document, base: str, remove_invisible: Cal
     return row
 
 
-def _chosen_by_us(tree: Document, claims: Claims, resolver: Resolver | None, model: BlockModel) -> tuple[list[Block], str]:
+def _chosen_by_us(
+    tree: Document, claims: Claims, resolver: Resolver | None, model: BlockModel
+) -> tuple[list[Block], str]:
     if layout := manuals.layout_of(tree):
         return _blocks_in(outermost(manuals.content_of(tree, layout)), resolver), f"{layout.name}-layout"
     if (body := tree.find("body")) is None:
         return [], "block-model"
-    simplify(body)
-    return main_blocks(blocks_of(body, resolver), body, claims, model)
+    return main_blocks(body, claims, model, resolver)
 
 
 def _chosen_by_trafilatura(tree: Document, resolver: Resolver | None) -> list[Block]:

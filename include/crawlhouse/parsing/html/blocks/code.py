@@ -5,6 +5,8 @@ from itertools import islice
 
 from turbohtml import Element, Text
 
+from crawlhouse.parsing.html.blocks.markup import BLOCK_TAGS
+
 _NAME = r"([a-z][\w+#-]{0,19})(?![\w+#-])"
 _IN_CLASS = re.compile(
     rf"(?:^| )(?:lang(?:uage)?-|highlight-(?:source-|text-)?|mw-highlight-lang-|src-|brush: ?"
@@ -20,7 +22,11 @@ def code_of(element: Element) -> str:
     for line_break in list(element.iter_elements("br")):
         line_break.replace_with(Text("\n"))
     for line in reversed(element.select("div, p, li, tr, .line, .code-line, .token-line, [data-line]")):
-        if type(line.next_sibling) is Element and not line.text.endswith("\n"):
+        after = line.next_sibling
+        is_followed = type(after) is Element or (
+            type(after) is Text and line.tag in BLOCK_TAGS and after.data[:1] != "\n"
+        )
+        if is_followed and not line.text.endswith("\n"):
             line.append(Text("\n"))
     return element.text
 

@@ -40,6 +40,12 @@ def write_line(runs: Iterable[tuple[str, Style]]) -> str:
     return one_line("".join(parts))
 
 
+def write_code_line(line: str) -> str:
+    """With its indentation."""
+    fence, gap = fence_for(line, 1), " " * ("`" in line)
+    return f"{fence}{gap}{line.rstrip()}{gap}{fence}" if line.strip() else ""
+
+
 def write_image(description: str, url: str) -> str:
     return f"![{_escape(one_line(description))}]({url.translate(_UNSAFE_IN_URL)})"
 
@@ -55,8 +61,7 @@ def fence_for(code: str, shortest: int) -> str:
 
 def _styled(text: str, style: Style) -> str:
     if style.code and not style.verbatim:
-        fence, gap = fence_for(text, 1), " " * ("`" in text)
-        text = _around(text, fence + gap, gap + fence)
+        text = text.replace(text.strip(), write_code_line(text.strip()), 1)
     elif not style.verbatim:
         text = _escape(text)
     marks = "*" * (2 * style.strong + style.emphasis)

@@ -1,5 +1,6 @@
 """Walks a tree once, and ends a block wherever a browser would."""
 
+import re
 from collections.abc import Callable
 
 from turbohtml import Element, Text
@@ -17,6 +18,7 @@ _MAX_DEPTH = 200  # deeper elements are flattened, which keeps recursion within 
 _MAX_INDENT = 24
 _STYLE_OF_TAG = {"strong": "strong", "b": "strong", "em": "emphasis", "i": "emphasis", VERBATIM: "verbatim"}
 _STYLE_OF_TAG |= dict.fromkeys(("code", "kbd", "samp", "tt"), "code")
+_LINE_BREAK = re.compile(r"(?:  )?\n *")
 _BREAK_HINTS = dict.fromkeys(map(ord, "\xad\u200b\u2060"))  # where a line may break or not, which nobody sees
 
 
@@ -66,8 +68,10 @@ class _Splitter:
                 elif tag == "br" or (tag == LINE_START and "".join(self._lines[-1]).strip()):
                     self._lines.append([])
                     self._runs.append([])
-                else:
+                elif tag == "a" or self._resolve:
                     self._walk_inline(node, tag, depth + 1)
+                else:
+                    self._walk(node, depth + 1)
 
     def _walk_inline(self, element: Element, tag: str, depth: int) -> None:
         outer = self._in_link, self._style
@@ -112,7 +116,7 @@ class _Splitter:
         self._indent, self._bullet = indent, ""
 
     def _end_block(self) -> None:
-        if self._opener is None and self._runs == [[]]:
+        if self._opener is None and not (self._resolve and any(self._runs)):
             return
         lines = [_visible("".join(line)) for line in self._lines]
         written = [_visible(markup.write_line(runs)) for runs in self._runs] if self._resolve else lines
@@ -123,6 +127,8 @@ class _Splitter:
                 self._append(
                     BlockKind.HEADING, words, f"{marks} {words}", f"{marks} {one_line(' '.join(written))}", linked
                 )
+        elif len(lines) == 1:
+            self._add_paragraph(lines, written, linked / length)
         else:
             for end in (*(n for n, line in enumerate(lines) if not line), len(lines)):  # two <br> end a paragraph
                 self._add_paragraph(lines[start:end], written[start:end], linked / length)
@@ -140,7 +146,8 @@ class _Splitter:
     def _add(self, kind: BlockKind, words: str, text: str, markdown: str, linked: int) -> None:
         if self._indent and words:
             start, self._bullet = self._bullet or self._indent, ""
-            text, markdown = (start + written.replace("\n", "\n" + self._indent) for written in (text, markdown))
+            text = start + text.replace("\n", "\n" + self._indent)
+            markdown = markdown and start + markdown.replace("\n", "\n" + self._indent)
         self._append(kind, words, text, markdown, linked)
 
     def _append(self, kind: BlockKind, words: str, text: str, markdown: str, linked: int) -> None:
@@ -152,7 +159,7 @@ class _Splitter:
             return
         if self._is_cell:  # a row is one line, so this is how Markdown keeps lines in a cell
             lines = code.split("\n")
-            written = (markup.write_line([(line, Style(code=True))]) for line in lines)
+            written = map(markup.write_code_line, lines)
             self._append(BlockKind.CODE, code, "<br>".join(lines), "<br>".join(written), 0)
         else:  # never indented under a list item, so that the code stays exactly as it was
             fence = markup.fence_for(code, 3)
@@ -179,7 +186,8 @@ class _Splitter:
         if not self._resolve and next(cell.iter_elements(), None) is None:
             return _visible(cell.text), ""
         blocks = _Splitter(cell, self._resolve, is_cell=True).split(depth)
-        return one_line(" ".join(block.text for block in blocks)), one_line(" ".join(b.markdown for b in blocks))
+        text, markdown = " ".join(block.text for block in blocks), " ".join(block.markdown for block in blocks)
+        return _LINE_BREAK.sub(" ", text).strip(), _LINE_BREAK.sub(" ", markdown).strip()
 
 
 def _write_within_cell(rows: list[list[str]]) -> str:

@@ -9,6 +9,7 @@ from crawlhouse.parsing.html.blocks.numbering import integer_in
 _MAX_SPAN = 20
 _MAX_CELL = 1000
 _MAX_NESTED = 300
+_MAX_CODE_LINES = 3
 
 
 def is_data_table(table: Element) -> bool:
@@ -19,6 +20,8 @@ def is_data_table(table: Element) -> bool:
     if len(cells) <= len(rows):
         return False
     if any(cell.tag == "th" for cell in cells):
+        if len(rows) <= 2 and any(pre.text.count("\n") > _MAX_CODE_LINES for pre in table.iter_elements("pre")):
+            return False  # listings side by side
         has_sections = next(table.iter_elements(("table", "h2", "h3")), None) is not None
         return not has_sections or all(len(cell.text) <= _MAX_CELL for cell in cells)
     return len(rows) > 1 and not next(table.iter_elements(("h2", "h3")), None) and all(map(_is_small, cells))

@@ -5,19 +5,28 @@ from itertools import groupby
 
 from turbohtml import Element
 
-from crawlhouse.parsing.html.blocks import Block
+from crawlhouse.parsing.html.blocks import Block, Resolver, blocks_of
 from crawlhouse.parsing.html.content import second_opinion
 from crawlhouse.parsing.html.content.choice import choose, expected_f1
 from crawlhouse.parsing.html.content.claims import Claims
+from crawlhouse.parsing.html.content.frame import remove_frame
 from crawlhouse.parsing.html.content.model import BlockModel
 from crawlhouse.parsing.html.content.outline import outline_of
+from crawlhouse.parsing.html.visible import simplify
 
-_UNSURE = 0.7
+_UNSURE = 0.6  # an expected F1, which one page in 25 is below
 
 
-def main_blocks(blocks: list[Block], body: Element, claims: Claims, model: BlockModel) -> tuple[list[Block], str]:
-    """The content among `blocks`, which are all those of `body`, and the name of what chose it."""
-    reader = "block-model"
+def candidate_blocks(body: Element, resolver: Resolver | None = None) -> list[Block]:
+    """The blocks that the model chooses among. This changes `body`."""
+    remove_frame(body)
+    simplify(body)
+    return blocks_of(body, resolver)
+
+
+def main_blocks(body: Element, claims: Claims, model: BlockModel, resolver: Resolver | None) -> tuple[list[Block], str]:
+    """The content, and the name of what chose it."""
+    blocks, reader = candidate_blocks(body, resolver), "block-model"
     worded = [block for block in blocks if block.words]
     if not worded:
         return [], reader

@@ -25,6 +25,11 @@ class Claims(NamedTuple):
     is_product: bool
     is_listing: bool
 
+    @property
+    def is_story(self) -> bool:
+        """Forums and shops call their pages articles too."""
+        return self.is_article and not self.is_thread and not self.is_product
+
 
 def claims_of(tree: Document, row: DocumentRow) -> Claims:
     stated = set()

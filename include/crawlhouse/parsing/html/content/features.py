@@ -1,12 +1,11 @@
 """Describes each block by numbers that hold for any language. A change here needs a newly trained model."""
 
-from collections.abc import Hashable, Iterable
-
 import numpy as np
 
+from crawlhouse.parsing.html.content.arrays import Array, numbered, shifted, sum_alike
 from crawlhouse.parsing.html.content.characters import CAPITAL, COMMA, CURRENCY, DIGIT, QUESTION, SEPARATOR, STOP
 from crawlhouse.parsing.html.content.names import GROUPS, bits_of
-from crawlhouse.parsing.html.content.outline import Array, Outline
+from crawlhouse.parsing.html.content.outline import Outline
 
 _HOLDERS = {tag: n for n, tag in enumerate(("<h1>", "<h2>", "<h3>", "<p>", "<li>", "<dd>", "<td>", "<div>"), 1)}
 _OPENERS = {"<a>": 1, "<span>": 2, "<strong>": 3, "<b>": 3, "<em>": 4, "<i>": 4, "<small>": 5}
@@ -16,33 +15,21 @@ _FAR = 1000
 
 def layout_features(outline: Outline) -> Array:
     """A row for each feature, and a column for each block."""
-    repeats, tags = _numbered(outline.words), [name.words[0] for name in outline.names]
+    repeats, tags = numbered(outline.words), [name.words[0] for name in outline.names]
     holder_tag = np.array([_HOLDERS.get(tag, 0) for tag in tags])[outline.holder]
     opener_tag = np.array([_OPENERS.get(tag, 0) for tag in tags])[outline.opener]
-    styles = [name.style for name in outline.names]
-    look = _numbered(zip(styles, map(styles.__getitem__, outline.parent.tolist()), strict=True))
     groups = _of_named_boxes(outline)
     rows = [
         *(holder_tag == number for number in _HOLDERS.values()),
         opener_tag,
         *_of_text(outline, repeats),
         *_of_neighbours(outline),
-        *_of_surroundings(outline, look, repeats),
-        *_of_peers(outline, look[outline.holder]),
+        *_of_surroundings(outline, repeats),
+        *_of_peers(outline),
         *_of_place(outline, holder_tag == _HOLDERS["<h1>"]),
     ]
     of_page = np.array(_of_page(outline, groups))[:, None].repeat(len(repeats), axis=1)
     return np.vstack([np.array(rows, np.float32), groups.T, of_page], dtype=np.float32)
-
-
-def shifted(values: Array, step: int) -> Array:
-    """The value of the block `step` further on, or -1 where there is none."""
-    moved = np.full(len(values), -1, np.float32)
-    if step > 0:
-        moved[:-step] = values[step:]
-    else:
-        moved[-step:] = values[:step]
-    return moved
 
 
 def _of_text(outline: Outline, repeats: Array) -> list[Array]:
@@ -50,7 +37,7 @@ def _of_text(outline: Outline, repeats: Array) -> list[Array]:
     was_said_before = repeats <= shifted(np.maximum.accumulate(repeats), -1)
     return [
         *(outline.length, outline.link_share, outline.kind, outline.characters.last),
-        *(counts[:, STOP] + counts[:, QUESTION], _sum_alike(repeats), was_said_before),
+        *(counts[:, STOP] + counts[:, QUESTION], sum_alike(repeats), was_said_before),
         *(counts[:, kind] / outline.length for kind in (COMMA, DIGIT, CAPITAL, CURRENCY, SEPARATOR)),
     ]
 
@@ -60,28 +47,33 @@ def _of_neighbours(outline: Outline) -> list[Array]:
     rows = [shifted(values, step) for values in (length, link_share, outline.kind) for step in (-2, -1, 1, 2)]
     for reach in (3, 10):
         window = np.ones(2 * reach + 1)
-        prose, linked, whole = (np.convolve(v, window)[reach:-reach] for v in (outline.prose, length * link_share, length))
+        prose, linked, whole = (
+            np.convolve(v, window)[reach:-reach] for v in (outline.prose, length * link_share, length)
+        )
         rows += [prose / whole, linked / whole]
     return [*rows, link_share[outline.last_heading], outline.positions - outline.last_heading]
 
 
-def _of_surroundings(outline: Outline, look: Array, repeats: Array) -> list[Array]:
+def _of_surroundings(outline: Outline, repeats: Array) -> list[Array]:
     """What ever larger boxes around the block are made of."""
     amounts = [outline.length, outline.length * outline.link_share, outline.prose, outline.is_heading]
     amounts += [outline.is_heading * outline.link_share, outline.characters.counts[:, CURRENCY] > 0]
-    amounts += [outline.length * (_sum_alike(repeats) > 1)]
+    amounts += [outline.length * (sum_alike(repeats) > 1)]
     length, linked, prose, headings, teasers, prices, repeated = outline.totals(np.array(amounts).T).T
     blocks = outline.end - outline.start
     shares = [length / length[0], prose / (prose[0] + 1), linked / length, prose / length, repeated / length]
-    of_box = np.array([*shares, blocks, headings / blocks, prices / blocks, teasers / (headings + 0.1), _sum_alike(look)])
+    of_box = np.array(
+        [*shares, blocks, headings / blocks, prices / blocks, teasers / (headings + 0.1), sum_alike(outline.look)]
+    )
     return [row for boxes in outline.surroundings for row in of_box[:, boxes]]
 
 
-def _of_peers(outline: Outline, look: Array) -> list[Array]:
+def _of_peers(outline: Outline) -> list[Array]:
     """The blocks that look like this one, and those that have the same parent."""
-    count, length = _sum_alike(look), _sum_alike(look, outline.length)
-    linked = _sum_alike(look, outline.length * outline.link_share)
-    beside = _sum_alike(outline.parent[outline.holder], outline.prose)
+    look = outline.look[outline.holder]
+    count, length = sum_alike(look), sum_alike(look, outline.length)
+    linked = sum_alike(look, outline.length * outline.link_share)
+    beside = sum_alike(outline.parent[outline.holder], outline.prose)
     of_siblings = beside / (outline.prose.sum() + 1), beside / (beside.max() + 1)
     return [count, length / outline.length.sum(), length / count, linked / length, *of_siblings]
 
@@ -91,7 +83,9 @@ def _of_place(outline: Outline, is_h1: Array) -> list[Array]:
     positions, size = outline.positions, len(outline.words)
     title, description = outline.claims.title.lower(), outline.claims.description.lower()[:40]
     is_title = np.array([len(title) / 3 < len(text) <= len(title) and text.lower() in title for text in outline.words])
-    is_described = np.array([len(text) >= len(description) > 20 and description in text[:200].lower() for text in outline.words])
+    is_described = np.array(
+        [len(text) >= len(description) > 20 and description in text[:200].lower() for text in outline.words]
+    )
     box_length, box_prose = outline.totals(outline.length), outline.totals(outline.prose)
     before = np.cumsum(outline.length) - outline.length
     prose_before = (np.cumsum(outline.prose) - outline.prose) / (box_prose[0] + 1)
@@ -102,7 +96,7 @@ def _of_place(outline: Outline, is_h1: Array) -> list[Array]:
     top = int(np.argmax(2 * is_h1 + 0.9 * is_title * (1 + outline.is_heading)))
     lead = min(int(next_prose[min(top + 1, size - 1)]), size - 1)
     nearness = np.where(positions >= top, 1 - prose_before + prose_before[top], 0.3)
-    trunk = int(np.argmax(_sum_alike(outline.parent[outline.holder], outline.prose) * nearness + outline.prose / _FAR))
+    trunk = int(np.argmax(sum_alike(outline.parent[outline.holder], outline.prose) * nearness + outline.prose / _FAR))
 
     rows = [is_title, is_described, positions / size, size - positions, before / box_length[0], prose_before]
     rows += [positions - last_prose, next_prose - positions]
@@ -136,14 +130,3 @@ def _of_page(outline: Outline, groups: Array) -> list[float]:
         *((outline.is_heading * outline.link_share).sum() / size, most_prose / prose, outline.prose.max() / prose),
         *(outline.prose[:, None] * (groups[:, _PAGE_GROUPS] < 0.9)).sum(axis=0) / prose,
     ]
-
-
-def _numbered(keys: Iterable[Hashable]) -> Array:
-    """The same number for equal keys, counting up from 0."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])
-
-
-def _sum_alike(numbers: Array, values: Array | None = None) -> Array:
-    """For each item, the count of the items with its number, or the sum of their `values`."""
-    return np.bincount(numbers, values).take(numbers)

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from crawlhouse.parsing.html.content.features import shifted
-from crawlhouse.parsing.html.content.outline import Array, Outline
+from crawlhouse.parsing.html.content.arrays import Array, shifted
+from crawlhouse.parsing.html.content.outline import Outline
 
 _WORD = re.compile(r"[^\W\d_]+|©")
 _OPENING = 80  # characters
@@ -34,7 +34,14 @@ class Lexicon:
 
         lowest, mean = np.array([self._of_opening(text[:_OPENING]) for text in outline.words]).T
         box_mean = outline.totals(mean) / (outline.end - outline.start)
-        rows += [lowest, mean, lowest[outline.last_heading], mean[outline.last_heading], shifted(mean, -1), shifted(mean, 1)]
+        rows += [
+            lowest,
+            mean,
+            lowest[outline.last_heading],
+            mean[outline.last_heading],
+            shifted(mean, -1),
+            shifted(mean, 1),
+        ]
         rows += [row for boxes in outline.surroundings[:3] for row in (box_mean[boxes], mean[outline.start[boxes]])]
         return np.array(rows, np.float32)
 

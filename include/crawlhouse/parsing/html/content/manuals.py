@@ -20,10 +20,16 @@ def _generator(*names: str) -> str:
 
 
 _SPHINX = ".documentwrapper .body, .rst-content [itemprop=articleBody], #furo-main-content, article.bd-article"
+_DOCBOOK_ICONS = ":is(.note, .tip, .warning, .caution, .important) > table td[rowspan]"
 _LAYOUTS = (
     Layout("sphinx", _SPHINX, _SPHINX, ".viewcode-link, .viewcode-back, .related[role=navigation]"),
-    Layout("docbook", "div.navheader, div.navfooter", "div:has(> div.navfooter), body:has(> .navheader, > .navfooter)", ".navheader, .navfooter"),
-    Layout("docbook", _generator("DocBook"), "body", "table.navigation, div.footer, ul.docnav, #banner"),
+    Layout(
+        "docbook",
+        "div.navheader, div.navfooter",
+        ":is(div, body):has(> div.navheader, > div.navfooter)",
+        f".navheader, .navfooter, {_DOCBOOK_ICONS}",
+    ),
+    Layout("docbook", _generator("DocBook"), "body", f"table.navigation, .footer, .docnav, #banner, {_DOCBOOK_ICONS}"),
     Layout(
         "doxygen",
         _generator("Doxygen") + ", link[href$='doxygen.css']",
@@ -32,20 +38,26 @@ _LAYOUTS = (
     ),
     Layout(
         "javadoc",
-        _generator("javadoc") + ", a[name^='navbar' i], a[id='navbar.top']",
+        _generator("javadoc") + ", a[name='navbar.top'], a[name=navbar_top], a[id='navbar.top']",
         "main, body:not(:has(main))",
         ".topNav, .subNav, .bottomNav, .legalCopy, .table-tabs, noscript",
     ),
-    Layout("rustdoc", _generator("rustdoc"), "#main-content, #main", ".out-of-band, .srclink, a.src, .hideme, .src-line-numbers, .line-numbers, .test-arrow, .notable-traits, .tooltip"),
     Layout(
-        "texinfo",
-        _generator("makeinfo", "texi2"),
-        "body",
-        "div.header, table.header, .nav-panel, p:has(> a[accesskey])",
+        "rustdoc",
+        _generator("rustdoc"),
+        "#main-content, #main",
+        ".out-of-band, .rightside, .srclink, a.src, .hideme, .src-line-numbers, .test-arrow, .notable-traits, .tooltip",
     ),
-    Layout("apache", "body:has(> #page-header > .apache)", "#page-content, #page-index, body:not(:has(#page-content))", "#page-header, #path, #footer, #quickview, .toplang, .bottomlang, div.top, div.up, #comments_thread"),
+    Layout("texinfo", _generator("makeinfo", "texi2"), "body", ".header, .nav-panel, p:has(> a[accesskey])"),
+    Layout(
+        "apache",
+        "#page-header > p.apache",
+        "#page-content, body:not(:has(#page-content))",
+        "#page-header, #path, #footer, #quickview, .toplang, .bottomlang, div.top, div.up, #comments_thread",
+    ),
+    Layout("asciidoc", _generator("AsciiDoc"), "body > :is(#header, #content, #footnotes)", "#toc"),
     Layout("mdbook", "#page-wrapper > .page > #content > main, #mdbook-content > main", "main", ".buttons"),
-    Layout("mkdocs", _generator("mkdocs"), ".md-content__inner, [role=main]", ".md-content__button, .md-feedback, .md-source-file"),
+    Layout("mkdocs", _generator("mkdocs"), ".md-content__inner", ".md-content__button, .md-feedback, .md-source-file"),
     Layout("docusaurus", _generator("Docusaurus"), ".theme-doc-markdown", ".hash-link"),
 )
 _ANY_SIGN = ", ".join(layout.sign for layout in _LAYOUTS)
@@ -61,4 +73,16 @@ def content_of(tree: Document, layout: Layout) -> list[Element]:
     """Removes the navigation from `tree`."""
     parts = tree.select(layout.content)
     tree.remove(f"nav:not([role=doc-toc], .contents), {layout.navigation}")
+    for grid in tree.select("div.summary-table"):
+        _make_table(grid)
     return parts
+
+
+def _make_table(grid: Element) -> None:
+    """Javadoc's tables are a run of cells, which its style sheet sets in columns."""
+    cells = [cell for cell in grid if isinstance(cell, Element)]
+    if columns := sum(cell.has_class("table-header") for cell in cells):
+        for number, cell in enumerate(cells):
+            cell.tag = "th" if number < columns else "td"
+        grid.extend([Element("tr", children=cells[start : start + columns]) for start in range(0, len(cells), columns)])
+        grid.tag = "table"

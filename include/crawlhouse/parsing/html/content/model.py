@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from crawlhouse.parsing.html.content.arrays import Array
 from crawlhouse.parsing.html.content.features import layout_features
 from crawlhouse.parsing.html.content.lexicon import Lexicon
-from crawlhouse.parsing.html.content.outline import Array, Outline
+from crawlhouse.parsing.html.content.outline import Outline
 
 LEAVES = 16  # at most, so that a tree's leaves are the bits of a uint16
 _BLOCKS_AT_ONCE = 256

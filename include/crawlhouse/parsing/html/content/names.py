@@ -30,7 +30,7 @@ _GROUPS = {
     "consent": "cookie* consent gdpr onetrust cmplz cky privacy",
     "comments": "comment* disqus respond",
     "related": "related* recommend* similar popular trending recent* latest teaser* upsell* outbrain taboola yarpp",
-    "sharing": "share* sharing social* follow addtoany",
+    "sharing": "share shares sharebar sharedaddy sharethis sharing social* follow addtoany",
     "promotion": "ad ads advert* adsbygoogle sponsor* promo* newsletter* subscri* signup cta optin",
     "byline": "author* byline* bio avatar",
     "meta": "meta date* time <time> tags tag categor* published timestamp",

@@ -6,16 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from turbohtml import Element
 
 from crawlhouse.parsing.html.blocks import Block, BlockKind
+from crawlhouse.parsing.html.content.arrays import Array, numbered
 from crawlhouse.parsing.html.content.characters import COMMA, QUESTION, STOP, Characters, count_characters
 from crawlhouse.parsing.html.content.claims import Claims
 from crawlhouse.parsing.html.content.names import Name, name_of
 from crawlhouse.parsing.html.visible.hidden import HIDDEN
-
-Array = NDArray[Any]
 
 _MIN_PROSE = 70
 _LEVELS = 5
@@ -53,6 +51,10 @@ class Outline:
         return np.equal(self.kind, BlockKind.HEADING)
 
     @cached_property
+    def is_headline(self) -> Array:
+        return self.is_heading & np.array([words == self.claims.headline for words in self.words])
+
+    @cached_property
     def last_heading(self) -> Array:
         return np.maximum.accumulate(np.where(self.is_heading, self.positions, 0))
 
@@ -65,6 +67,12 @@ class Outline:
     @cached_property
     def groups(self) -> Array:
         return np.array([name.groups for name in self.names], np.int64)
+
+    @cached_property
+    def look(self) -> Array:
+        """For each box, a number that it shares with the boxes of the same style whose parents are alike too."""
+        styles = [name.style for name in self.names]
+        return numbered(zip(styles, map(styles.__getitem__, self.parent.tolist()), strict=True))
 
     @cached_property
     def larger(self) -> Array:
@@ -86,6 +94,10 @@ class Outline:
     def holds(self, block: int) -> Array:
         """For each box, whether the block is in it."""
         return (self.start <= block) & (block < self.end)
+
+    def is_within(self, boxes: Array) -> Array:
+        """For each block, whether its first words are in one of the boxes that `boxes` marks."""
+        return np.logical_not(self.lowest_around(~boxes)[self.opener])
 
     def totals(self, values: Array) -> Array:
         """For each box, the sum of `values` over its blocks."""

@@ -9,7 +9,8 @@ import turbohtml
 from turbohtml import Element
 
 from crawlhouse.parsing.html.blocks.markup import LINE_START, VERBATIM
-from crawlhouse.parsing.html.content.outline import Array, Outline
+from crawlhouse.parsing.html.content.arrays import Array
+from crawlhouse.parsing.html.content.outline import Outline
 from crawlhouse.system.sandbox_child import loading
 
 # Trafilatura's time grows faster than the page, so a larger page gets no vote.

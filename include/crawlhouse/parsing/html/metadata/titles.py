@@ -14,6 +14,7 @@ from crawlhouse.parsing.text.strings import one_line
 
 _MAX_HEADINGS = 20
 _MIN_SLUG = 8
+_FIRST_LEVEL = "h1, .headertitle > .title"  # Doxygen gives its h1 to sections
 _LESSER_HEADINGS = ("h2, h3", "h4, h5, [class*=title], [class*=subject], .p-name, .u-url")
 _MAX_HEADLINE = 250
 _MIN_AGREEMENT = 0.3
@@ -38,7 +39,7 @@ def headline_of(tree: Document, declared: Declared) -> tuple[str | None, Element
     """The headline, and the heading that opens the page's content, if there is one."""
     titles = list(dict.fromkeys(filter(None, (_without_site_name(title, declared) for title in _titles_of(declared)))))
     own_titles = [title for title in titles if not declared.is_site_name(title)]
-    first_level = list(_headings_in(tree, "h1", declared))
+    first_level = list(_headings_in(tree, _FIRST_LEVEL, declared))
     words = [_words_of(title) for title in own_titles]
     agreements = [max((_agreement(_words_of(text), title) for title in words), default=0) for text, _ in first_level]
     if agreements and (best := max(agreements)) >= _MIN_AGREEMENT:
@@ -70,7 +71,8 @@ def _titles_of(declared: Declared) -> Iterator[str]:
 
 
 def _without_site_name(title: str, declared: Declared) -> str:
-    pieces = _SEPARATOR.split(title)  # the parts, with the separators between them
+    # The parts, with the separators between them. In "vector< int > Class", the ">" is none.
+    pieces = [title] if "<" in title and " > " in title else _SEPARATOR.split(title)
     endings = (size for size in (1, 3, 5) if size < len(pieces) and declared.is_site_name("".join(pieces[-size:])))
     if size := next(endings, None):
         pieces = pieces[: -size - 1]
