@@ -141,7 +141,8 @@ def test_only_a_story_loses_its_headline():
 
 
 def test_a_cookie_banner_goes_even_from_a_page_with_little_else():
-    banner = "<div class=cc-window id=cookie-consent><p>CHROME This site uses cookies to give you the best experience, and to count visits.</p><a>Accept</a></div>"
+    notice = "This site uses cookies to give you the best experience, and to count visits."
+    banner = f"<div id=cookie-consent><p>{notice}</p><a>Accept</a></div>"
     assert read(f"<div><h1>Hours</h1><p>We open at nine.</p></div>{banner}").text == "# Hours\n\nWe open at nine."
 
 
@@ -194,6 +195,19 @@ def test_javadocs_grid_is_a_table():
 def test_doxygens_title_is_the_headline():
     body = "<div class=headertitle><div class=title>The sea wall< T > Class</div></div><h1>Mending the old wall</h1>"
     assert read(body).headline == "The sea wall< T > Class"
+
+
+def test_a_subtitle_does_not_run_into_the_headline():
+    assert read("<h1><span>The sea wall</span><span>A history</span></h1>").headline == "The sea wall A history"
+
+
+def test_a_listing_keeps_all_of_its_cards_and_their_prices():
+    about = [f"<p>{sentence}</p>" for sentence in SENTENCES["en"]] * 2 + ["", ""]
+    cards = (
+        f"<li class=product><h3><a href=/{n}>Oar {n}</a></h3>{text}<div>${n}.50</div>" for n, text in enumerate(about)
+    )
+    text = page(f"<ul>{''.join(cards)}</ul>").text
+    assert (text.count("Oar"), text.count(".50"), text.count("CHROME")) == (12, 12, 0)
 
 
 def test_the_extractor_is_what_chose_the_text():

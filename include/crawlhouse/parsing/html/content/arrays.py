@@ -28,3 +28,8 @@ def numbered(keys: Iterable[Hashable]) -> Array:
 def sum_alike(numbers: Array, values: Array | None = None) -> Array:
     """For each item, the count of the items with its number, or the sum of their `values`."""
     return np.bincount(numbers, values).take(numbers)
+
+
+def window_sums(values: Array, reach: int) -> Array:
+    """The sum over each block and `reach` blocks on either side."""
+    return np.convolve(values, np.ones(2 * reach + 1))[reach:-reach]

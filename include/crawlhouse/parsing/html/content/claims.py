@@ -32,7 +32,7 @@ class Claims(NamedTuple):
 
 
 def claims_of(tree: Document, row: DocumentRow) -> Claims:
-    stated = set()
+    stated: set[str] = set()
     for element in tree.select("meta[property='og:type'], meta[name=generator], script[type*='ld+json'], [itemtype]"):
         stated.update(_TYPE.findall(element.text) if element.tag == "script" else ())
         stated.add(element.attr("content") or (element.attr("itemtype") or "").rpartition("/")[2])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from crawlhouse.parsing.html.content.arrays import Array, numbered, shifted, sum_alike
+from crawlhouse.parsing.html.content.arrays import Array, numbered, shifted, sum_alike, window_sums
 from crawlhouse.parsing.html.content.characters import CAPITAL, COMMA, CURRENCY, DIGIT, QUESTION, SEPARATOR, STOP
 from crawlhouse.parsing.html.content.names import GROUPS, bits_of
 from crawlhouse.parsing.html.content.outline import Outline
@@ -46,10 +46,7 @@ def _of_neighbours(outline: Outline) -> list[Array]:
     length, link_share = outline.length, outline.link_share
     rows = [shifted(values, step) for values in (length, link_share, outline.kind) for step in (-2, -1, 1, 2)]
     for reach in (3, 10):
-        window = np.ones(2 * reach + 1)
-        prose, linked, whole = (
-            np.convolve(v, window)[reach:-reach] for v in (outline.prose, length * link_share, length)
-        )
+        prose, linked, whole = (window_sums(values, reach) for values in (outline.prose, length * link_share, length))
         rows += [prose / whole, linked / whole]
     return [*rows, link_share[outline.last_heading], outline.positions - outline.last_heading]
 

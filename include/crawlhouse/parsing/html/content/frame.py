@@ -12,7 +12,7 @@ _SMALL = 600
 
 
 def remove_frame(body: Element) -> None:
-    """Markup is often wrong, so an element stays if it has much of the page's prose, or if the page has nothing else."""
+    """Markup is often wrong, so an element stays if it has much of the page's prose, or is all that there is."""
     found = body.select(f"{_LANDMARKS}, :is(div, section, aside, dialog):is({_CONSENT})")
     parts = outermost([part for part in found if not _is_in_content(part) and not part.select_one(f"h1, {_CONTENT}")])
     lengths, whole = list(map(_length_of, parts)), _length_of(body)

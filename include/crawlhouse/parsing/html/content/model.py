@@ -45,9 +45,9 @@ class BlockModel:
     def predict(self, features: Array) -> Array:
         starts = range(0, features.shape[1], _BLOCKS_AT_ONCE)
         odds = np.concatenate([self._log_odds(features[:, start : start + _BLOCKS_AT_ONCE]) for start in starts])
-        return np.divide(1, 1 + np.exp(-odds))
+        return 1 / (1 + np.exp(-odds))
 
-    def _log_odds(self, features: Array) -> Any:
+    def _log_odds(self, features: Array) -> Array:
         features = np.ascontiguousarray(features)
         ruled_out = np.zeros((len(self._values), features.shape[1]), np.uint16)
         for numbers, thresholds, left in zip(self._features, self._thresholds, self._left_leaves, strict=True):

@@ -48,7 +48,7 @@ class Outline:
 
     @cached_property
     def is_heading(self) -> Array:
-        return np.equal(self.kind, BlockKind.HEADING)
+        return self.kind == BlockKind.HEADING
 
     @cached_property
     def is_headline(self) -> Array:
@@ -81,7 +81,7 @@ class Outline:
         outermost = np.where(count[self.parent] == count, self.parent, np.arange(len(count)))
         while ((further := outermost[outermost]) != outermost).any():
             outermost = further
-        return self.parent.take(outermost)
+        return self.parent[outermost]
 
     @cached_property
     def surroundings(self) -> list[Array]:
@@ -97,13 +97,13 @@ class Outline:
 
     def is_within(self, boxes: Array) -> Array:
         """For each block, whether its first words are in one of the boxes that `boxes` marks."""
-        return np.logical_not(self.lowest_around(~boxes)[self.opener])
+        return ~self.lowest_around(~boxes)[self.opener]
 
     def totals(self, values: Array) -> Array:
         """For each box, the sum of `values` over its blocks."""
         running = np.zeros((len(values) + 1, *values.shape[1:]))
         np.cumsum(values, axis=0, dtype=np.float64, out=running[1:])
-        return np.subtract(running[self.end], running[self.start])
+        return running[self.end] - running[self.start]
 
     def lowest_around(self, values: Array) -> Array:
         """For each box, the lowest of `values` among itself and its ancestors."""

@@ -33,7 +33,7 @@ def with_vote(outline: Outline, chances: Array, body: Element) -> Array:
     found = _NO_LETTERS.sub("", "".join([*extracted.body.itertext(), extracted.comments or ""]))
     starts = [_NO_LETTERS.sub("", words)[_COMPARED] for words in outline.words]
     votes = [start in found if len(start) >= _MIN_COMPARED else own for start, own in zip(starts, chances, strict=True)]
-    return np.add(chances, _VOTE_WEIGHT * (np.array(votes) - chances))
+    return (1 - _VOTE_WEIGHT) * chances + _VOTE_WEIGHT * np.array(votes)
 
 
 def extracted_by_trafilatura(body: Element) -> Element | None:

@@ -1,5 +1,6 @@
 """Reads the text that a reader sees in a small part of a page, at a cost that does not depend on the page's size."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ _MAX_MARKS = 300
 _MAX_NODES_IN_AN_OPENING = 40
 _UNSEEN = frozenset({"script", "style", "template", "svg", "select", "textarea", "iframe", "rt", "rp"})
 _AROUND_THE_TEXT = _UNSEEN | {"nav", "figcaption", "blockquote", "pre", "dialog"}
+_TWO_LINES = re.compile("[a-z][A-Z][a-z]* ")
 _INLINE = frozenset(
     {"a", "abbr", "b", "bdi", "cite", "code", "em", "font", "i", "mark", "small", "span", "strong", "sub", "sup"}
     | {"time", "u", "wbr", "img", "meta", "link", "ins", "kbd", "var", "tt", "ruby", "q", "s"}
@@ -101,5 +103,7 @@ def line_of(element: Element) -> str:
             if node.tag not in _INLINE:
                 parts.append(" ")
                 stack.append(iter(" "))
+            elif node.tag == "span" and len(left := "".join(parts[-1:])) > 8 and _TWO_LINES.match(left[-1] + node.text):
+                parts.append(" ")  # a subtitle, which a style sheet puts on a line of its own
             stack.append(iter(node))
     return one_line("".join(parts).replace("\xad", "")).rstrip("¶§🔗\u200b ").removesuffix(" #")

@@ -10,7 +10,7 @@ _NEVER_TEXT = (
     ".sortkey, .mw-editsection, .headerlink, .copiable-link"
 )
 _FOR_SCREEN_READERS = (
-    ".sr-only, .visually-hidden, .visuallyhidden, .screen-reader-text, .screen-reader-only, .a-offscreen, .show-for-sr"
+    ".sr-only, .a-offscreen, .show-for-sr, [class*=visually-hidden], [class*=visuallyhidden i], [class*=screen-reader-]"
 )
 _OPENS_A_PANEL = (
     "[aria-expanded], [aria-controls], [role=tab], [data-toggle], [data-bs-toggle], [data-state], "

@@ -44,7 +44,7 @@ def write_meanings(root: Element) -> None:
     for cell in root.select(":is(td, th, [role=cell]):has(img, i, span:empty)"):
         _label_cell(cell)
     for icon in root.select("li :is(i, span):empty:first-child:not(a *, button *, td *)"):
-        if sign := _sign_of(icon):
+        if (sign := _sign_of(icon)) and icon.parent and icon.parent.text.strip():
             icon.set_text(f" {sign} ")
 
 
