@@ -1,5 +1,7 @@
 """Removes what no reader ever sees as text. A hidden panel stays, since a tab or a button may open it."""
 
+from itertools import islice
+
 from turbohtml import Element, Text
 
 from crawlhouse.parsing.html.blocks.markup import BLOCK_TAGS
@@ -64,13 +66,17 @@ def _settle_label(label: Element) -> None:
     holder = label.closest("a")
     if label.parent is None or label.tag in BLOCK_TAGS:
         return
-    if holder and holder != label and len(holder.text.strip()) > len(label.text.strip()) and not _twin_of(label):
+    if holder and holder != label and _has_more_text(holder, label) and not _twin_of(label):
         label.extract()  # "opens in a new tab"
         return
     if twin := _twin_of(label):
         twin.extract()
     label.insert_before(Text(" "))
     label.insert_after(Text(" "))
+
+
+def _has_more_text(holder: Element, label: Element) -> bool:
+    return next(islice(holder.stripped_strings, len(list(label.stripped_strings)), None), None) is not None
 
 
 def _twin_of(label: Element) -> Element | None:

@@ -1,11 +1,13 @@
 """Puts content where a browser shows it: declarative shadow DOM, and the parts that React's server streams in."""
 
 import re
+from itertools import islice
 
 from turbohtml import Comment, Document, Element, Node, Text
 
 # $RC completes a Suspense boundary and names its placeholder first. $RS completes a segment and names it last.
 _STREAM_CALL = re.compile(r'\$R([CSR])\(\s*"([^"]{1,80})"\s*,\s*"([^"]{1,80})"')
+_MAX_FALLBACK = 100
 _BOUNDARY_STARTS = {"$", "$?", "$!", "$~"}
 
 
@@ -54,7 +56,7 @@ def _remove_fallback(placeholder: Element) -> None:
     """What is shown while the part loads stands between the placeholder and the comment that ends its boundary."""
     fallback: list[Node] = []
     depth = 0
-    for node in placeholder.next_siblings:
+    for node in islice(placeholder.next_siblings, _MAX_FALLBACK):
         if isinstance(node, Comment):
             depth += (node.data in _BOUNDARY_STARTS) - (node.data == "/$")
         if depth < 0:
