@@ -97,6 +97,10 @@ class DocumentRow:
 
     # Staged for `merge`, and not published:
     signature: list[Hash] = field(default_factory=list)  # the text's MinHash bands
+    recipe: str | None = (
+        None  # see `parsing.document.recipe_of`; None if the parser failed, or in an older release's row
+    )
+    markdown_parts: list[Hash] = field(default_factory=list)  # see `parsing.document.hash_parts`
     frames: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)  # the links of a format that is too slow to open while fetching
     anchors: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 -- Takes the views. Gives what each crawl knows of $url, whose keys are $host_key and $url_key.
 WITH url AS (FROM keyed_urls WHERE host_key = $host_key AND url_key = $url_key),
 page AS (
-    SELECT crawl, title, batch, duplicate_of, duplicate_kind, extract_error
+    SELECT crawl, title, headline, author, batch, duplicate_of, duplicate_kind, extract_error
     FROM documents SEMI JOIN (
         SELECT crawl, arg_max_null(document_id, batch) AS id FROM changes WHERE url = $url GROUP BY crawl
     ) USING (crawl, id)

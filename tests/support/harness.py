@@ -63,7 +63,7 @@ class Rig:
 
     def finish(self, ticket):
         self.fetch_and_extract(ticket)
-        merge(self.lake, ticket)
+        merge(self.lake, ticket, warm=WARM)
         check(self.lake, ticket)
         return publish(self.lake, ticket)
 

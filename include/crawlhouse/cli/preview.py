@@ -22,7 +22,8 @@ from crawlhouse.urls import typed_url
 def preview(deployment: Deployment, crawl: str, url: str) -> None:
     """Fetch one URL, and show its text and links.
 
-    This shows what CRAWL would store and which links it would follow. Nothing is written to the lake.
+    This shows what CRAWL would store and which links it would follow. With `extract.markdown`, it shows the
+    markdown in place of the text. Nothing is written to the lake.
     """
     definition = find_definition(crawl, deployment.crawls)
     found = previews.preview(definition, deployment, typed_url(url, definition.parameter_rules))
@@ -36,6 +37,11 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
     else:
         facts = {
             "title": document.title,
+            "headline": document.headline,
+            "author": document.author,
+            "published": document.published_at,
+            "modified": document.modified_at,
+            "extractor": document.extractor,
             "format": last.format,
             "language": document.language,
             "words": document.word_count,
@@ -45,7 +51,7 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
             "error": document.extract_error,
         }
         click.echo("".join(f"\n{name}: {printable(str(value))}" for name, value in facts.items() if value))
-        click.echo(f"\n{printable(document.text or '', lines=True)}")
+        click.echo(f"\n{printable(document.markdown or document.text or '', lines=True)}")
     if found.links:
         click.echo()
         print_table(["link", "followed"], ([url, _in_brief(decision)] for url, decision in found.links))

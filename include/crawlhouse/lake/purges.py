@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from crawlhouse.urls import host_of, site_of
+from crawlhouse.urls import DEFAULT_PARAMETERS, MARKDOWN_TARGET, host_of, site_of, url_in_markdown
 
 if TYPE_CHECKING:
     from crawlhouse.lake.engine import Engine
@@ -32,10 +33,22 @@ class Purged:
         names = (("url", name), ("host", host), ("site", site_of(host)))
         return any((level, digest_of(each)) in self.rules for level, each in names)
 
+    def unlink(self, markdown: str | None) -> str | None:
+        """Empties the targets of the links and images that lead to a purged URL. Their words stay."""
+
+        def kept(target: re.Match[str]) -> str:
+            url = url_in_markdown(target[0])
+            return "" if url and (url in self or DEFAULT_PARAMETERS.apply(url) in self) else target[0]
+
+        return markdown and MARKDOWN_TARGET.sub(kept, markdown)
+
 
 def register_purge_functions(engine: Engine, rules: Iterable[Purge]) -> None:
-    """Give queries the macro `is_purged`, of a URL or a host. It costs nothing in a crawl with no rules."""
+    """Give queries `is_purged`, of a URL or a host, and `without_purged_links`. They cost nothing with no rules."""
     purged = Purged(rules)
     if purged.rules:
         engine.function("purge_verdict", lambda name: PURGED if name and name in purged else None, ["VARCHAR"])
+        engine.function("without_purged_links", purged.unlink, ["VARCHAR"])
+    else:
+        engine.db.execute("CREATE MACRO without_purged_links(markdown) AS markdown")
     engine.db.execute(f"CREATE MACRO is_purged(name) AS {'purge_verdict(name) IS NOT NULL' if purged.rules else False}")

@@ -96,7 +96,7 @@ def load_rows(
 ) -> None:
     """Make a table `name` of the rows that the relation `wanted` gives the `partition` and the column `by` of.
 
-    With `columns`, it has only those and `by`.
+    With `columns`, which may be named expressions, it has only those and `by`.
     """
     select = f"SELECT {', '.join((by, *columns)) if columns else '*'}"
     engine.db.execute(f"CREATE OR REPLACE TABLE {name} AS {select} FROM ({engine.blank(table.schema)})")

@@ -17,9 +17,11 @@ from crawlhouse.parsing.text.signals import measure_text
 from crawlhouse.parsing.text.topic import Topic, relevance
 from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
+from crawlhouse.urls import MARKDOWN_TARGET
 
 # Goes up whenever a change to this package alters what a body gives. The column `extractor` ends with it.
 REVISION = 3
+_HTML_PACKAGES = ("turbohtml", "trafilatura")  # whichever of them `extractor` names
 
 # Chinese and Japanese put no spaces between words, so each character counts as one, as word processors have it.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
@@ -51,6 +53,17 @@ def extractor_of(found_format: Format | None, reader: str | None = None) -> str:
 
 
 @cache
+def recipe_of(options: ReadOptions) -> str:
+    """A hash of all that decides what a body gives. Two rows can be compared only if theirs is the same.
+
+    `extractor` would not do: it leaves out the settings, and its names depend on the page.
+    """
+    packages = sorted(map(_with_version, {*_HTML_PACKAGES, *(reader.name for reader in READERS.values())}))
+    for_text = (options.keep, options.drop, options.method, options.markdown) if options.text else None
+    return xxhash.xxh3_64_hexdigest(repr((REVISION, packages, options.parameters.digest, for_text)).encode())
+
+
+@cache
 def _with_version(name: str) -> str:
     try:
         return f"{name}-{version(name)}"
@@ -77,7 +90,7 @@ def complete(
     text = row.text or ""
     row.url, row.text = url, text if options.text else None
     row.markdown = (row.markdown or text) if options.text and options.markdown else None
-    row.extractor = extractor_of(found_format, row.extractor)
+    row.extractor, row.recipe = extractor_of(found_format, row.extractor), recipe_of(options)
     row.is_shell = bool(row.is_shell)
     row.language, confidence = identify_language(text, row.language)
     row.language_confidence = confidence if row.language else None
@@ -88,14 +101,25 @@ def complete(
 
 
 def describe_text(row: DocumentRow) -> None:
-    """Set the columns that follow from the text alone. `merge` does so again for a frameset, once it has a text."""
+    """Set the columns that follow from the text and the markdown. `merge` does so again for a frameset."""
     text = row.text or ""
     row.word_count, row.text_hash = count_words(text), hash_text(text)
+    row.markdown_parts = hash_parts(row.markdown) if row.markdown else []
     if text:
         with loading():  # numpy is not needed without text
             from crawlhouse.parsing.text.minhash import signature
         row.signature = signature(text)
         measure_text(row)
+
+
+def hash_parts(markdown: str) -> list[int]:
+    """A hash of all but the links' targets, and then of each target's path and each of its parameters.
+
+    So a token that ticks in one part hides no change in another.
+    """
+    pieces = MARKDOWN_TARGET.split(markdown)
+    parts = ["".join(pieces[::2]), *(part for target in pieces[1::2] for part in re.split("[?&#]", target))]
+    return [xxhash.xxh3_64_intdigest(part.encode(errors="replace")) for part in parts]
 
 
 def count_words(text: str) -> int:

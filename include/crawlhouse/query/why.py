@@ -103,8 +103,7 @@ def _verdict(row: dict[str, Any]) -> str:
 
 
 def _details(row: dict[str, Any]) -> Iterator[str]:
-    if row["title"]:
-        yield f"Title: {row['title']}"
+    yield from (f"{name.title()}: {row[name]}" for name in ("title", "headline", "author") if row[name])
     yield "It is a seed." if row["seed"] == row["url"] else f"Depth {row['depth']} from the seed {row['seed']}"
     if row["referrer"]:
         yield f"First linked from {row['referrer']}"

@@ -1,4 +1,4 @@
-"""The functions that run in parser processes: `scan_response` for `fetch`, and `extract_record` for `extract`."""
+"""The functions that run in parser processes: one each for `fetch`, `extract` and `merge`."""
 
 from __future__ import annotations
 
@@ -6,11 +6,11 @@ from typing import Any
 
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.records import ReadOptions, Scan
-from crawlhouse.parsing.scan import scan
+from crawlhouse.parsing.scan import HEADERS, scan
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.tables import DocumentRow
-from crawlhouse.urls import host_of
-from crawlhouse.web.warc import RecordDraft, read_record
+from crawlhouse.urls import MARKDOWN_TARGET, host_of
+from crawlhouse.web.warc import RecordDraft, StoredResponse, read_record
 
 
 def scan_response(draft: RecordDraft, url: str, body: bytes, *scan_arguments: Any) -> tuple[Scan, bytes]:
@@ -22,9 +22,25 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
     with open(warc, "rb") as file:
         file.seek(offset)
         stored = read_record(file.read(length))
-    content_type, link_header = stored.headers.get("Content-Type"), stored.headers.get("Link")
-    row = read_document(stored.url, stored.body, content_type, options, topic, link_header)
+    row = _read(stored, options, topic)
     row.warc_record_offset, host = offset, host_of(stored.url)
     resolved = filter(None, (row.canonical, *row.targets))
     row.is_portable = not row.frames and all(host_of(url) != host or url.encode() in stored.body for url in resolved)
+    # Nearly all markdown has a link that was resolved against the page's URL.
+    row.is_portable &= not MARKDOWN_TARGET.search(row.markdown or "")
     return row
+
+
+def reread_record(record: bytes, options: ReadOptions) -> tuple[DocumentRow, int | None, str | None]:
+    """A stored body's row and, if no text is wanted, the scan's fingerprint and content digest, which stand in for it."""
+    stored = read_record(record)
+    if options.text:
+        return _read(stored, options), None, None
+    headers = {name: stored.headers[name] for name in HEADERS if name in stored.headers}
+    found = scan(stored.url, stored.body, headers, token="", options=options)
+    return found.document or _read(stored, options), found.fingerprint, found.content_digest
+
+
+def _read(stored: StoredResponse, options: ReadOptions, topic: Topic | None = None) -> DocumentRow:
+    content_type, link_header = stored.headers.get("Content-Type"), stored.headers.get("Link")
+    return read_document(stored.url, stored.body, content_type, options, topic, link_header)

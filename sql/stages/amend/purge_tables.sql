@@ -1,5 +1,6 @@
--- Takes the published tables and is_purged. Gives judged_<table>: each row without its mentions of purged URLs, with
--- is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who have yet to see them.
+-- Takes the published tables, is_purged and without_purged_links. Gives judged_<table>: each row without its mentions of
+-- purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who have
+-- yet to see them.
 CREATE VIEW judged_fetches AS
 SELECT * REPLACE (CASE WHEN NOT is_edited THEN redirect_to END AS redirect_to)
 FROM (SELECT *, is_purged(url) AS is_erased, is_purged(redirect_to) AS is_edited FROM fetches);
@@ -9,9 +10,15 @@ SELECT
     * REPLACE (
         CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical,
         CASE WHEN NOT is_purged(duplicate_of) THEN duplicate_of END AS duplicate_of,
-        CASE WHEN NOT is_purged(duplicate_of) THEN duplicate_kind END AS duplicate_kind
+        CASE WHEN NOT is_purged(duplicate_of) THEN duplicate_kind END AS duplicate_kind,
+        without_purged_links(markdown) AS markdown
     )
-FROM (SELECT *, is_purged(url) AS is_erased, is_purged(canonical) OR is_purged(duplicate_of) AS is_edited FROM documents);
+FROM (
+    SELECT
+        *, is_purged(url) AS is_erased,
+        is_purged(canonical) OR is_purged(duplicate_of) OR markdown IS DISTINCT FROM without_purged_links(markdown) AS is_edited
+    FROM documents
+);
 
 CREATE VIEW judged_links AS
 SELECT *, is_purged(source) OR is_purged(target) AS is_erased, false AS is_edited FROM links;

@@ -4,7 +4,7 @@
 WITH versions AS (SELECT page_id, url, reason, document_id AS id FROM changes WHERE change <> 'removed'),
 fetched_documents AS (
     SELECT url, warc_filename, warc_record_offset
-    FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'metadata', 'opt_outs')) USING (id)
+    FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'metadata', 'markdown', 'opt_outs')) USING (id)
     WHERE $has_fetches
 ),
 sources AS (SELECT source AS url, count(*) AS links, any_value(target) AS target FROM links WHERE $has_fetches GROUP BY ALL)
@@ -24,6 +24,9 @@ SELECT 'documents', 'no page is a duplicate of itself', count(*), min((url, dupl
 UNION ALL
 SELECT 'documents', 'a copy has both an original and a kind', count(*), min((url, concat_ws(' ', duplicate_kind, duplicate_of)), $examples)
 FROM documents WHERE (duplicate_of IS NULL) <> (duplicate_kind IS NULL)
+UNION ALL
+SELECT 'documents', 'markdown comes with a text, and is not empty unless that is', count(*), min((url, left(markdown, 80)), $examples)
+FROM documents WHERE markdown IS NOT NULL AND (text IS NULL OR markdown = '' AND text <> '')
 UNION ALL
 SELECT 'links', 'each source has its fetch', coalesce(sum(links), 0)::BIGINT, min((url, target), $examples)
 FROM sources ANTI JOIN (FROM fetches WHERE links_changed) USING (url)

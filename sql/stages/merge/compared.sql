@@ -1,6 +1,6 @@
 -- Takes `observations`, `previous`, state_history, state_lastmods and new_lastmods.
--- Gives each observation that is not its URL's first, with the URL's record and what its listing had said by then.
-WITH repeated AS MATERIALIZED (FROM observations WHERE observed_before IS NOT NULL),
+-- Gives each observation that is evidence and not its URL's first, with the URL's record and what its listing had said by then.
+WITH repeated AS MATERIALIZED (FROM observations WHERE observed_before IS NOT NULL AND changed IS NOT NULL),
 dates AS MATERIALIZED (
     SELECT host_key, url_key, listing_key, modified_at FROM new_lastmods SEMI JOIN repeated USING (host_key, url_key)
     UNION ALL

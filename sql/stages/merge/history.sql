@@ -2,10 +2,16 @@
 -- URLs after a batch that publishes into $partition, and duplicate_status_changed: the stored pages that now have
 -- another original, or none.
 CREATE TABLE duplicate_status_changed AS
+WITH changed_originals AS (SELECT url AS original, change_reason, is_small_edit FROM verdicts WHERE change = 'changed')
 SELECT
     host_key, url_key, url, partition, duplicates.duplicate_of, duplicates.duplicate_kind,
-    CASE WHEN duplicates.duplicate_of IS NULL THEN 'promoted' ELSE 'other_original' END AS reason
-FROM duplicate_candidates old LEFT JOIN duplicates USING (url)
+    CASE
+        -- The site has not taken the original's text away from its duplicate: a new way of reading it has.
+        WHEN change_reason <> 'text' OR is_small_edit AND old.duplicate_kind = 'near' THEN 'reextracted'
+        WHEN duplicates.duplicate_of IS NULL THEN 'promoted'
+        ELSE 'other_original'
+    END AS reason
+FROM duplicate_candidates old LEFT JOIN duplicates USING (url) LEFT JOIN changed_originals ON original = old.duplicate_of
 WHERE is_orphan
     AND (duplicates.duplicate_of, duplicates.duplicate_kind) IS DISTINCT FROM (old.duplicate_of, old.duplicate_kind);
 
@@ -21,7 +27,9 @@ WITH marked AS (
         ) END AS new_body,
         -- A removed page's validators are forgotten, so that it is read whole if it comes back.
         removal IS NOT NULL AND (left_out IS NULL OR left_out = 'purged') AS forget,
-        outcome = 'ok' AND (accepted OR body_hash IS NULL) AS has_validators
+        outcome = 'ok' AND (accepted OR body_hash IS NULL) AS has_validators,
+        accepted AND extracted AS is_read,
+        is_read AND NOT is_new AND has_other_parts AS is_unconfirmed
     FROM verdicts
 )
 SELECT
@@ -29,11 +37,12 @@ SELECT
     CASE WHEN forget THEN NULL WHEN has_validators THEN now.etag ELSE old.etag END AS etag,
     CASE WHEN forget THEN NULL WHEN has_validators THEN now.last_modified ELSE old.last_modified END AS last_modified,
     -- With only its digest left, a hash is invalid, and the next visit reads the body whole. So a parser gets another
-    -- try, and a good page that comes back unchanged takes the place of any notice in `body`.
+    -- try, other markdown gets its second reading, and a good page that comes back unchanged takes the place of any
+    -- notice in `body`.
     CASE
         WHEN forget OR accepts_notices AND is_new AND old.held_body IS NOT NULL THEN NULL
         WHEN accepts_notices AND is_new THEN body_digest(old.body_hash)
-        WHEN accepted AND outcome = 'ok' THEN if(may_succeed_later, body_digest(now.body_hash), now.body_hash)
+        WHEN accepted AND outcome = 'ok' THEN if(may_succeed_later OR is_unconfirmed, body_digest(now.body_hash), now.body_hash)
         WHEN NOT accepted AND now.body_hash IS NOT NULL AND outcome = 'ok' THEN body_digest(old.body_hash)
         ELSE old.body_hash
     END AS body_hash,
@@ -61,7 +70,12 @@ SELECT
     CASE WHEN is_new THEN $partition ELSE old.partition END AS partition,
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,
     CASE WHEN accepted AND outcome = 'ok' THEN now.content_digest ELSE old.content_digest END AS content_digest,
-    CASE WHEN accepted AND extracted THEN now.metadata_hash ELSE old.metadata_hash END AS metadata_hash,
+    CASE WHEN is_read THEN now.metadata_hash ELSE old.metadata_hash END AS metadata_hash,
+    CASE WHEN is_new THEN now.details_hash ELSE previous_details_hash END AS details_hash,
+    -- Without text, pages are compared by what the scan found, which a re-extraction does not renew.
+    CASE WHEN is_read AND (outcome IS NOT NULL OR $with_text) THEN now.recipe ELSE old.recipe END AS recipe,
+    CASE WHEN is_new THEN now.markdown_parts ELSE old.markdown_parts END AS markdown_parts,
+    CASE WHEN is_unconfirmed THEN now.markdown_parts WHEN NOT is_read THEN old.unconfirmed_parts END AS unconfirmed_parts,
     CASE WHEN is_new THEN now.text_hash ELSE old.text_hash END AS text_hash,
     CASE WHEN is_new THEN now.signature ELSE old.signature END AS signature,
     CASE WHEN is_new THEN now.word_count ELSE old.word_count END AS word_count,

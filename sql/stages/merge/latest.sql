@@ -1,12 +1,18 @@
--- Takes `visits`, staged_documents and state_history. Gives `latest`, each URL's last visit with what was read from it;
--- `previous`, what was known of those URLs; and unhashed_metadata, the pages whose history is older than metadata_hash.
+-- Takes `visits`, staged_documents, state_history and state_hosts. Gives `latest`, each URL's last visit with what was
+-- read from it; `previous`, what was known of those URLs; and wanted_versions, the pages whose history does not say
+-- enough of their current version.
 -- A stored body hash is 8 characters for the settings that it was read under, and then the 16 of `body_digest`.
 CREATE MACRO body_digest(body_hash) AS right(body_hash, 16);
 CREATE MACRO looks_like_login(url) AS regexp_matches(
     url, '(?i)\b(log[-_]?[io]n|sign[-_]?[io]n|sso|saml|oauth2?|authorize)(\b|_)|[?&](next|return[a-z_]*|redirect[a-z_]*|continue)='
 );
-CREATE MACRO hash_metadata(title, description, canonical, published_at) AS md5(concat_ws(
-    chr(31), coalesce(title, ''), coalesce(description, ''), coalesce(canonical, ''), coalesce(epoch_ms(published_at), 0)
+-- A null headline or author adds nothing, so the hashes that are older than those columns still hold.
+CREATE MACRO hash_metadata(title, description, canonical, published_at, headline, author) AS md5(concat_ws(
+    chr(31), coalesce(title, ''), coalesce(description, ''), coalesce(canonical, ''), coalesce(epoch_ms(published_at), 0),
+    'headline ' || headline, 'author ' || author
+));
+CREATE MACRO hash_details(text, markdown, modified_at) AS md5_number_lower(concat_ws(
+    chr(31), coalesce(md5(text), ''), coalesce(md5(markdown), ''), epoch_ms(modified_at)
 ));
 
 CREATE TABLE latest AS
@@ -15,14 +21,27 @@ WITH last_visits AS (
     FROM visits
     WHERE kind NOT IN ('robots', 'tdmrep', 'probe')
     QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY began DESC) = 1
+),
+read AS (
+    SELECT
+        url, warc_record_offset, extractor, extract_error, may_succeed_later, text_hash, word_count, frames, signature,
+        recipe, markdown_parts,
+        hash_metadata(title, description, canonical, published_at, headline, author) AS metadata_hash,
+        hash_details(text, markdown, modified_at) AS details_hash
+    FROM staged_documents
 )
-SELECT
-    last_visits.*, extractor IS NOT NULL AS extracted, extract_error, may_succeed_later, text_hash, word_count, frames,
-    signature, canonical, published_at, hash_metadata(title, description, canonical, published_at) AS metadata_hash
-FROM last_visits LEFT JOIN staged_documents USING (url, warc_record_offset);
+SELECT last_visits.*, extractor IS NOT NULL AS extracted, read.* EXCLUDE (url, warc_record_offset, extractor)
+FROM last_visits LEFT JOIN read USING (url, warc_record_offset);
 
 CREATE TABLE previous AS SELECT * EXCLUDE (crawl, version, url) FROM state_history SEMI JOIN latest USING (url_key);
 
-CREATE TABLE unhashed_metadata AS
-SELECT url, partition FROM latest JOIN previous USING (host_key, url_key)
-WHERE extracted AND live AND previous.metadata_hash IS NULL;
+-- A page's last body may be one that was never accepted: its parser failed or, in older rows, it was held back.
+CREATE TABLE wanted_versions AS
+WITH troubled_hosts AS (SELECT host_key FROM state_hosts WHERE sick IS NOT NULL OR len(notices) > 0)
+SELECT
+    url, partition,
+    previous.body IS NULL OR previous.body_hash IS NOT DISTINCT FROM body_digest(previous.body_hash)
+        OR host_key IN (FROM troubled_hosts) AS is_last_body_doubtful
+FROM latest JOIN previous USING (host_key, url_key)
+WHERE extracted AND live
+    AND (previous.details_hash IS NULL OR is_last_body_doubtful AND latest.recipe IS DISTINCT FROM previous.recipe);

@@ -11,8 +11,10 @@ history AS (
     SELECT * EXCLUDE (crawl, version) FROM state_history SEMI JOIN unvisited USING (url_key)
 )
 SELECT history.* REPLACE (
-    -- Without its hash, a stale frameset is read whole at its next visit.
-    CASE WHEN history.url_key NOT IN (SELECT url_key FROM stale_framesets) THEN history.body_hash END AS body_hash,
+    -- Without a valid hash, a stale frameset is read whole at its next visit. With none, what differs is the site's change.
+    CASE
+        WHEN stale.url_key IS NULL THEN history.body_hash WHEN NOT stale.is_edited THEN body_digest(history.body_hash)
+    END AS body_hash,
     if(status.url_key IS NULL, history.partition, $partition) AS partition,
     if(status.url_key IS NULL, history.duplicate_of, status.duplicate_of) AS duplicate_of,
     if(status.url_key IS NULL, history.duplicate_kind, status.duplicate_kind) AS duplicate_kind,
@@ -25,6 +27,7 @@ SELECT history.* REPLACE (
     coalesce(learned.lastmod_errors, history.lastmod_errors) AS lastmod_errors
 )
 FROM history
+LEFT JOIN stale_framesets stale ON stale.url_key = history.url_key
 LEFT JOIN duplicate_status_changed status ON status.url_key = history.url_key
 LEFT JOIN observations ON observations.url_key = history.url_key
 LEFT JOIN learned ON learned.url_key = history.url_key;

@@ -1,5 +1,6 @@
 -- Takes `verdicts`, `previous`, staged_visits, `known`, new_urls and state_lastmods.
--- Gives `observations`, the visits of a crawl batch that saw a page or a listing as it is, and whether it had changed;
+-- Gives `observations`, the visits of a crawl batch that saw a page or a listing as it is, and whether it had changed,
+-- which is null if the site's doing cannot be told from an upgrade's;
 -- `redated`, the pages to which a listing gives a new lastmod, with what was known of their old one;
 -- and dropped_lastmods, the pages that their listing no longer names.
 CREATE TABLE observations AS
@@ -17,8 +18,11 @@ finders AS (
     SELECT source_key FROM finds WHERE kind <> 'page' OR depth = 0
 )
 SELECT
-    host_key, url_key, kind, began, previous.observed_at AS observed_before, source_key IS NOT NULL AS led,
-    led OR coalesce(change = 'added' OR change = 'changed' AND change_reason IN ('text', 'metadata'), false) AS changed
+    host_key, url_key, kind, began, previous.observed_at AS observed_before,
+    coalesce(change = 'added' OR change = 'changed' AND change_reason IN ('text', 'metadata'), false) AS is_edited,
+    -- A new release may find a link that was there all along.
+    source_key IS NOT NULL AND (is_edited OR NOT other_recipe) AS led,
+    CASE WHEN is_cause_unknown THEN NULL WHEN led OR is_edited THEN true WHEN source_key IS NULL THEN false END AS changed
 FROM verdicts LEFT JOIN previous USING (host_key, url_key) LEFT JOIN finders ON source_key = url_key
 WHERE $is_crawl AND outcome IN ('ok', 'not_modified') AND (accepted OR verdicts.body_hash IS NULL);
 

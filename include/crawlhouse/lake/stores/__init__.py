@@ -24,6 +24,9 @@ class Store(Protocol):
     def get(self, key: str) -> bytes | None:
         """The file's content, or None if there is no such file."""
 
+    def get_range(self, key: str, offset: int, length: int) -> bytes | None:
+        """Those of the bytes that the file has, or None if there is no such file."""
+
     def create(self, key: str, content: bytes | Path) -> bool:
         """Write the file unless it exists, and say whether it was written. The lake's safety rests on this.
 

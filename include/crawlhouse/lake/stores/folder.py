@@ -25,6 +25,12 @@ class FolderStore:
             return (self._root / key).read_bytes()
         return None
 
+    def get_range(self, key: str, offset: int, length: int) -> bytes | None:
+        with self._failing("read", key), suppress(FileNotFoundError), (self._root / key).open("rb") as file:
+            file.seek(offset)
+            return file.read(length)
+        return None
+
     def create(self, key: str, content: bytes | Path) -> bool:
         with self._failing("write", key), self._draft(key, content) as draft:
             try:

@@ -41,6 +41,20 @@ class S3Store:
 
         return self._request("read", key, read)
 
+    def get_range(self, key: str, offset: int, length: int) -> bytes | None:
+        def read() -> bytes | None:
+            try:
+                reply = self._client.get_object(**self._at(key), Range=f"bytes={offset}-{offset + length - 1}")
+            except self._client.exceptions.NoSuchKey:
+                return None
+            except ClientError as error:
+                if _status(error) != 416:
+                    raise
+                return b""
+            return bytes(reply["Body"].read())
+
+        return self._request("read", key, read)
+
     def create(self, key: str, content: bytes | Path) -> bool:
         pauses = iter(_CONFLICT_PAUSES)
 

@@ -26,12 +26,22 @@ from crawlhouse.web.parser_tasks import extract_record
 _REMEMBERED_CHARACTERS = 50_000_000
 
 
+class SiteOptions:
+    """How a definition has each site's pages read."""
+
+    def __init__(self, definition: Definition) -> None:
+        self._extract, self._sites, self._parameters = definition.extract, definition.sites, definition.parameter_rules
+
+    def for_url(self, url: str) -> ReadOptions:
+        extract, site = self._extract, settings_for(host_of(url), self._sites)
+        return ReadOptions(extract.text, site.keep, site.drop, self._parameters, extract.method, extract.markdown)
+
+
 class Extractor:
     """It remembers its latest rows, so that a site's byte-identical pages are read once."""
 
     def __init__(self, definition: Definition, sandbox: Sandbox, workers: int, topic: Topic | None = None) -> None:
-        self._definition, self._sandbox, self._workers, self._topic = definition, sandbox, workers, topic
-        self._parameters = definition.parameter_rules
+        self._options, self._sandbox, self._workers, self._topic = SiteOptions(definition), sandbox, workers, topic
         self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, _size_of)
 
     def read(self, visits: Iterable[Visit], warc: Path) -> Iterator[DocumentRow]:
@@ -56,18 +66,13 @@ class Extractor:
         return row
 
     def _key(self, visit: Visit) -> Hashable:
-        scheme = visit.queued.url.partition(":")[0]
-        return visit.body_hash, scheme, site_of(host_of(visit.queued.url)), self._options(visit)
-
-    def _options(self, visit: Visit) -> ReadOptions:
-        site = settings_for(host_of(visit.queued.url), self._definition.sites)
-        extract = self._definition.extract
-        return ReadOptions(extract.text, site.keep, site.drop, self._parameters, extract.method, extract.markdown)
+        url = visit.queued.url
+        return visit.body_hash, url.partition(":")[0], site_of(host_of(url)), self._options.for_url(url)
 
     def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
         place = str(warc), visit.warc_record_offset, visit.warc_record_length
         try:
-            return self._sandbox.call(extract_record, *place, self._options(visit), self._topic)
+            return self._sandbox.call(extract_record, *place, self._options.for_url(visit.queued.url), self._topic)
         except ParseFailure as failure:
             row = DocumentRow(url=visit.queued.url, warc_record_offset=visit.warc_record_offset, is_portable=True)
             row.extractor = extractor_of(Format(visit.format) if visit.format else None)

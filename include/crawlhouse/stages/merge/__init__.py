@@ -24,22 +24,23 @@ from crawlhouse.stages.merge.observations import record_observations
 from crawlhouse.stages.merge.urls import find_urls
 from crawlhouse.stages.merge.verdicts import judge_visits
 from crawlhouse.stages.usage import Meter
+from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS, DocumentRow
 
 _MEMORY = "3GB"  # holds a batch of 100,000 pages; DuckDB spills the rest of a larger one
 
 
-def merge(lake: Lake, ticket: Ticket) -> dict[str, int]:
+def merge(lake: Lake, ticket: Ticket, *, warm: Sandbox | None = None) -> dict[str, int]:
     batch = BatchContext(lake, ticket)
     if batch.open.staged is None:
         with Engine(_MEMORY) as engine:
-            staged = _stage(engine, batch)
+            staged = _stage(engine, batch, warm)
         batch.update("merged", lambda now: now if now.staged else now.but(staged=staged))
     assert batch.open.staged is not None
     return batch.open.staged.counts
 
 
-def _stage(engine: Engine, batch: BatchContext) -> Staged:
+def _stage(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> Staged:
     meter, shards, number = Meter("merge"), batch.shards(), batch.open.number
     segments = [segment for shard in shards for segment in shard.segments]
     if not all(shard.fetched for shard in shards) or any(each.warc and not each.documents for each in segments):
@@ -52,9 +53,9 @@ def _stage(engine: Engine, batch: BatchContext) -> Staged:
     # What each visit means for its page:
     engine.run("stages/merge/visits")
     join_frames(engine, batch.crawl)
-    judge_visits(engine, batch)
+    judge_visits(engine, batch, warm)
     mark_duplicates(engine)
-    engine.run("stages/merge/history", partition=partition)
+    engine.run("stages/merge/history", partition=partition, with_text=batch.definition.extract.text)
     engine.run("stages/merge/stale_framesets")
 
     # The deltas of the crawl's state, each named new_<table>:

@@ -1,4 +1,4 @@
-"""Gives each frameset the text of its frames, whichever batch fetched them."""
+"""Gives each frameset the text and the markdown of its frames, whichever batch fetched them."""
 
 from __future__ import annotations
 
@@ -30,6 +30,8 @@ def join_frames(engine: Engine, crawl: Crawl) -> None:
             main = max(parts, key=lambda part: len(part["text"]), default={})
             frameset.language, frameset.language_confidence = main.get("language"), main.get("language_confidence")
             frameset.text = "\n\n".join(part["text"] for part in parts)
+            if frameset.markdown is not None:  # a frame that was stored before `extract.markdown` was set has none
+                frameset.markdown = "\n\n".join(part["markdown"] or part["text"] for part in parts)
             describe_text(frameset)
     engine.load("framesets", to_arrow(DocumentRow, framesets))
     times = [name for name, each in stored_fields(DocumentRow).items() if each.type is datetime]  # staged as seconds

@@ -5,20 +5,29 @@ from __future__ import annotations
 from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.views import load_rows
+from crawlhouse.stages.merge.rereading import reread_earlier_bodies
+from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.tables import DOCUMENTS
 
 REDIRECTS_UNTIL_MOVED = 3  # visits in a row, for a redirect that calls itself temporary
 SICK_PAGES = 3
 NOTICE_RETRY_AFTER = 6 * 3600
 MAX_DIVERSION = 30 * 86400
+_OF_A_VERSION = (
+    "hash_metadata(title, description, canonical, published_at, headline, author) AS metadata_hash",
+    "hash_details(text, markdown, modified_at) AS details_hash",
+    "struct_pack(warc_filename, warc_record_offset, warc_record_length) AS body",
+)
 
 
-def judge_visits(engine: Engine, batch: BatchContext) -> None:
+def judge_visits(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> None:
     """Gives the table `verdicts`."""
+    with_text = batch.definition.extract.text
     engine.run("stages/merge/latest")
-    metadata = ("title", "description", "canonical", "published_at")
-    load_rows(engine, batch.crawl, DOCUMENTS, "unhashed_metadata", "stored_metadata", columns=metadata)
-    engine.run("stages/merge/comparisons", with_text=batch.definition.extract.text, max_redirects=REDIRECTS_UNTIL_MOVED)
+    load_rows(engine, batch.crawl, DOCUMENTS, "wanted_versions", "stored_versions", columns=_OF_A_VERSION)
+    engine.run("stages/merge/differences", with_text=with_text, max_redirects=REDIRECTS_UNTIL_MOVED)
+    reread_earlier_bodies(engine, batch, warm)
+    engine.run("stages/merge/comparisons", with_text=with_text)
     min_pages = SICK_PAGES if batch.open.kind != "purge" and batch.definition.quality.hold_sick_hosts else None
     engine.run("stages/merge/diversions", min_pages=min_pages, now=batch.open.opened_at, max_age=MAX_DIVERSION)
     engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)
