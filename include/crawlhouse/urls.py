@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 
 MAX_URL_LENGTH = 4096
-# The target of a link or an image in the column `markdown`: bare, with any parentheses paired or escaped, or within <>.
-MARKDOWN_TARGET = re.compile(r"(?<=\]\()(<https?://[^<>\n]*+>|https?://(?:[^()\s\\]++|\\.|\([^()\s]*+\))*+)")
+# The target of a link or an image in the column `markdown`, where its parentheses and spaces are escaped.
+MARKDOWN_TARGET = re.compile(r"(?<=\]\()(https?://[^()\s]++)")
 
 _SCHEMES = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
@@ -92,11 +92,6 @@ def normalize(url: str, base: str | None = None, parameters: ParameterRules = DE
     if normal and parameters is not ALL_PARAMETERS:
         normal = parameters.apply(normal)
     return normal if normal and len(normal) <= MAX_URL_LENGTH else None
-
-
-def url_in_markdown(target: str) -> str | None:
-    """The normal form, with all its parameters, of a match of `MARKDOWN_TARGET`."""
-    return normalize(re.sub(r"\\([()])", r"\1", target.strip("<>")), parameters=ALL_PARAMETERS)
 
 
 def origin_of(url: str) -> str:

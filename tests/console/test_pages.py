@@ -23,7 +23,9 @@ MARKUP = "<b id=crawled>bold</b>"
 def crawled(tmp_path_factory):
     escaped = html.escape(MARKUP)
     routes = branching("tree", 22) | {
-        "/start": article("start", ["/", "/marked", "/notes.txt", "/lost"]),
+        "/start": article(
+            "start", ["/", "/marked", "/notes.txt", "/lost"], head='<meta name=author content="Ada Byron">'
+        ),
         "/marked": f'<title>{escaped}</title><p>It says {escaped} here.</p><a href="/start">{escaped}</a>',
         "/notes.txt": text_file(f"Zanzibar {MARKUP}"),
     }
@@ -57,6 +59,12 @@ def test_results_are_paged_and_keep_the_search(console, site):
     assert (len(shown[0]), len(shown[1]), len({*shown[0], *shown[1]})) == (20, 3, 23)
     assert "<mark>about</mark>" in second.text
     assert ">Next<" not in second.text
+
+
+def test_a_page_shows_its_headline_and_author(console, site):
+    shown = console.get(f"{PAGES}/view", url=site.url("/start")).text
+    assert "<dt>Headline</dt><dd>On start</dd>" in shown
+    assert "<dt>Author</dt><dd>Ada Byron</dd>" in shown
 
 
 def test_crawled_and_typed_markup_stays_text(console, site):

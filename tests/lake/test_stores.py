@@ -23,6 +23,8 @@ def test_files_are_written_listed_read_and_deleted(store, tmp_path):
     assert [(file.key, file.size) for file in store.files("a")] == [("a/b/one", 6), ("a/c=1/two", 11)]
     assert store.folders("a") == ["b", "c=1"]
     assert store.get("a/b/one") == b"second"
+    assert [store.get_range("a/b/one", offset, 3) for offset in (1, 4, 9)] == [b"eco", b"nd", b""]
+    assert store.get_range("never/there", 0, 1) is None
     assert store.local("a/c=1/two", tmp_path / "cache").read_bytes() == b"from a file"
     store.delete(["a/b/one", "never/there"])
     assert (store.get("a/b/one"), store.folders("a"), store.files("never")) == (None, ["c=1"], [])

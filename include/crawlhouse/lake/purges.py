@@ -6,14 +6,16 @@ import re
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from crawlhouse.urls import DEFAULT_PARAMETERS, MARKDOWN_TARGET, host_of, site_of, url_in_markdown
+from crawlhouse.urls import ALL_PARAMETERS, DEFAULT_PARAMETERS, MARKDOWN_TARGET, host_of, normalize, site_of
 
 if TYPE_CHECKING:
     from crawlhouse.lake.engine import Engine
     from crawlhouse.lake.head import Purge
 
 PURGED = "purged"
+_ESCAPED_FOR_MARKDOWN = re.compile("%(?:28|29|5C|60|7C)")  # the normal form may have these characters either way
 
 
 def digest_of(name: str) -> str:
@@ -37,8 +39,11 @@ class Purged:
         """Empties the targets of the links and images that lead to a purged URL. Their words stay."""
 
         def kept(target: re.Match[str]) -> str:
-            url = url_in_markdown(target[0])
-            return "" if url and (url in self or DEFAULT_PARAMETERS.apply(url) in self) else target[0]
+            spellings = {target[0], _ESCAPED_FOR_MARKDOWN.sub(lambda escape: unquote(escape[0]), target[0])}
+            urls = {
+                normalize(each, None, rules) for each in spellings for rules in (ALL_PARAMETERS, DEFAULT_PARAMETERS)
+            }
+            return "" if any(url and url in self for url in urls) else target[0]
 
         return markdown and MARKDOWN_TARGET.sub(kept, markdown)
 

@@ -32,7 +32,7 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
 
 
 def reread_record(record: bytes, options: ReadOptions) -> tuple[DocumentRow, int | None, str | None]:
-    """A stored body's row and, if no text is wanted, the scan's fingerprint and content digest, which stand in for it."""
+    """A stored body's row and, if no text is wanted, the scan's fingerprint and content digest."""
     stored = read_record(record)
     if options.text:
         return _read(stored, options), None, None

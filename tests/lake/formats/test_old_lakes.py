@@ -5,16 +5,21 @@ import shutil
 import tarfile
 from pathlib import Path
 
+import duckdb
 import pytest
 
 import crawlhouse
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.log import FORMAT
+from crawlhouse.operations.purge import Target, purge
+from crawlhouse.query.search import Query, search
+from crawlhouse.query.view_script import view_script
 from crawlhouse.stages.maintain import maintain
 from crawlhouse.web.warc import read_record
 from loopback import article
 from old_web import HARBOUR, MILL, rig_for, routes
 
+LATER_COLUMNS = ("headline", "author", "modified_at", "markdown")
 each_format = pytest.mark.parametrize("old", range(1, FORMAT + 1), indirect=True)
 
 
@@ -48,24 +53,29 @@ def test_it_opens_whole(old):
         assert row["text"][:40].encode() in read_record(member).body
 
 
-@each_format
-def test_it_is_crawled_on_from(old, serve, location):
-    folder, held = old
+def move(folder, location):
     store = Lake(location).store
     for path in filter(Path.is_file, folder.rglob("*")):
         store.put(path.relative_to(folder).as_posix(), path)
     shutil.rmtree(folder)
+
+
+@each_format
+def test_it_is_crawled_on_from(old, serve, location):
+    folder, held = old
+    move(folder, location)
     proxy = serve(routes() | {f"{MILL}/wheel": article("a new wheel")})
     proxy.routes[f"{HARBOUR}/edited"] = article("the second draft").replace("<title>On", "<title>About")
     proxy.routes[f"{HARBOUR}/copy"] += "<!-- built again -->"
     rig = rig_for(location, proxy).set(scope__max_depth=2).run()  # the lake has revisits queued
 
     last = max(row["batch"] for row in held["batches"])
-    assert sorted(rig.sql("SELECT url, change FROM changes WHERE batch > ?", last)) == [
-        (f"{HARBOUR}/deep", "added"),
-        (f"{HARBOUR}/edited", "changed"),
-        (f"{MILL}/wheel", "changed"),
+    assert sorted(rig.sql("SELECT url, reason FROM changes WHERE batch > ? AND reason <> 'reextracted'", last)) == [
+        (f"{HARBOUR}/deep", "new"),
+        (f"{HARBOUR}/edited", "metadata"),
+        (f"{MILL}/wheel", "text"),
     ]
+    assert rig.column("SELECT headline FROM pages WHERE url = ?", f"{HARBOUR}/copy") == ["On the ebb"]
     original = next(row["duplicate_of"] for row in held["pages"] if row["duplicate_kind"] == "near")
     assert rig.column("SELECT duplicate_of FROM pages WHERE url = ?", f"{HARBOUR}/deep") == [original]
     asked = {request.path: request.headers for request in proxy.log}
@@ -73,3 +83,33 @@ def test_it_is_crawled_on_from(old, serve, location):
     assert not {f"{HARBOUR}/secret", f"{HARBOUR}/barred"} & asked.keys()
     maintain(rig.lake, "old", grace=0)
     assert_holds(location, {name: held[name] for name in ("documents", "pages", "current_links")}, as_of=last)
+
+
+@pytest.mark.parametrize("old", [1], indirect=True)
+def test_the_later_columns_are_null_until_a_reextraction(old, serve, location, tmp_path):
+    def assert_null(**options):
+        with crawlhouse.connect(location, **options) as db:
+            for view in ("documents", "pages", "corpus"):
+                assert db.sql(f"SELECT DISTINCT {', '.join(LATER_COLUMNS)} FROM {view}").fetchall() == [(None,) * 4]
+
+    move(old[0], location)
+    rig = rig_for(location, proxy := serve({}))
+    assert_null()
+    purge(rig.crawl, Target("url", f"{HARBOUR}/tide"), author="tester")  # which promotes a row of the old release
+    maintain(rig.lake, "old", grace=0)
+    assert_null()
+    events = [event for batch in crawlhouse.read_changes(location, "old") for event in batch.changes()]
+    assert {event.document.columns[name] for event in events if event.document for name in LATER_COLUMNS} == {None}
+    rig.command("export", "pages", "--out", tmp_path / "pages.jsonl")
+    assert json.loads((tmp_path / "pages.jsonl").read_text().splitlines()[0])["markdown"] is None
+    if not location.startswith("s3:"):
+        assert duckdb.connect().sql(f"{view_script(rig.lake)} SELECT count(headline) FROM pages").fetchall() == [(0,)]
+
+    (last,) = rig.column("SELECT max(batch) FROM batches")
+    rig.set(extract__markdown=True).reextract()
+    maintain(rig.lake, "old", grace=0)
+    assert rig.last_changes() == dict.fromkeys(rig.texts(), ("changed", "reextracted"))
+    assert rig.sql("SELECT url FROM pages WHERE markdown IS NULL OR format = 'html' AND headline IS NULL") == []
+    assert [hit.url for hit in search(rig.crawl, Query(("ebb",))).hits] == [f"{HARBOUR}/copy"]
+    assert_null(as_of=last)
+    assert proxy.log == []

@@ -105,6 +105,12 @@ def test_files_may_lack_only_the_columns_that_a_later_release_added(failures, mo
     assert set(failures(changes="SELECT * EXCLUDE (document_id) FROM t")) == {("changes", COLUMNS)}
 
 
+@pytest.mark.parametrize("spoiled", ["'' AS markdown", "text AS markdown, NULL::TEXT AS text"])
+def test_markdown_that_does_not_go_with_the_text_is_named(failures, spoiled):
+    ((_, check),) = failures(documents=f"SELECT * REPLACE ({spoiled}) FROM t")
+    assert check.startswith("markdown comes with a text")
+
+
 def test_each_broken_reference_is_named(failures):
     found = failures(
         fetches="SELECT * REPLACE (warc_filename || 'x' AS warc_filename) FROM t",

@@ -104,7 +104,8 @@ def test_nor_is_a_new_definition_or_the_way_back(serve, tmp_path, change):
     site = serve({path: page(path) for path in ("/a", "/b", "/c", "/edited")})
     rig = rig_of(tmp_path, site).run()
     first = rig.definition
-    for n, rig.definition in enumerate([rig.set(**change(site.host)).definition, first]):
+    for n, definition in enumerate([rig.set(**change(site.host)).definition, first]):
+        rig.definition = definition
         rebuild(site)
         site.routes["/edited"] = page(f"edit {n}")
         assert events(rig, site) == {"/a": REEXTRACTED, "/b": REEXTRACTED, "/c": REEXTRACTED, "/edited": TEXT}
@@ -211,9 +212,10 @@ def test_a_merge_that_fails_while_it_reads_earlier_bodies_is_tried_again(serve, 
     revisit(rig.lake, rig.definition, everything=True)
     with local_owner() as owner:
         rig.fetch_and_extract(ticket := rig.plan(owner))
-        with monkeypatch.context() as patch, pytest.raises(StoreError):
+        with monkeypatch.context() as patch:
             patch.setattr(type(rig.lake.store), "get_range", unreachable)
-            merge(rig.lake, ticket)
+            with pytest.raises(StoreError):
+                merge(rig.lake, ticket)
         merge(rig.lake, ticket)  # with parser processes of its own
         rig.finish(ticket)
     assert rig.last_changes() == {site.url(): REEXTRACTED}
