@@ -25,9 +25,14 @@ class Claims(NamedTuple):
     is_product: bool
     is_listing: bool
 
+    @property
+    def is_story(self) -> bool:
+        """Forums and shops call their pages articles too."""
+        return self.is_article and not self.is_thread and not self.is_product
+
 
 def claims_of(tree: Document, row: DocumentRow) -> Claims:
-    stated = set()
+    stated: set[str] = set()
     for element in tree.select("meta[property='og:type'], meta[name=generator], script[type*='ld+json'], [itemtype]"):
         stated.update(_TYPE.findall(element.text) if element.tag == "script" else ())
         stated.add(element.attr("content") or (element.attr("itemtype") or "").rpartition("/")[2])

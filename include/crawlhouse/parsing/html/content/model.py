@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from crawlhouse.parsing.html.content.arrays import Array
 from crawlhouse.parsing.html.content.features import layout_features
 from crawlhouse.parsing.html.content.lexicon import Lexicon
-from crawlhouse.parsing.html.content.outline import Array, Outline
+from crawlhouse.parsing.html.content.outline import Outline
 
 LEAVES = 16  # at most, so that a tree's leaves are the bits of a uint16
 _BLOCKS_AT_ONCE = 256
@@ -44,9 +45,9 @@ class BlockModel:
     def predict(self, features: Array) -> Array:
         starts = range(0, features.shape[1], _BLOCKS_AT_ONCE)
         odds = np.concatenate([self._log_odds(features[:, start : start + _BLOCKS_AT_ONCE]) for start in starts])
-        return np.divide(1, 1 + np.exp(-odds))
+        return 1 / (1 + np.exp(-odds))
 
-    def _log_odds(self, features: Array) -> Any:
+    def _log_odds(self, features: Array) -> Array:
         features = np.ascontiguousarray(features)
         ruled_out = np.zeros((len(self._values), features.shape[1]), np.uint16)
         for numbers, thresholds, left in zip(self._features, self._thresholds, self._left_leaves, strict=True):

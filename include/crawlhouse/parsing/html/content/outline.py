@@ -6,16 +6,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from turbohtml import Element
 
 from crawlhouse.parsing.html.blocks import Block, BlockKind
+from crawlhouse.parsing.html.content.arrays import Array, numbered
 from crawlhouse.parsing.html.content.characters import COMMA, QUESTION, STOP, Characters, count_characters
 from crawlhouse.parsing.html.content.claims import Claims
 from crawlhouse.parsing.html.content.names import Name, name_of
 from crawlhouse.parsing.html.visible.hidden import HIDDEN
-
-Array = NDArray[Any]
 
 _MIN_PROSE = 70
 _LEVELS = 5
@@ -50,7 +48,11 @@ class Outline:
 
     @cached_property
     def is_heading(self) -> Array:
-        return np.equal(self.kind, BlockKind.HEADING)
+        return self.kind == BlockKind.HEADING
+
+    @cached_property
+    def is_headline(self) -> Array:
+        return self.is_heading & np.array([words == self.claims.headline for words in self.words])
 
     @cached_property
     def last_heading(self) -> Array:
@@ -67,13 +69,19 @@ class Outline:
         return np.array([name.groups for name in self.names], np.int64)
 
     @cached_property
+    def look(self) -> Array:
+        """For each box, a number that it shares with the boxes of the same style whose parents are alike too."""
+        styles = [name.style for name in self.names]
+        return numbered(zip(styles, map(styles.__getitem__, self.parent.tolist()), strict=True))
+
+    @cached_property
     def larger(self) -> Array:
         """For each box, its nearest ancestor with more blocks."""
         count = self.end - self.start
         outermost = np.where(count[self.parent] == count, self.parent, np.arange(len(count)))
         while ((further := outermost[outermost]) != outermost).any():
             outermost = further
-        return self.parent.take(outermost)
+        return self.parent[outermost]
 
     @cached_property
     def surroundings(self) -> list[Array]:
@@ -87,11 +95,15 @@ class Outline:
         """For each box, whether the block is in it."""
         return (self.start <= block) & (block < self.end)
 
+    def is_within(self, boxes: Array) -> Array:
+        """For each block, whether its first words are in one of the boxes that `boxes` marks."""
+        return ~self.lowest_around(~boxes)[self.opener]
+
     def totals(self, values: Array) -> Array:
         """For each box, the sum of `values` over its blocks."""
         running = np.zeros((len(values) + 1, *values.shape[1:]))
         np.cumsum(values, axis=0, dtype=np.float64, out=running[1:])
-        return np.subtract(running[self.end], running[self.start])
+        return running[self.end] - running[self.start]
 
     def lowest_around(self, values: Array) -> Array:
         """For each box, the lowest of `values` among itself and its ancestors."""
