@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 MAX_URL_LENGTH = 4096
+# The target of a link or an image in the column `markdown`, where its parentheses and spaces are escaped.
+MARKDOWN_TARGET = re.compile(r"(?<=\]\()(https?://[^()\s]++)")
 
 _SCHEMES = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")

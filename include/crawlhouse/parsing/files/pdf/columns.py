@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from statistics import median
 
-from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, Run
+from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, TextRun
 from crawlhouse.parsing.files.pdf.lines import Line, cells_of
 
 _MIN_LINES = 3
@@ -76,7 +76,7 @@ def _bands(lines: list[Line], x: float) -> Iterator[list[Line]]:
         yield band
 
 
-def _follows(above: Run, below: Run) -> bool:
+def _follows(above: TextRun, below: TextRun) -> bool:
     step, size = above.baseline - below.baseline, max(above.size, below.size)
     return above.direction == below.direction and -_MAX_STEP_UP * size < step < _MAX_STEP_DOWN * size
 

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 
-from crawlhouse.parsing.files.pdf.layer import Box, Layer, Run
+from crawlhouse.parsing.files.pdf.layer import Box, Layer, TextRun
 from crawlhouse.parsing.files.pdf.lines import Line, cells_of
 
 _ROW = 14.0  # in points: the height of a field's first line
@@ -31,11 +31,11 @@ def with_flattened_values(lines: list[Line], layer: Layer) -> list[Line]:
     for number, label in label_of.items():
         for value in cells_of(lines[number]):
             text = "".join([run.before + run.text for run in value]).strip()
-            lines[label] = _inserted(lines[label], Run(text, " ", value[0].left, value[-1].right, 0, 0), layer)
+            lines[label] = _inserted(lines[label], TextRun(text, " ", value[0].left, value[-1].right, 0, 0), layer)
     return [line for number, line in enumerate(lines) if number not in label_of]
 
 
-def _is_label(run: Run) -> bool:
+def _is_label(run: TextRun) -> bool:
     return (run.text.endswith((":", "：")) and len(run.text) <= _MAX_LABEL) or _BLANK.search(run.text) is not None
 
 
@@ -45,7 +45,7 @@ def with_values(lines: list[Line], values: list[tuple[Box, str]], layer: Layer) 
     heights = [lines[number][0].baseline for number in by_height]
     under: dict[int, Line] = defaultdict(list)
     for box, value in sorted(values, key=lambda value: (-round(value[0].top / 4), value[0].left)):
-        run = Run(value, " ", box.left, box.right, box.bottom, _ROW)
+        run = TextRun(value, " ", box.left, box.right, box.bottom, _ROW)
         first = bisect_left(heights, max(box.bottom - 4, box.top - 2 * _ROW))
         near = by_height[first : first + _NEIGHBOURS]
         if beside := [number for number in near if lines[number][0].baseline < box.top - 3]:
@@ -67,7 +67,7 @@ def _distance(line: Line, box: Box) -> float:
     return max(line[0].left - box.right, box.left - line[-1].right, 0)
 
 
-def _inserted(line: Line, value: Run, layer: Layer, is_under: bool = False) -> Line:
+def _inserted(line: Line, value: TextRun, layer: Layer, is_under: bool = False) -> Line:
     x = (value.left + value.right) / 2
     pieces: Line = []
     for run in line:  # one run may hold two labels and the blank between them

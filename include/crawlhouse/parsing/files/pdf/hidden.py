@@ -9,7 +9,7 @@ from pypdfium2 import PdfBitmap, PdfPage, raw
 from crawlhouse.parsing.files.pdf import calls
 from crawlhouse.parsing.files.pdf.calls import Handle
 from crawlhouse.parsing.files.pdf.drawings import Area, Colour, Drawings, colour_of
-from crawlhouse.parsing.files.pdf.layer import Box, Run
+from crawlhouse.parsing.files.pdf.layer import Box, TextRun
 
 _PAPER: Colour = (255, 255, 255, 255)
 _SAME_COLOUR = 8  # of 255
@@ -18,7 +18,7 @@ _MAX_PIXELS = 2_000_000
 _OUTLINED_PAGE = 50  # so many shapes may be the outlines of the invisible letters
 
 
-def visible(runs: list[Run], page: PdfPage, drawings: Drawings) -> list[Run]:
+def visible(runs: list[TextRun], page: PdfPage, drawings: Drawings) -> list[TextRun]:
     edges, picture = Box(*page.get_bbox()), _Picture(page)
     unpainted = {
         run.drawn_by for run in runs if calls.text_mode(Handle(run.drawn_by)) == raw.FPDF_TEXTRENDERMODE_INVISIBLE
@@ -26,9 +26,9 @@ def visible(runs: list[Run], page: PdfPage, drawings: Drawings) -> list[Run]:
     is_mostly_unpainted = sum(len(run.text) * (1 if run.drawn_by in unpainted else -1) for run in runs) > 0
     is_scan = is_mostly_unpainted and (drawings.pictures > 0 or drawings.shapes > _OUTLINED_PAGE)
 
-    kept: list[Run] = []
+    kept: list[TextRun] = []
 
-    def is_seen(run: Run) -> bool:
+    def is_seen(run: TextRun) -> bool:
         box = run.box()
         x, y = (box.left + box.right) / 2, (box.bottom + box.top) / 2
         if box.right < edges.left or box.bottom > edges.top:
@@ -54,13 +54,13 @@ def visible(runs: list[Run], page: PdfPage, drawings: Drawings) -> list[Run]:
     return kept
 
 
-def _overflows(last: Run, run: Run) -> bool:
+def _overflows(last: TextRun, run: TextRun) -> bool:
     """A line or a table that runs off the page is kept whole: half of a URL or a number would be false."""
     step = last.baseline - run.baseline
     return -8 * run.size < step < 8 * run.size and run.left < last.right + (20 if run.baseline < 0 else 2) * run.size
 
 
-def _is_doubtful(run: Run, areas: list[Area], drawings: Drawings) -> bool:
+def _is_doubtful(run: TextRun, areas: list[Area], drawings: Drawings) -> bool:
     """Whether it is clear, covered, in the colour of its background, or in a layer that may be switched off."""
     item = Handle(run.drawn_by)
     colour, ground = colour_of(item), _PAPER

@@ -35,7 +35,7 @@ class Box(NamedTuple):
 
 
 @dataclass(slots=True)
-class Run:
+class TextRun:
     """`left`, `right` and `baseline` are as if the page were turned so that the run reads from left to right."""
 
     text: str
@@ -85,7 +85,7 @@ class Layer:
             byref, (self._x, self._y, self._cell, self._matrix)
         )
 
-    def runs(self) -> list[Run]:
+    def runs(self) -> list[TextRun]:
         runs = list(self._runs())
         wide = [run for run in runs if run.right - run.left > _WIDE_RUN * run.size]
         # One command may draw a row of several columns. Measuring every space is slow, so a few rows are tried first.
@@ -93,9 +93,9 @@ class Layer:
             return [piece for run in runs for piece in self.split(run, self._gaps_in(run))]
         return runs
 
-    def split(self, run: Run, places: list[int]) -> list[Run]:
+    def split(self, run: TextRun, places: list[int]) -> list[TextRun]:
         """The pieces of a run, cut before each of these characters."""
-        pieces: list[Run] = []
+        pieces: list[TextRun] = []
         before = run.before
         for start, end in zip([run.start, *places], [*places, run.end], strict=True) if places else ():
             piece, before = self._run(start, end, run.drawn_by, before)
@@ -114,7 +114,7 @@ class Layer:
         return min(corners), max(corners)
 
     def place(self, index: int) -> tuple[complex, complex, float]:
-        """A character's origin as in a `Run`, its direction and its size."""
+        """A character's origin as in a `TextRun`, its direction and its size."""
         calls.char_origin(self._handle, index, self._to_x, self._to_y)
         calls.char_matrix(self._handle, index, self._to_matrix)
         matrix, origin = self._matrix, complex(self._x.value, self._y.value)
@@ -125,7 +125,7 @@ class Layer:
         direction = complex(a, b) / math.copysign(scale, size) or 1
         return origin / direction, direction, abs(size * (a * matrix.d - b * matrix.c)) / scale
 
-    def _runs(self) -> Iterator[Run]:
+    def _runs(self) -> Iterator[TextRun]:
         end, before = 0, ""
         for drawn_by, members in groupby(self.objects):
             start, end = end, end + len(list(members))
@@ -136,7 +136,7 @@ class Layer:
             if run:
                 yield run
 
-    def _run(self, start: int, end: int, drawn_by: int, before: str) -> tuple[Run | None, str]:
+    def _run(self, start: int, end: int, drawn_by: int, before: str) -> tuple[TextRun | None, str]:
         """The run, and the white space after it."""
         chars, after = self.chars, ""
         while start < end and chars[start] in " \xa0\t\r\n":
@@ -161,7 +161,7 @@ class Layer:
                 text = text.translate(table)
             if table is _TEX_SIGNS and size < 3:  # a bitmap font's size says nothing
                 size = 2 * (right - left) / (end - start)
-        return Run(text, before, left, right, origin.imag, size, direction, start, end, drawn_by), after
+        return TextRun(text, before, left, right, origin.imag, size, direction, start, end, drawn_by), after
 
     def _table_of(self, drawn_by: int) -> Table | None:
         font = calls.text_font(Handle(drawn_by))
@@ -171,7 +171,7 @@ class Layer:
             self._fonts[font] = _table_by_name(buffer.value.decode("latin-1"))
         return self._fonts[font]
 
-    def _gaps_in(self, run: Run) -> list[int]:
+    def _gaps_in(self, run: TextRun) -> list[int]:
         after_spaces = (run.start + space.end() for space in _SPACE.finditer(self.text[run.start : run.end]))
         return [
             index

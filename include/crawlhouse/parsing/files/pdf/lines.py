@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 
 from crawlhouse.parsing.files.pdf.drawings import Drawings
-from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, GUTTER, Layer, Run
+from crawlhouse.parsing.files.pdf.layer import BROKEN_WORD, GUTTER, Layer, TextRun
 
-Line = list[Run]
+Line = list[TextRun]
 
 _MAX_SCRIPT = 40  # characters
 _ONE_TERM = re.compile(r"[-+−±]?[^\W_]+")
@@ -15,7 +15,7 @@ _PLAIN_SIGNS = re.compile(r"[®©™℠°′″*∗†‡]+")
 _ORDINAL = re.compile(r"st|nd|rd|th|er|re|ère|ème|e|º|ª")
 
 
-def lines_of(runs: list[Run]) -> list[Line]:
+def lines_of(runs: list[TextRun]) -> list[Line]:
     """PDFium's lines, but joined again where it took the step from a raised or lowered part for a line break."""
     lines: list[Line] = []
     for run in runs:
@@ -31,12 +31,12 @@ def lines_of(runs: list[Run]) -> list[Line]:
     return lines
 
 
-def _starts_anew(last: Run, run: Run) -> bool:
+def _starts_anew(last: TextRun, run: TextRun) -> bool:
     """PDFium sees no line break where the rows of two columns are half a line out of step."""
     return run.left < last.left - 5 * run.size and run.baseline < last.baseline - 0.3 * run.size
 
 
-def _goes_on(line: Line, run: Run) -> bool:
+def _goes_on(line: Line, run: TextRun) -> bool:
     last = line[-1]
     size = max(run.size, last.size)
     is_smaller = min(run.size, last.size) <= 0.9 * max(size, *(other.size for other in line[-3:]))
@@ -94,7 +94,7 @@ class _Part:
     """Runs in a row that are all raised (`^`), all lowered (`_`), or on the line."""
 
     shift: str
-    runs: list[Run]
+    runs: list[TextRun]
 
     @property
     def text(self) -> str:
@@ -112,7 +112,7 @@ def write(line: Line, drawings: Drawings) -> str:
     return written.strip()
 
 
-def _with_scripts(runs: list[Run], drawings: Drawings) -> str:
+def _with_scripts(runs: list[TextRun], drawings: Drawings) -> str:
     parts = _parts_of(runs)
     written: list[str] = []
     for previous, part, following in zip([None, *parts], parts, [*parts[1:], None], strict=False):
@@ -146,7 +146,7 @@ def _script(part: _Part, previous: _Part | None, following: _Part | None) -> str
     return part.shift + _grouped(text)
 
 
-def _parts_of(runs: list[Run]) -> list[_Part]:
+def _parts_of(runs: list[TextRun]) -> list[_Part]:
     parts: list[_Part] = []
     base = runs[0]
     if len(runs) > 1 and runs[1].left - base.right < runs[1].size and _may_be_footnote(base, runs[1]):
@@ -166,11 +166,11 @@ def _parts_of(runs: list[Run]) -> list[_Part]:
     return parts
 
 
-def _may_be_footnote(first: Run, second: Run) -> bool:
+def _may_be_footnote(first: TextRun, second: TextRun) -> bool:
     return first.size < 0.9 * second.size or (first.text.isdigit() and second.text[0].isalpha())
 
 
-def _shift(run: Run, base: Run) -> str:
+def _shift(run: TextRun, base: TextRun) -> str:
     if run.direction != base.direction or base.size <= 0 or len(run.text) > _MAX_SCRIPT:
         return ""
     rise, ratio, gap = (
@@ -191,7 +191,7 @@ def _shift(run: Run, base: Run) -> str:
     return ""
 
 
-def _is_sunk(run: Run, base: Run) -> bool:
+def _is_sunk(run: TextRun, base: TextRun) -> bool:
     """A bracket, a sum or a root hangs from a point off the line, so its place says nothing of its neighbours."""
     return run.baseline != base.baseline and len(run.text) == 1 and not run.text.isalnum()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from turbohtml import Document, Element
 
 
-class Layout(NamedTuple):
+class ManualLayout(NamedTuple):
     name: str
     sign: str
     content: str
@@ -22,54 +22,58 @@ def _generator(*names: str) -> str:
 _SPHINX = ".documentwrapper .body, .rst-content [itemprop=articleBody], #furo-main-content, article.bd-article"
 _DOCBOOK_ICONS = ":is(.note, .tip, .warning, .caution, .important) > table td[rowspan]"
 _LAYOUTS = (
-    Layout("sphinx", _SPHINX, _SPHINX, ".viewcode-link, .viewcode-back, .related[role=navigation]"),
-    Layout(
+    ManualLayout("sphinx", _SPHINX, _SPHINX, ".viewcode-link, .viewcode-back, .related[role=navigation]"),
+    ManualLayout(
         "docbook",
         "div.navheader, div.navfooter",
         ":is(div, body):has(> div.navheader, > div.navfooter)",
         f".navheader, .navfooter, {_DOCBOOK_ICONS}",
     ),
-    Layout("docbook", _generator("DocBook"), "body", f"table.navigation, .footer, .docnav, #banner, {_DOCBOOK_ICONS}"),
-    Layout(
+    ManualLayout(
+        "docbook", _generator("DocBook"), "body", f"table.navigation, .footer, .docnav, #banner, {_DOCBOOK_ICONS}"
+    ),
+    ManualLayout(
         "doxygen",
         _generator("Doxygen") + ", link[href$='doxygen.css']",
         ".header > .headertitle, div.contents",
         ".ingroups, .permalink, .levels, .qindex, .arrow, .dynheader, .legend, div.toc",
     ),
-    Layout(
+    ManualLayout(
         "javadoc",
         _generator("javadoc") + ", a[name='navbar.top'], a[name=navbar_top], a[id='navbar.top']",
         "main, body:not(:has(main))",
         ".topNav, .subNav, .bottomNav, .legalCopy, .table-tabs, noscript",
     ),
-    Layout(
+    ManualLayout(
         "rustdoc",
         _generator("rustdoc"),
         "#main-content, #main",
         ".out-of-band, .rightside, .srclink, a.src, .hideme, .src-line-numbers, .test-arrow, .notable-traits, .tooltip",
     ),
-    Layout("texinfo", _generator("makeinfo", "texi2"), "body", ".header, .nav-panel, p:has(> a[accesskey])"),
-    Layout(
+    ManualLayout("texinfo", _generator("makeinfo", "texi2"), "body", ".header, .nav-panel, p:has(> a[accesskey])"),
+    ManualLayout(
         "apache",
         "#page-header > p.apache",
         "#page-content, body:not(:has(#page-content))",
         "#page-header, #path, #footer, #quickview, .toplang, .bottomlang, div.top, div.up, #comments_thread",
     ),
-    Layout("asciidoc", _generator("AsciiDoc"), "body > :is(#header, #content, #footnotes)", "#toc"),
-    Layout("mdbook", "#page-wrapper > .page > #content > main, #mdbook-content > main", "main", ".buttons"),
-    Layout("mkdocs", _generator("mkdocs"), ".md-content__inner", ".md-content__button, .md-feedback, .md-source-file"),
-    Layout("docusaurus", _generator("Docusaurus"), ".theme-doc-markdown", ".hash-link"),
+    ManualLayout("asciidoc", _generator("AsciiDoc"), "body > :is(#header, #content, #footnotes)", "#toc"),
+    ManualLayout("mdbook", "#page-wrapper > .page > #content > main, #mdbook-content > main", "main", ".buttons"),
+    ManualLayout(
+        "mkdocs", _generator("mkdocs"), ".md-content__inner", ".md-content__button, .md-feedback, .md-source-file"
+    ),
+    ManualLayout("docusaurus", _generator("Docusaurus"), ".theme-doc-markdown", ".hash-link"),
 )
 _ANY_SIGN = ", ".join(layout.sign for layout in _LAYOUTS)
 
 
-def layout_of(tree: Document) -> Layout | None:
+def layout_of(tree: Document) -> ManualLayout | None:
     signs = tree.select(_ANY_SIGN)
     known = (layout for layout in _LAYOUTS if any(sign.matches(layout.sign) for sign in signs))
     return next((layout for layout in known if tree.select_one(layout.content)), None)
 
 
-def content_of(tree: Document, layout: Layout) -> list[Element]:
+def content_of(tree: Document, layout: ManualLayout) -> list[Element]:
     """Removes the navigation from `tree`."""
     parts = tree.select(layout.content)
     tree.remove(f"nav:not([role=doc-toc], .contents), {layout.navigation}")
