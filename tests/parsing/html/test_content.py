@@ -78,6 +78,10 @@ PARTS = {
     "code": "<pre>KEPT = 1</pre>",
     "panel": "<details><summary>KEPT Parking</summary><p>KEPT None.</p></details>",
     "names_that_only_look_like_chrome": "<div class=shareholder-letter><p>KEPT We made a loss.</p></div>",
+    "commentary": "<div class='commentary has-comments'><p>KEPT A view.</p></div>",
+    "checklist": "<ul><li><label><input type=checkbox> KEPT Rope</label><li><label>KEPT Tar</label></ul>",
+    "captioned_table": "<figure><table><tr><th>A<th>B<tr><td>1<td>2</table><figcaption>KEPT Tons</figcaption></figure>",
+    "downloads": "<h2>KEPT Files</h2><ul><li><a href=a.pdf>KEPT Plan</a><li><a href=b.pdf>KEPT Map</a></ul>",
     "dinner_menu": "<div class=menu-item><h3>KEPT Fish soup</h3><p>KEPT With bread, £7</p></div>",
 }
 
@@ -146,6 +150,43 @@ def test_a_cookie_banner_goes_even_from_a_page_with_little_else():
     assert read(f"<div><h1>Hours</h1><p>We open at nine.</p></div>{banner}").text == "# Hours\n\nWe open at nine."
 
 
+@pytest.mark.parametrize(
+    "chrome",
+    [
+        "<div class=cc-banner role=dialog><p>CHROME We count visits, and by going on you agree to that.</p></div>",
+        "<aside class=sidebar><p>CHROME The gazette has been printed here, by one family, since 1902.</p></aside>",
+        "<div id=footer>CHROME Ltd</div>",
+        "<p><a href=/1>Previous</a> | <a href=/3>Next page</a></p>",
+    ],
+)
+def test_a_page_of_one_line_still_loses_its_chrome(chrome):
+    assert read(f"<main><h1>Hours</h1><p>We open at nine.</p></main>{chrome}").text == "# Hours\n\nWe open at nine."
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        "<div class='post category-cookies'>{}</div>",
+        "<section id=informed-consent>{}</section>",
+        "<header class=hero>{}</header>",
+        "<div><div class=navheader><a href=/>Home</a></div></div><div>{}</div>",
+    ],
+)
+def test_content_that_is_named_like_the_frame_stays(wrapper):
+    assert read("<h1>Notes</h1>" + wrapper.format(paragraphs(2))).text.count("story") == 2
+
+
+def test_a_table_that_lays_out_a_page_is_no_table():
+    menu = "<a href=/>Home</a><br><a href=/n>News</a><br><a href=/c>Contact</a>"
+    text = read(f"<table><tr><td colspan=2><img src=logo.gif><tr><td>{menu}<td>{paragraphs(2)}</table>").text
+    assert text == read(paragraphs(2)).text
+
+
+@pytest.mark.parametrize("price", ["£49.00", "49,00 zł", "4900円", "₪49"])
+def test_a_price_in_any_currency(price):
+    assert price in page(f"<form class=cart><p class=price>{price}</p></form>{paragraphs(2)}").text
+
+
 def test_markdown_has_the_same_content_and_only_its_images():
     story = f"{paragraphs(2)}<figure><img src=/wall.jpg alt=Wall></figure><p>See <a href=/plan>the plan</a>.</p>"
     body = f"<header><img src=/logo.png></header>{MENU}<main>{story}</main>{FOOTER}"
@@ -159,7 +200,10 @@ MANUALS = {
         "",
         "<div class=related role=navigation>{nav}</div><div class=documentwrapper><div class=body>{own}</div></div>",
     ),
-    "docbook": ("", "<div class=navheader>{nav}</div><div class=chapter>{own}</div><div class=navfooter>{nav}</div>"),
+    "docbook": (
+        "",
+        "<div class=navheader><table><td>{nav}</table></div>{own}<div class=navfooter>{nav}</div>",
+    ),
     "doxygen": (
         "<meta name=generator content='Doxygen 1.9'>",
         "<div id=top>{nav}</div><div class=contents>{own}</div>",

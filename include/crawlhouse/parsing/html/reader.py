@@ -16,13 +16,14 @@ from crawlhouse.parsing.html.content.second_opinion import extracted_by_trafilat
 from crawlhouse.parsing.html.links import base_of, find_links, refresh_target, with_link_signals
 from crawlhouse.parsing.html.markup_faults import find_faults
 from crawlhouse.parsing.html.metadata import read_metadata
-from crawlhouse.parsing.html.selectors import SiteSelectors, outermost
+from crawlhouse.parsing.html.selectors import SiteSelectors
 from crawlhouse.parsing.html.shells import is_empty
 from crawlhouse.parsing.html.visible import INVISIBLE, compose, simplify
 from crawlhouse.parsing.links import absolute, resolve
 from crawlhouse.parsing.records import ReadOptions, Scan
 from crawlhouse.tables import DocumentRow
 
+# The scan's own, cheap idea of chrome. Stored digests depend on it.
 _BOILERPLATE = "nav, footer, aside, body > header, [role=banner], [role=contentinfo], div#footer, div.footer"
 _MAX_FRAMES = 1000
 
@@ -81,7 +82,7 @@ def _parse(body: bytes, content_type: str | None) -> Document:
 def _describe(
     row: DocumentRow, tree: Document, base: str, remove_invisible: Callable[[Document], object]
 ) -> DocumentRow:
-    """Add what the markup shows, the text aside."""
+    """Add what the markup shows, the text aside. This leaves in `tree` only what a reader sees."""
     row.markup_faults = list(find_faults(tree))
     sources = (frame.attr("src") for frame in islice(tree.iter_elements("frame"), _MAX_FRAMES))
     row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
@@ -95,7 +96,7 @@ def _chosen_by_us(
     tree: Document, claims: Claims, resolver: Resolver | None, model: BlockModel
 ) -> tuple[list[Block], str]:
     if layout := manuals.layout_of(tree):
-        return _blocks_in(outermost(manuals.content_of(tree, layout)), resolver), f"{layout.name}-layout"
+        return _blocks_in(manuals.content_of(tree, layout), resolver), f"{layout.name}-layout"
     if (body := tree.find("body")) is None:
         return [], "block-model"
     return main_blocks(body, claims, model, resolver)

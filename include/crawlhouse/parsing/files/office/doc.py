@@ -14,7 +14,7 @@ from itertools import accumulate, pairwise
 from crawlhouse.parsing.files.limits import MAX_CHARACTERS, check_limit
 from crawlhouse.parsing.files.office.fields import symbol_field
 from crawlhouse.parsing.files.office.marks import Look, checkbox
-from crawlhouse.parsing.files.symbols import symbol
+from crawlhouse.parsing.text.symbols import symbol
 
 Settings = dict[int, bytes]  # the operand of each property, by its code
 

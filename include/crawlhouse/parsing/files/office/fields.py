@@ -2,7 +2,7 @@
 
 import re
 
-from crawlhouse.parsing.files.symbols import symbol
+from crawlhouse.parsing.text.symbols import symbol
 
 _SYMBOL = re.compile(r'\s*SYMBOL\s+(?:0x([\da-f]{1,4})|(\d{1,5}))(?:.{0,40}?\\f\s*(?:"([^"]*)"|(\w+)))?', re.IGNORECASE)
 

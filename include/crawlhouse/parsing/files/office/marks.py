@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from crawlhouse.parsing.files.symbols import table_for
+from crawlhouse.parsing.text.symbols import table_for
 
 RAISED, LOWERED, STRUCK, END, TICKED, UNTICKED = map(chr, range(0xFDD0, 0xFDD6))
 

@@ -18,7 +18,7 @@ from crawlhouse.parsing.files.office.package import (
     number,
     replace_with_text,
 )
-from crawlhouse.parsing.files.symbols import symbol, table_for
+from crawlhouse.parsing.text.symbols import symbol, table_for
 
 Settings = dict[str, str]
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from crawlhouse.parsing.files.office.marks import Look
-from crawlhouse.parsing.files.symbols import table_for
+from crawlhouse.parsing.text.symbols import table_for
 
 STREAM, USER_STREAM = "PowerPoint Document", "Current User"
 _HEADER = struct.Struct("<HHI")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from crawlhouse.parsing.files.office.fields import symbol_field
 from crawlhouse.parsing.files.office.marks import END, Look, checkbox
-from crawlhouse.parsing.files.symbols import symbol, table_for
+from crawlhouse.parsing.text.symbols import symbol, table_for
 
 _TOKEN = re.compile(rb"\\([a-zA-Z]{1,32})(-?\d{1,10})? ?|((?:\\'[\da-fA-F]{2}|\\[\\{}~_-]|[^\\{}])++)|\\?.", re.DOTALL)
 _CHARACTER = re.compile(rb"\\'(..)|\\(.)|[^\r\n]", re.DOTALL)

@@ -13,7 +13,7 @@ from pypdfium2 import PdfTextPage, raw
 
 from crawlhouse.parsing.files.pdf import calls
 from crawlhouse.parsing.files.pdf.calls import Handle
-from crawlhouse.parsing.files.symbols import PRIVATE_SYMBOLS, Table, table_for
+from crawlhouse.parsing.text.symbols import PRIVATE_SYMBOLS, Table, table_for
 
 BROKEN_WORD = "\ufffe"  # PDFium's sign for a hyphen at the end of a line
 GUTTER = 0.9  # in ems. A wider gap is more than a space between words.

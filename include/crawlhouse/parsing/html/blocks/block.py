@@ -1,5 +1,6 @@
 """A block of text, and how blocks are joined."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import IntEnum
@@ -31,13 +32,28 @@ def to_text(blocks: Iterable[Block]) -> str:
 
 
 def to_markdown(blocks: Iterable[Block]) -> str:
-    return _join((block.kind, block.markdown) for block in blocks)
+    return _join(
+        (block.kind, _as_markdown_item(block) if block.kind is BlockKind.ITEM else block.markdown) for block in blocks
+    )
+
+
+def _as_markdown_item(item: Block) -> str:
+    """Markdown has no lists with letters."""
+    return re.sub(r"^( *)(?=[A-Za-z])", r"\1- ", item.markdown, count=1)
 
 
 def _join(written: Iterable[tuple[BlockKind, str]]) -> str:
+    """A block is indented only as far as an item that is still open, or else Markdown would read it as code."""
     parts: list[str] = []
-    previous = None
+    previous, open_items = None, [0]
     for kind, text in written:
+        indent = len(text) - len(text.lstrip(" "))
+        while open_items[-1] > indent:
+            open_items.pop()
+        if excess := indent - open_items[-1]:
+            text = text[excess:].replace("\n" + " " * excess, "\n")
+        if kind is BlockKind.ITEM and (gap := text.find(" ", open_items[-1])) > 0:
+            open_items.append(gap + 1)
         parts += ("\n" if previous is kind is BlockKind.ITEM else "\n\n", text)
         previous = kind
     return "".join(parts[1:])

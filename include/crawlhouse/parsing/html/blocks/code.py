@@ -13,7 +13,9 @@ _IN_CLASS = re.compile(
     rf"|(?:sourcecode|hljs|highlight|syntaxhighlighter) (?!\S*-)){_NAME}"
 )
 _BARE_NAMES = {"bash", "c", "cpp", "css", "go", "html", "java", "javascript", "json", "python", "ruby", "rust", "sql"}
+_BARE_NAMES |= {"csharp", "js", "kotlin", "php", "shell", "swift", "toml", "typescript", "xml", "yaml"}
 _NO_LANGUAGE = {"default", "none", "text", "plain", "plaintext", "txt", "undefined", "notranslate", "hljs", "highlight"}
+_NO_LANGUAGE |= {"box", "block", "container", "wrap", "wrapper", "de", "en", "es", "fr", "ja", "ru", "zh"}
 _MAX_WRAPPERS = 4
 
 

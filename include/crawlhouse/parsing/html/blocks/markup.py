@@ -15,11 +15,13 @@ BLOCK_TAGS = {
     *("nav", "noscript", "p", "pre", "search", "section", "summary", "table", "td", "th", "tr", *HEADINGS, *LISTS),
 }
 # Two elements of our own, which `visible` puts into the tree:
-VERBATIM = "crawlhouse-verbatim"  # its text is Markdown already
+VERBATIM = "crawlhouse-verbatim"  # a formula or a checkbox, whose text is not escaped
 LINE_START = "crawlhouse-line"  # a line break, unless a line has just begun
 
 _SPECIAL = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$")
-_BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=>|(?:#{1,6}|[+-])(?: |$)|[-=]+$|~~~))", re.MULTILINE)
+_BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=>|(?:#{1,6}|[+-])(?: |$)|[-=|:][-=|: ]*$|~~~))", re.MULTILINE)
+_PUNCTUATION = re.compile(r"^[^\w\s]*")
+_ACTIVE = re.compile(r"[<*`]|\]\(|&#?\w+;")
 _BACKTICKS = re.compile("`+")
 _UNSAFE_IN_URL = {ord(character): f"%{ord(character):02X}" for character in " ()<>\\|`"}
 
@@ -30,12 +32,16 @@ class Style(NamedTuple):
     emphasis: bool = False
     code: bool = False
     verbatim: bool = False
+    image: bool = False
 
 
-def write_line(runs: Iterable[tuple[str, Style]]) -> str:
+Piece = tuple[str, Style]
+
+
+def write_line(pieces: Iterable[Piece]) -> str:
     parts = []
-    for link, linked in groupby(runs, lambda run: run[1].link):
-        words = "".join(_styled("".join(t for t, _ in same), style) for style, same in groupby(linked, lambda r: r[1]))
+    for link, linked in groupby(pieces, lambda piece: piece[1].link):
+        words = _emphasised(list(linked), ("strong", "emphasis"))
         parts.append(_around(words, "[", f"]({link.translate(_UNSAFE_IN_URL)})") if link else words)
     return one_line("".join(parts))
 
@@ -59,13 +65,37 @@ def fence_for(code: str, shortest: int) -> str:
     return "`" * max([shortest, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
 
 
-def _styled(text: str, style: Style) -> str:
-    if style.code and not style.verbatim:
-        text = text.replace(text.strip(), write_code_line(text.strip()), 1)
-    elif not style.verbatim:
-        text = _escape(text)
-    marks = "*" * (2 * style.strong + style.emphasis)
-    return _around(text, marks, marks) if marks and any(map(str.isalnum, text)) else text
+def _emphasised(pieces: list[Piece], kinds: tuple[str, ...]) -> str:
+    """Nests the marks of the first kind of emphasis around those of the others."""
+    if not kinds:
+        same = groupby(pieces, lambda piece: (piece[1].code, piece[1].verbatim, piece[1].image))
+        return "".join(_literal("".join(text for text, _ in group), *style) for style, group in same)
+    groups = [
+        (on, _emphasised(list(group), kinds[1:])) for on, group in groupby(pieces, lambda p: getattr(p[1], kinds[0]))
+    ]
+    texts = ["", *(text for _, text in groups), ""]
+    marks = "**" if kinds[0] == "strong" else "*"
+    return "".join(_marked(texts[n], text, texts[n + 2], marks) if on else text for n, (on, text) in enumerate(groups))
+
+
+def _marked(before: str, text: str, after: str, marks: str) -> str:
+    """Markdown ignores a mark that stands between punctuation and a letter, so there the punctuation moves out."""
+    start = _PUNCTUATION.findall(text)[0] if before[-1:].isalnum() else ""
+    end = _PUNCTUATION.findall(text[::-1])[0][::-1] if after[:1].isalnum() else ""
+    if not any(map(str.isalnum, text)) or re.search(r"[*`\\[\]]", start + end):  # which is markup, and cannot move
+        return text
+    return start + _around(text.removeprefix(start).removesuffix(end), marks, marks) + end
+
+
+def _literal(text: str, is_code: bool, is_verbatim: bool, is_image: bool) -> str:
+    if is_image:
+        return text
+    if is_verbatim and not _ACTIVE.search(text):
+        return text
+    if is_verbatim:  # TeX that Markdown would take for its own goes into a code span, which is how GitHub reads it
+        tex = text.strip(" $")
+        return text.replace(tex, write_code_line(tex), 1)
+    return text.replace(text.strip(), write_code_line(text.strip()), 1) if is_code else _escape(text)
 
 
 def _escape(text: str) -> str:

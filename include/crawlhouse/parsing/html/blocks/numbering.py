@@ -24,11 +24,18 @@ class Numbering:
         self._next = number + self._step
         kind = _type_of(item) or self._type
         label = str(number)
-        if kind in "aA" and number > 0:
+        if kind.lower() == "a" and number > 0:
             label = _letters(number)
-        elif kind in "iI" and 0 < number < 4000:
+        elif kind.lower() == "i" and 0 < number < 4000:
             label = _roman(number)
         return f"{label.upper() if kind.isupper() else label}. "
+
+
+def numbering_of(listing: Element) -> Numbering | None:
+    """None for a list with bullets, or one whose style leaves the numbers to its items' own text."""
+    if listing.tag == "ol" and re.search(r"list-style(?:-type)?\s*:\s*none", listing.attr("style") or ""):
+        return None
+    return Numbering(listing) if listing.tag == "ol" or _STYLE.search(listing.attr("style") or "") else None
 
 
 def integer_in(element: Element, attribute: str, default: int) -> int:
@@ -39,8 +46,8 @@ def integer_in(element: Element, attribute: str, default: int) -> int:
 def _type_of(element: Element) -> str | None:
     if not element.attrs:
         return None
-    if styled := _STYLE.search(element.attr("style") or ""):
-        return _TYPE_OF_STYLE[styled[0]]
+    if styled := _STYLE.findall(element.attr("style") or ""):
+        return _TYPE_OF_STYLE[styled[-1]]
     if (stated := element.attr("type")) in ("1", "a", "A", "i", "I"):
         return stated
     return next(filter(None, map(_TYPE_OF_CLASS.get, (element.attr("class") or "").split())), None)

@@ -9,12 +9,12 @@ from crawlhouse.parsing.html.blocks import markup, tables
 from crawlhouse.parsing.html.blocks.block import Block, BlockKind
 from crawlhouse.parsing.html.blocks.code import code_of, language_of
 from crawlhouse.parsing.html.blocks.markup import BLOCK_TAGS, HEADINGS, LINE_START, LISTS, VERBATIM, Style
-from crawlhouse.parsing.html.blocks.numbering import Numbering
+from crawlhouse.parsing.html.blocks.numbering import Numbering, numbering_of
 from crawlhouse.parsing.text.strings import clean, one_line
 
 Resolver = Callable[[str], str | None]
 
-_MAX_DEPTH = 200  # deeper elements are flattened, which keeps recursion within Python's limit
+_MAX_DEPTH = 800  # in Python's frames. Deeper elements are flattened, which keeps recursion within its limit.
 _MAX_INDENT = 24
 _STYLE_OF_TAG = {"strong": "strong", "b": "strong", "em": "emphasis", "i": "emphasis", VERBATIM: "verbatim"}
 _STYLE_OF_TAG |= dict.fromkeys(("code", "kbd", "samp", "tt"), "code")
@@ -64,14 +64,14 @@ class _Splitter:
             elif type(node) is Element:
                 tag = node.tag
                 if tag in BLOCK_TAGS:
-                    self._walk_block(node, tag, depth + 1)
+                    self._walk_block(node, tag, depth + 3)
                 elif tag == "br" or (tag == LINE_START and "".join(self._lines[-1]).strip()):
                     self._lines.append([])
                     self._runs.append([])
                 elif tag == "a" or self._resolve:
-                    self._walk_inline(node, tag, depth + 1)
+                    self._walk_inline(node, tag, depth + 2)
                 else:
-                    self._walk(node, depth + 1)
+                    self._walk(node, depth + 2)
 
     def _walk_inline(self, element: Element, tag: str, depth: int) -> None:
         outer = self._in_link, self._style
@@ -84,19 +84,22 @@ class _Splitter:
                 self._style = self._style._replace(**{_STYLE_OF_TAG[tag]: True})  # type: ignore[arg-type]
             elif tag == "img" and (source := _source_of(element)) and (url := self._resolve(source)):
                 image = markup.write_image(element.attr("alt") or "", url)
-                self._runs[-1].append((image, Style(link=self._style.link, verbatim=True)))
+                self._runs[-1].append((image, Style(link=self._style.link, image=True)))
         self._walk(element, depth)
         self._in_link, self._style = outer
 
     def _walk_block(self, element: Element, tag: str, depth: int) -> None:
         self._end_block()
+        if (tag == "pre" or tag in LISTS) and self._number():  # an item that has no words of its own to carry it
+            self._append(BlockKind.ITEM, self._number(), self._bullet.rstrip(), self._bullet.rstrip(), 0)
+            self._bullet = ""
         outer, self._holder = self._holder, element
         if tag == "pre":
             self._add_code(element)
         elif tag == "table" and (self._is_cell or tables.is_data_table(element)):
             self._add_table(element, depth)
         elif tag in LISTS:
-            numbering, self._numbering = self._numbering, Numbering(element) if tag == "ol" else None
+            numbering, self._numbering = self._numbering, numbering_of(element)
             self._walk(element, depth)
             self._numbering = numbering
         elif tag == "li":
@@ -115,6 +118,9 @@ class _Splitter:
         self._end_block()
         self._indent, self._bullet = indent, ""
 
+    def _number(self) -> str:
+        return self._bullet.strip().removeprefix("-")
+
     def _end_block(self) -> None:
         if self._opener is None and not (self._resolve and any(self._runs)):
             return
@@ -123,10 +129,9 @@ class _Splitter:
         linked, length, start = self._linked, sum(map(len, lines)) or 1, 0
         if marks := None if self._is_cell else HEADINGS.get(self._holder.tag):
             if words := one_line(" ".join(lines)):
-                self._bullet = ""
-                self._append(
-                    BlockKind.HEADING, words, f"{marks} {words}", f"{marks} {one_line(' '.join(written))}", linked
-                )
+                marks, self._bullet = f"{marks} {self._number()}".rstrip(), ""
+                markdown = re.sub("(?<= )#+$", r"\\\g<0>", one_line(" ".join(written)))
+                self._append(BlockKind.HEADING, words, f"{marks} {words}", f"{marks} {markdown}", linked)
         elif len(lines) == 1:
             self._add_paragraph(lines, written, linked / length)
         else:
@@ -168,9 +173,9 @@ class _Splitter:
 
     def _add_table(self, table: Element, depth: int) -> None:
         for caption in (node for node in table if type(node) is Element and node.tag == "caption"):
-            self._walk_block(caption, "caption", depth + 1)
+            self._walk_block(caption, "caption", depth + 3)
         grid = (
-            [self._read_cell(cell, depth + 5) if cell else ("", "") for cell in row] for row in tables.grid_of(table)
+            [self._read_cell(cell, depth + 6) if cell else ("", "") for cell in row] for row in tables.grid_of(table)
         )
         rows = [row for row in grid if any(text for text, _ in row)]
         if not rows:
@@ -186,7 +191,7 @@ class _Splitter:
         if not self._resolve and next(cell.iter_elements(), None) is None:
             return _visible(cell.text), ""
         blocks = _Splitter(cell, self._resolve, is_cell=True).split(depth)
-        text, markdown = " ".join(block.text for block in blocks), " ".join(block.markdown for block in blocks)
+        text, markdown = " ".join(b.text for b in blocks if b.words), " ".join(b.markdown for b in blocks)
         return _LINE_BREAK.sub(" ", text).strip(), _LINE_BREAK.sub(" ", markdown).strip()
 
 

@@ -9,6 +9,7 @@ from crawlhouse.parsing.html.blocks.numbering import integer_in
 _MAX_SPAN = 20
 _MAX_CELL = 1000
 _MAX_NESTED = 300
+_MIN_PROSE = 100
 _MAX_CODE_LINES = 3
 
 
@@ -19,12 +20,33 @@ def is_data_table(table: Element) -> bool:
     cells = [cell for row in rows for cell in row]
     if len(cells) <= len(rows):
         return False
+    if table.attr("role") and _has_text_outside(table, cells):  # only a table made of roles can
+        return False
     if any(cell.tag == "th" for cell in cells):
         if len(rows) <= 2 and any(pre.text.count("\n") > _MAX_CODE_LINES for pre in table.iter_elements("pre")):
             return False  # listings side by side
         has_sections = next(table.iter_elements(("table", "h2", "h3")), None) is not None
         return not has_sections or all(len(cell.text) <= _MAX_CELL for cell in cells)
-    return len(rows) > 1 and not next(table.iter_elements(("h2", "h3")), None) and all(map(_is_small, cells))
+    if len(rows) < 2 or (table.select_one("h2, h3") and any(len(cell.text) > _MIN_PROSE for cell in cells)):
+        return False
+    return all(map(_is_small, cells)) and not any(map(_has_menu_beside_text, rows))
+
+
+def _has_text_outside(table: Element, cells: list[Element]) -> bool:
+    parts = [*cells, *table.select(":scope > caption")]
+    return sum(len("".join(part.text.split())) for part in parts) < len("".join(table.text.split()))
+
+
+def _has_menu_beside_text(row: list[Element]) -> bool:
+    links = [[link.text for link in cell.select("a[href]")] for cell in row]
+    texts = ["".join(cell.text.split()) for cell in row]
+    menus = [
+        len(own) > 1 and len("".join("".join(own).split())) > 0.8 * len(text)
+        for own, text in zip(links, texts, strict=True)
+    ]
+    return any(menus) and any(
+        len(text.encode(errors="replace")) > _MIN_PROSE and not menu for text, menu in zip(texts, menus, strict=True)
+    )
 
 
 def _is_small(cell: Element) -> bool:
@@ -64,7 +86,7 @@ def write_table(rows: list[list[str]]) -> str:
 
 
 def _rows_of(table: Element) -> Iterator[list[Element]]:
-    for row in _outermost(table, ("tr",)):
+    for row in sorted(_outermost(table, ("tr",)), key=lambda row: getattr(row.parent, "tag", None) == "tfoot"):
         yield list(_outermost(row, ("td", "th")))
 
 

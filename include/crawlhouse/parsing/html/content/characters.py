@@ -11,7 +11,7 @@ _MARKS = {
     STOP: '.!。！।۔"”」',
     COMMA: ",;，、；،",
     DIGIT: "0123456789٠١٢٣٤٥٦٧٨٩",
-    CURRENCY: "$€£¥₹₩￥",
+    CURRENCY: "$£¥￥" + "".join(map(chr, range(0x20A0, 0x20C1))),
     SEPARATOR: "|·•»«›→/>",
     COLON: ":：",
     QUESTION: "?？؟",

@@ -4,7 +4,7 @@ import numpy as np
 
 from crawlhouse.parsing.html.content.arrays import Array, numbered, shifted, sum_alike, window_sums
 from crawlhouse.parsing.html.content.characters import CAPITAL, COMMA, CURRENCY, DIGIT, QUESTION, SEPARATOR, STOP
-from crawlhouse.parsing.html.content.names import GROUPS, bits_of
+from crawlhouse.parsing.html.content.names import GROUPS
 from crawlhouse.parsing.html.content.outline import Outline
 
 _HOLDERS = {tag: n for n, tag in enumerate(("<h1>", "<h2>", "<h3>", "<p>", "<li>", "<dd>", "<td>", "<div>"), 1)}
@@ -103,7 +103,7 @@ def _of_place(outline: Outline, is_h1: Array) -> list[Array]:
         length, prose = outline.lowest_around(both)[outline.holder].T
         own = box_length[outline.parent[outline.holder[landmark]]]
         rows += [positions - landmark, length / box_length[0], length / own, prose / (box_prose[0] + 1)]
-    is_article = outline.groups & bits_of("article") > 0
+    is_article = outline.is_named("article")
     for articles in (is_article & outline.holds(top), is_article & ~outline.holds(top)):
         rows += [outline.lowest_around(~articles)[outline.holder], np.full(size, articles.sum())]
     return rows

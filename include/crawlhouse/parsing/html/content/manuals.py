@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 from turbohtml import Document, Element
 
+from crawlhouse.parsing.html.selectors import outermost
+
+_MAX_PROSE_OUTSIDE = 2000
+
 
 class ManualLayout(NamedTuple):
     name: str
@@ -25,7 +29,7 @@ _LAYOUTS = (
     ManualLayout("sphinx", _SPHINX, _SPHINX, ".viewcode-link, .viewcode-back, .related[role=navigation]"),
     ManualLayout(
         "docbook",
-        "div.navheader, div.navfooter",
+        "div.navheader > table, div.navfooter > table",
         ":is(div, body):has(> div.navheader, > div.navfooter)",
         f".navheader, .navfooter, {_DOCBOOK_ICONS}",
     ),
@@ -70,12 +74,19 @@ _ANY_SIGN = ", ".join(layout.sign for layout in _LAYOUTS)
 def layout_of(tree: Document) -> ManualLayout | None:
     signs = tree.select(_ANY_SIGN)
     known = (layout for layout in _LAYOUTS if any(sign.matches(layout.sign) for sign in signs))
-    return next((layout for layout in known if tree.select_one(layout.content)), None)
+    return next((layout for layout in known if _holds_the_prose(tree, layout)), None)
+
+
+def _holds_the_prose(tree: Document, layout: ManualLayout) -> bool:
+    """A site's own theme may use the same names for other things."""
+    parts = outermost(tree.select(layout.content))
+    inside, whole = (sum(len(p.text) for box in boxes for p in box.iter_elements("p")) for boxes in (parts, [tree]))
+    return bool(parts) and whole - inside <= max(inside, _MAX_PROSE_OUTSIDE)
 
 
 def content_of(tree: Document, layout: ManualLayout) -> list[Element]:
     """Removes the navigation from `tree`."""
-    parts = tree.select(layout.content)
+    parts = outermost(tree.select(layout.content))
     tree.remove(f"nav:not([role=doc-toc], .contents), {layout.navigation}")
     for grid in tree.select("div.summary-table"):
         _make_table(grid)

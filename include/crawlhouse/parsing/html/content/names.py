@@ -12,7 +12,7 @@ _GROUPS = {
     "aside": "<aside> [complementary]",
     "header": "<header> [banner]",
     "footer": "<footer> [contentinfo]",
-    "form": "<form> <label> <fieldset> form forms login signin search*",
+    "form": "<form> <fieldset> form forms login signin search*",
     "figure": "<figure> gallery image img photo* media video* thumb*",
     "caption": "<figcaption> caption* credit credits cutline",
     "quote": "<blockquote> quote* blockquote pullquote tweet",
@@ -28,7 +28,7 @@ _GROUPS = {
     "foot": "footer* copyright colophon legal disclaimer disclosure",
     "sidebar": "sidebar* aside rail side",
     "consent": "cookie* consent gdpr onetrust cmplz cky privacy",
-    "comments": "comment* disqus respond",
+    "comments": "comment comments commentlist commentbody disqus respond",
     "related": "related* recommend* similar popular trending recent* latest teaser* upsell* outbrain taboola yarpp",
     "sharing": "share shares sharebar sharedaddy sharethis sharing social* follow addtoany",
     "promotion": "ad ads advert* adsbygoogle sponsor* promo* newsletter* subscri* signup cta optin",
@@ -51,7 +51,8 @@ _WORDS = [set(words.split()) for words in _GROUPS.values()]
 _MAX_STEM = 15
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Blog software adds a class for each of a post's tags and categories, whose words say nothing about the layout.
-_TOPIC_CLASS = re.compile(r"(?:^| )(?:tag|category|product_cat|product_tag)-\S+")
+# Nor is a box of the class `has-sidebar` a sidebar.
+_TOPIC_CLASS = re.compile(r"(?:^| )(?:tag|category|product_cat|product_tag|tone|has|no|with|without)-\S+")
 _MAX_LENGTH = 300
 
 

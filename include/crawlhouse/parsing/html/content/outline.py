@@ -12,8 +12,7 @@ from crawlhouse.parsing.html.blocks import Block, BlockKind
 from crawlhouse.parsing.html.content.arrays import Array, numbered
 from crawlhouse.parsing.html.content.characters import COMMA, QUESTION, STOP, Characters, count_characters
 from crawlhouse.parsing.html.content.claims import Claims
-from crawlhouse.parsing.html.content.names import Name, name_of
-from crawlhouse.parsing.html.visible.hidden import HIDDEN
+from crawlhouse.parsing.html.content.names import Name, bits_of, name_of
 
 _MIN_PROSE = 70
 _LEVELS = 5
@@ -91,6 +90,10 @@ class Outline:
             levels.append(self.larger[levels[-1]])
         return levels
 
+    def is_named(self, *groups: str) -> Array:
+        """For each box, whether it has a name of one of these groups."""
+        return self.groups & bits_of(*groups) > 0
+
     def holds(self, block: int) -> Array:
         """For each box, whether the block is in it."""
         return (self.start <= block) & (block < self.end)
@@ -117,7 +120,7 @@ class Outline:
 
 def outline_of(blocks: Sequence[Block], body: Element, claims: Claims) -> Outline:
     """`blocks` are in `body`, and each has words."""
-    hidden = set(body.select(f"{HIDDEN}, [aria-hidden=true]"))
+    hidden = set(body.select("[hidden], [aria-hidden=true]"))
     boxes: dict[Any, int] = {body: 0}
     names, parents, starts, ends = [name_of("body", None, None, None, None)], [0], [0], [len(blocks)]
 

@@ -5,7 +5,7 @@
 
 from turbohtml import Document, Element
 
-from crawlhouse.parsing.html.visible import code, formulas, hidden, icons, marks, slots, styles
+from crawlhouse.parsing.html.visible import code, formulas, gaps, hidden, icons, marks, sheets, slots, styles
 
 INVISIBLE = "script, style, template, iframe, noembed, noframes, svg"
 
@@ -15,7 +15,7 @@ def compose(tree: Document) -> None:
     slots.fill(tree)
     formulas.take_from_scripts(tree)
     icons.label_drawings(tree)
-    styles.apply_sheets(tree)
+    sheets.apply_sheets(tree)
     tree.remove(INVISIBLE)
 
 
@@ -23,6 +23,7 @@ def simplify(root: Element) -> None:
     formulas.write_as_tex(root)
     code.remove_line_numbers(root)
     icons.write_meanings(root)
-    styles.apply_inline(root)
+    styles.apply_styles(root)
     hidden.remove_unseen(root)
     marks.write_marks(root)
+    gaps.guess_gaps(root)

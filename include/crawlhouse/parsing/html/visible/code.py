@@ -18,11 +18,22 @@ def remove_line_numbers(root: Element) -> None:
         listing.remove(".ttc").tag = "pre"
     for table in list(root.iter_elements("table")):
         _unwrap_numbered_table(table)
-    for pre in list(root.iter_elements("pre")):
-        if _is_numbers(pre) and any(_NUMBER_NAME.search(box.attr("class") or "") for box in (pre, pre.parent)):  # type: ignore[union-attr]
+    root.remove(".pre-numbering, .line-numbers-wrapper")
+    for pre in list(root.iter_elements(("pre", "xmp", "listing"))):
+        pre.tag = "pre"
+        if _is_gutter(pre):
             pre.extract()
         else:
             _remove_numbers_within(pre)
+
+
+def _is_gutter(pre: Element) -> bool:
+    holder = pre.parent
+    if not isinstance(holder, Element) or not _is_numbers(pre):
+        return False
+    is_named = _NUMBER_NAME.search(f"{pre.attr('class')} {holder.attr('class')}") is not None
+    has_listing = pre.matches(":has(+ pre, + * pre)") or holder.matches(":has(+ * pre)")
+    return is_named and has_listing and _count_up(re.findall(r"\d+", code_of(pre)))
 
 
 def _unwrap_numbered_table(table: Element) -> None:
@@ -54,10 +65,13 @@ def _remove_numbers_within(pre: Element) -> None:
         elif element.tag == "a" and (element.attr("href") or "").startswith("#") and element.text.strip().isdecimal():
             unnamed.setdefault(name, []).append(element)
     for links in unnamed.values():  # a link to each line, which counts up
-        numbers = [int(link.text.strip()[:9]) for link in links]
-        if len(links) >= _MIN_UNNAMED_NUMBERS and all(b == a + 1 for a, b in pairwise(numbers)):
+        if len(links) >= _MIN_UNNAMED_NUMBERS and _count_up([link.text.strip() for link in links]):
             for link in links:
                 link.extract()
+
+
+def _count_up(numbers: list[str]) -> bool:
+    return all(int(second[:9]) == int(first[:9]) + 1 for first, second in pairwise(numbers))
 
 
 def _is_numbers(element: Element) -> bool:

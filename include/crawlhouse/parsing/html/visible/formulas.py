@@ -9,12 +9,13 @@ from crawlhouse.parsing.text.strings import one_line
 
 _WRAPPERS = ".katex, .mwe-math-element, mjx-container, .MathJax, .MathJax_CHTML, .MathJax_SVG"
 _FORMULAS = f"math, img[alt], .math, .arithmatex, {_WRAPPERS}"
-_PICTURE_NAME = re.compile(r"(?<![a-z])(?:math|(?:la)?tex|formula(?:inl|dsp)|equation_image|ql-img)(?![a-z])", re.I)
+_PICTURE_NAME = re.compile(r"(?<!\S)(?:math|(?:la)?tex|formula(?:Inl|Dsp)|equation_image|(?:ql-img|mwe-math)\S*)(?!\S)")
 _PICTURE_SOURCE = re.compile(r"latex\.php|codecogs\.com|mimetex|mathtex|/render/math|/math/render/")
 _DELIMITED = re.compile(r"\$\$(.*)\$\$|\\\[(.*)\\\]|\$(.*)\$|\\\((.*)\\\)", re.DOTALL)
 _STYLE_WRAPPER = re.compile(r"\{\\(?:display|text)style (.*)\}", re.DOTALL)
 _INVISIBLE_OPERATORS = dict.fromkeys(range(0x2061, 0x2065))
-_LAYOUTS = {
+# {1} to {3} are the parts, and {0} is the first one again, in braces if it is to take an exponent as a whole.
+_TEMPLATES = {
     "mfrac": r"\frac{{{1}}}{{{2}}}",
     "mroot": r"\sqrt[{2}]{{{1}}}",
     "msup": "{0}^{{{2}}}",
@@ -38,10 +39,14 @@ def take_from_scripts(tree: Document) -> None:
 
 
 def write_as_tex(root: Element) -> None:
-    for element in root.select(_FORMULAS):
+    for prefixed in list(root.iter_elements(("m:math", "mml:math"))):
+        prefixed.tag = "math"
+    found = root.select(_FORMULAS)
+    twins = {node for math in found if math.tag == "math" for node in (math.previous_sibling, math.next_sibling)}
+    for element in found:
         if element.tag == "img":
             if _is_picture_of_formula(element):
-                _write(element, element.attr("alt") or "", False)
+                _write(element, "" if element in twins else element.attr("alt") or "", False)
         elif element.tag == "math":
             _write(element, _tex_of(element), element.attr("display") == "block")
         elif not element.matches(_WRAPPERS):
@@ -51,6 +56,9 @@ def write_as_tex(root: Element) -> None:
             _write(element, _tex_of(math), math.attr("display") == "block")
         elif source := element.select_one("[data-latex]"):
             _write(element, source.attr("data-latex") or "", element.attr("display") == "true")
+        else:  # KaTeX's drawing alone, in which a second level marks an index
+            for script in element.select(".msupsub"):
+                script.tag = "sub" if script.select_one(".vlist-t2") else "sup"
 
 
 def _is_picture_of_formula(image: Element) -> bool:
@@ -82,7 +90,7 @@ def _tex_of(math: Element) -> str:
 def _tex_of_mathml(node: Node, depth: int = 0) -> str:
     if not isinstance(node, Element):
         return node.data.strip() if isinstance(node, Text) else ""
-    tag = node.tag
+    tag = node.tag.rpartition(":")[2]
     if tag in ("annotation", "annotation-xml", "mphantom"):
         return ""
     if tag in ("mi", "mn", "mo", "mtext", "ms") or depth > _MAX_DEPTH:
@@ -90,9 +98,11 @@ def _tex_of_mathml(node: Node, depth: int = 0) -> str:
         is_word = tag == "mtext" or (len(token.strip()) > 1 and token.strip().isalpha())
         return f"\\text{{{token}}}" if is_word else token.strip()
     parts = [_tex_of_mathml(child, depth + 1) for child in node if isinstance(child, Element) or child.text.strip()]
-    if layout := _LAYOUTS.get(tag):
+    if tag == "mfrac" and re.fullmatch(r"0\D*", node.attr("linethickness") or ""):
+        return "{" + r" \atop ".join(parts) + "}"
+    if template := _TEMPLATES.get(tag):
         base, *rest = parts + [""] * 3
-        return layout.format(base if len(base) == 1 or base.isdecimal() else f"{{{base}}}", base, *rest)
+        return template.format(base if len(base) == 1 or base.isdecimal() else f"{{{base}}}", base, *rest)
     match tag:
         case "msqrt":
             return f"\\sqrt{{{' '.join(parts)}}}"

@@ -1,12 +1,13 @@
 """Removes what no reader ever sees as text. A hidden panel stays, since a tab or a button may open it."""
 
+import re
+from collections.abc import Iterator
 from itertools import islice
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node, Text
 
 from crawlhouse.parsing.html.blocks.markup import BLOCK_TAGS
 
-HIDDEN = "[hidden], [style*='display:none' i], [style*='display: none' i]"
 _NEVER_TEXT = (
     "select, textarea, datalist, audio, video, canvas, rp, rt, rtc, annotation, annotation-xml, input, "
     ".sortkey, .mw-editsection, .headerlink, .copiable-link"
@@ -17,20 +18,21 @@ _FOR_SCREEN_READERS = (
 _OPENS_A_PANEL = (
     "[aria-expanded], [aria-controls], [role=tab], [data-toggle], [data-bs-toggle], [data-state], "
     "[class*=accordion i], [class*=collaps i], [class*=faq i], [class*=question i], [class*=tablink i], "
-    ":is(h1, h2, h3, h4, h5, h6, dt, th, summary) *"
+    ":is(h1, h2, h3, h4, h5, h6, dt, th, summary, .accordion, .faq) *, :has(+ div[hidden])"
 )
 _PERMALINK_SIGNS = {"¶", "#", "§", "🔗", "◆", "\u200b", "⚓︎", "⚓"}
-_MAX_KEY_BYTES = 40
+_SENTENCE_END = re.compile(r"\s\S+[.!?]$|[。！？]$")
+_MAX_LABEL_BYTES = 40
 _MAX_NOTICE = 200
 
 
 def remove_unseen(root: Element) -> None:
     root.remove(_NEVER_TEXT)
     unseen = [
-        *filter(_is_never_shown, root.select(HIDDEN)),
+        *filter(_is_never_shown, root.select("[hidden]")),
         *filter(_is_control, root.iter_elements("button")),
         *(notice for notice in root.iter_elements("noscript") if len(notice.text.strip()) < _MAX_NOTICE),
-        *(link for link in root.select("a[href*='#']") if link.text.strip() in _PERMALINK_SIGNS),
+        *(link for link in root.select("a[href*='#']") if _is_permalink(link)),
     ]
     for element in unseen:
         element.extract()
@@ -39,26 +41,47 @@ def remove_unseen(root: Element) -> None:
 
 
 def _is_never_shown(element: Element) -> bool:
-    """A sort key or a value for machines, unlike the rest of a sentence that "read more" reveals."""
-    if element.attr("itemprop") or element.attr("itemscope") is not None:
-        return len(element.text) < _MAX_NOTICE or element.attr("itemprop") in ("author", "publisher", "image")
-    if next(element.iter_elements(tuple(BLOCK_TAGS)), None):
+    """A sort key, a value for machines or a copy for small screens, unlike what "read more" or a tab reveals."""
+    if element.tag in ("td", "th"):
+        return True
+    text = element.text.strip()
+    if any(twin.text.strip() == text and twin.attr("hidden") is None for twin in _neighbours_of(element)):
+        return True
+    if _SENTENCE_END.search(text[-200:]) or next(element.iter_elements(("p", "li", "table", "h2", "h3", "h4")), None):
         return False
-    if element.tag in BLOCK_TAGS:
-        holder = element.parent
-        is_key = element.tag == "div" and isinstance(holder, Element) and holder.tag in ("td", "th")
-        return is_key and len(element.text.split()) < 4
-    return len(element.text.strip().encode(errors="replace")) < _MAX_KEY_BYTES or len(element.text.split()) == 1
+    if element.tag in BLOCK_TAGS and element.attr("itemprop") is None and element.attr("itemscope") is None:
+        return isinstance(element.parent, Element) and element.parent.tag in ("td", "th") and len(text.split()) < 4
+    return _is_label(text) or len(text.split()) == 1
 
 
 def _is_control(button: Element) -> bool:
     """Such as "Copy" or "Add to cart", unlike the title of a panel, a card, or a button that a sentence names."""
     words = button.text.strip()
-    if len(words.encode(errors="replace")) > _MAX_KEY_BYTES or words.endswith(("?", "？", "؟")):
+    if not _is_label(words) or words.endswith(("?", "？", "؟")) or button.matches(_OPENS_A_PANEL):
         return False
-    if any(isinstance(node, Text) and node.data.strip() for node in (button.previous_sibling, button.next_sibling)):
+    phrase = button.closest("b, strong, em, i, kbd") or button
+    if _is_words(phrase.previous_sibling) or _is_words(phrase.next_sibling):
         return button.closest("pre") is not None
-    return not button.matches(_OPENS_A_PANEL)
+    return True
+
+
+def _is_permalink(link: Element) -> bool:
+    is_in_a_sentence = _is_words(link.previous_sibling) and _is_words(link.next_sibling)
+    return link.text.strip() in _PERMALINK_SIGNS and not is_in_a_sentence
+
+
+def _is_label(text: str) -> bool:
+    return len(text.encode(errors="replace")) <= _MAX_LABEL_BYTES  # bytes, since a Chinese character says more
+
+
+def _is_words(node: Node | None) -> bool:
+    return isinstance(node, Text) and bool(node.data.strip())
+
+
+def _neighbours_of(element: Element) -> Iterator[Element]:
+    for siblings in (element.next_siblings, element.previous_siblings):
+        if isinstance(node := next((n for n in siblings if isinstance(n, Element) or _is_words(n)), None), Element):
+            yield node
 
 
 def _settle_label(label: Element) -> None:
@@ -81,10 +104,11 @@ def _has_more_text(holder: Element, label: Element) -> bool:
 
 def _twin_of(label: Element) -> Element | None:
     letters = "".join(filter(str.isalnum, label.text))
-    for siblings in (label.next_siblings, label.previous_siblings):
-        twin = next((node for node in siblings if isinstance(node, Element) or node.text.strip()), None)
-        if isinstance(twin, Element) and twin.attr("aria-hidden") == "true":
-            shown = "".join(filter(str.isalnum, twin.text))
-            if shown and shown in letters:
-                return twin
+    for twin in _neighbours_of(label):
+        if (
+            twin.attr("aria-hidden") == "true"
+            and (shown := "".join(filter(str.isalnum, twin.text)))
+            and shown in letters
+        ):
+            return twin
     return None

@@ -1,0 +1,66 @@
+"""Copies the few declarations that bear on text from a page's <style> elements to the elements that they match.
+
+The page is taken as a wide screen shows it. Selectors with more than classes, ids and tags are passed over.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from turbohtml import Document, SelectorSyntaxError
+
+_DECLARATION = re.compile(
+    r"(?<![\w-])(?:display\s*:[^;]*|text-decoration(?:-line)?\s*:[^;]*|vertical-align\s*:\s*su[^;]*"
+    r"|white-space\s*:\s*pre[^;]*|list-style(?:-type)?\s*:[^;]*(?:lower|upper)-[^;]*)"
+)
+_PLAIN_SELECTOR = re.compile(r"[\w\s.#>-]{1,200}")
+_SUBJECT = re.compile(r"\.[\w-]+$|(?<=[\s>])(?:span|b|strong|em|small|label|time|cite|ol)$")
+_NOT_ON_A_WIDE_SCREEN = re.compile(r"@media[^{]*(?:print|max-(?:device-)?width|speech)")
+_MAX_RULES = 10  # for one class or tag
+
+
+class StyleRule(NamedTuple):
+    weight: int  # the later of two equal ones wins
+    selector: str
+    declarations: str
+
+
+def apply_sheets(tree: Document) -> None:
+    sheets = "".join(style.text for style in tree.iter_elements("style") if style.attr("media") != "print")
+    by_subject: dict[str, list[StyleRule]] = defaultdict(list)
+    for subject, rule in _rules_in(sheets):
+        if len(by_subject[subject]) < _MAX_RULES:
+            by_subject[subject].append(rule)
+    body = tree.find("body")
+    for element in body.iter_elements() if body and by_subject else ():
+        subjects = [element.tag, *(f".{name}" for name in (element.attr("class") or "").split())]
+        if rules := [rule for subject in subjects if subject in by_subject for rule in by_subject[subject]]:
+            with suppress(SelectorSyntaxError):
+                matching = [
+                    rule for rule in sorted(rules) if rule.selector in subjects or element.matches(rule.selector)
+                ]
+                if matching:
+                    element.attrs["style"] = ";".join(
+                        [*(rule.declarations for rule in matching), element.attr("style") or ""]
+                    )
+
+
+def _rules_in(sheets: str) -> Iterator[tuple[str, StyleRule]]:
+    """Each rule, with the class or tag that its selector ends in."""
+    strikes, is_skipped = "line-through" in sheets, False
+    for number, rule in enumerate(sheets.split("}")):
+        if "@media" in rule:
+            is_skipped = _NOT_ON_A_WIDE_SCREEN.search(rule) is not None
+        elif "{" not in rule:  # the end of an @media block
+            is_skipped = False
+        is_wanted = "display" in rule or "-align" in rule or "list-style" in rule or "white-space" in rule
+        if is_skipped or not (is_wanted or (strikes and "text-decoration" in rule)):
+            continue
+        before, _, block = rule.rpartition("{")
+        if declarations := ";".join(_DECLARATION.findall(block)):
+            for selector in map(str.strip, before.rpartition("{")[2].rpartition("*/")[2].split(",")):
+                if _PLAIN_SELECTOR.fullmatch(selector) and (subject := _SUBJECT.search(selector)):
+                    specificity = 10 * selector.count("#") + selector.count(".") + 100 * ("!" in declarations)
+                    yield subject[0], StyleRule(specificity * len(sheets) + number, selector, declarations)
