@@ -111,6 +111,10 @@ def test_comments_neither_replace_a_post_nor_join_it(own, replies):
     assert (text.count("story"), text.count("reply")) == (own, 0)
 
 
+def test_a_story_that_takes_comments_in_its_margin_stays():
+    assert post(f"<p>By Ann</p><div class=commentOnSelection>{paragraphs(4)}</div>").text.count("story") == 4
+
+
 def test_a_thread_keeps_every_post_and_its_author():
     posts = "".join(
         f"<div class=comment><a href=/u/{n}>user{n}</a>{paragraphs(n, f'post{n}')}<p>Thanks{n}</p></div>"
@@ -121,6 +125,11 @@ def test_a_thread_keeps_every_post_and_its_author():
     )
     text = read(thread + FOOTER, ARTICLE).text
     assert (text.count("user"), text.count("post"), text.count("Thanks"), text.count("CHROME")) == (4, 7, 4, 0)
+
+
+def test_short_replies_to_a_long_question_stay():
+    posts = (f"<div class=post><div class=content>{said}</div></div>" for said in (paragraphs(3), "Try oil.", "Fixed!"))
+    assert page("".join(posts)).text.endswith("story2.\n\nTry oil.\n\nFixed!")
 
 
 def test_a_page_of_links_keeps_them():

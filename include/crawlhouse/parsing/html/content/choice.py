@@ -52,8 +52,7 @@ def choose(outline: Outline, chances: Array) -> Array:
 def _completed(outline: Outline, chosen: Array) -> Array:
     """Adds what belongs with the chosen blocks, whatever the model makes of it, unless it is named as chrome."""
     content, boxes = outline.totals(outline.length * chosen), np.arange(len(outline.names))
-    # The main box is the smallest with nearly all the content. Boxes before it, as its ancestors are, are no chrome.
-    main = boxes[(content >= _MAIN_SHARE * content[0]) & (outline.end - outline.start > 1)].max(initial=0)
+    main = _main_box(outline, content)  # its ancestors come before it, and their names do not count
     is_free = ~outline.is_within(_is_chrome(outline, content) & (boxes > main)) & ~_pictures_captions(outline)
     chosen = chosen | (is_free & _like_the_chosen(outline, chosen) & outline.is_within(boxes == main))
     chosen = chosen | _prices_beside(outline, chosen, is_free)
@@ -63,6 +62,14 @@ def _completed(outline: Outline, chosen: Array) -> Array:
     allowed = np.maximum(_MAX_GROWTH * content, np.minimum(_LITTLE, content) * (boxes == main))
     is_in_main = (boxes >= main) & (outline.start < outline.end[main])
     return chosen | (rest & outline.is_within(is_in_main & (outline.totals(outline.length * rest) <= allowed)))
+
+
+def _main_box(outline: Outline, content: Array) -> int:
+    """The smallest box of several blocks with nearly all the content or, if that is one post of many, their thread."""
+    holds_content = content >= _MAIN_SHARE * content[0]
+    posts = np.flatnonzero(holds_content & outline.is_named("post", "card") & (sum_alike(outline.look) > 1))
+    smallest = np.flatnonzero(holds_content & (outline.end - outline.start > 1)).max(initial=0)
+    return int(outline.larger[posts[-1]] if len(posts) and not outline.claims.is_story else smallest)
 
 
 def _pictures_captions(outline: Outline) -> Array:

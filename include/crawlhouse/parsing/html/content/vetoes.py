@@ -5,13 +5,14 @@ import re
 import numpy as np
 
 from crawlhouse.parsing.html.blocks import BlockKind
-from crawlhouse.parsing.html.content.arrays import Array
+from crawlhouse.parsing.html.content.arrays import Array, sum_alike
 from crawlhouse.parsing.html.content.outline import Outline
 
 _STEP = "(?:next|prev|previous|up|home|top|contents|index|page|chapter)"
 _STEPS = re.compile(rf"(?:\W*{_STEP})+\W*|{_STEP}: .* {_STEP}: .*", re.IGNORECASE)
 _MAX_STEPS = 200  # characters
 _PLAUSIBLE = 0.2
+_SMALL = 1000
 
 
 def vetoed(outline: Outline, chances: Array) -> Array:
@@ -45,14 +46,20 @@ def _around_the_content(outline: Outline, chances: Array) -> Array:
     if (chances[in_content] > _PLAUSIBLE).any():
         is_named |= outline.is_named("aside", "sidebar", "dialog", "footer")
     is_apart = outline.totals(in_content | outline.is_headline) == 0
-    found = outline.is_within(is_named & is_apart)
+    expected = outline.totals(outline.length * chances)
+    found = outline.is_within(is_named & is_apart & (expected < max(expected[0] / 3, _SMALL)))  # names are often wrong
     return found & (chances[~found & ~outline.is_heading] > _PLAUSIBLE).any()
 
 
 def _comments_on_the_story(outline: Outline, chances: Array) -> Array:
     """To the model, comments look like a thread's posts. They may be much longer than the story that they follow."""
     top = int(np.argmax(outline.is_headline))
-    in_comments = outline.is_within(outline.is_named("comments") & ~outline.holds(top))
-    is_in_body = outline.is_within(outline.is_named("body") & ~outline.holds(top)) & ~outline.is_heading
+    # One box that is named "comment" may be the story itself, made ready for comments in its margin.
+    are_many = (sum_alike(outline.look) > 1) | np.array(
+        ["comment" not in name.words or "<li>" in name.words for name in outline.names]
+    )
+    in_comments = outline.is_within(outline.is_named("comments") & are_many & ~outline.holds(top))
+    is_paragraph = np.array([name.words[0] == "<p>" for name in outline.names])[outline.holder]
+    is_in_body = outline.is_within(outline.is_named("body") & ~outline.holds(top)) & is_paragraph
     story = (is_in_body | ((outline.prose > 0) & (chances > _PLAUSIBLE))) & (outline.positions > top) & ~in_comments
     return in_comments & (np.cumsum(story & (np.cumsum(in_comments * outline.prose) == 0)) > 0)

@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from turbohtml import Document, SelectorSyntaxError
@@ -33,18 +34,18 @@ def apply_sheets(tree: Document) -> None:
     for subject, rule in _rules_in(sheets):
         if len(by_subject[subject]) < _MAX_RULES:
             by_subject[subject].append(rule)
+
+    @cache
+    def candidates(tag: str, classes: str | None) -> list[StyleRule]:
+        subjects = (tag, *(f".{name}" for name in (classes or "").split()))
+        return sorted(rule for subject in subjects for rule in by_subject.get(subject, ()))
+
     body = tree.find("body")
     for element in body.iter_elements() if body and by_subject else ():
-        subjects = [element.tag, *(f".{name}" for name in (element.attr("class") or "").split())]
-        if rules := [rule for subject in subjects if subject in by_subject for rule in by_subject[subject]]:
+        if rules := candidates(element.tag, element.attr("class")):
             with suppress(SelectorSyntaxError):
-                matching = [
-                    rule for rule in sorted(rules) if rule.selector in subjects or element.matches(rule.selector)
-                ]
-                if matching:
-                    element.attrs["style"] = ";".join(
-                        [*(rule.declarations for rule in matching), element.attr("style") or ""]
-                    )
+                if matching := [rule.declarations for rule in rules if element.matches(rule.selector)]:
+                    element.attrs["style"] = ";".join([*matching, element.attr("style") or ""])
 
 
 def _rules_in(sheets: str) -> Iterator[tuple[str, StyleRule]]:
@@ -55,7 +56,7 @@ def _rules_in(sheets: str) -> Iterator[tuple[str, StyleRule]]:
             is_skipped = _NOT_ON_A_WIDE_SCREEN.search(rule) is not None
         elif "{" not in rule:  # the end of an @media block
             is_skipped = False
-        is_wanted = "display" in rule or "-align" in rule or "list-style" in rule or "white-space" in rule
+        is_wanted = "display" in rule or "vertical-align" in rule or "list-style" in rule or "white-space" in rule
         if is_skipped or not (is_wanted or (strikes and "text-decoration" in rule)):
             continue
         before, _, block = rule.rpartition("{")
