@@ -240,6 +240,7 @@ def test_streamed_content_takes_the_place_of_its_fallback():
         "See <a href='../a b(1)#top'>the <b>map</b> </a>now",
         "See [the **map**](http://a.test/a%20b%281%29#top) now",
     ),
+    exclamation=("Go!<a href=/m>Map</a>!", "Go\\![Map](http://a.test/m)!"),
     script_link=("<a href='javascript:go()'>Go</a>", "Go"),
     emphasis=("<em>very </em><strong><em>wet</em></strong> <code>a*`b</code>", "*very* ***wet*** `` a*`b ``"),
     image=("<p>A</p><img data-src=/i.png src=data:, alt='a [b]'>", "A\n\n![a \\[b\\]](http://a.test/i.png)"),

@@ -18,7 +18,7 @@ BLOCK_TAGS = {
 VERBATIM = "crawlhouse-verbatim"  # a formula or a checkbox, whose text is not escaped
 LINE_START = "crawlhouse-line"  # a line break, unless a line has just begun
 
-_SPECIAL = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)|!$")
+_SPECIAL = re.compile(r"[\\`*\[\]<]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _BLOCK_START = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=>|(?:#{1,6}|[+-])(?: |$)|[-=|:][-=|: ]*$|~~~))", re.MULTILINE)
 _PUNCTUATION = re.compile(r"^[^\w\s]*")
 _ACTIVE = re.compile(r"[<*`]|\]\(|&#?\w+;")
@@ -39,9 +39,11 @@ Piece = tuple[str, Style]
 
 
 def write_line(pieces: Iterable[Piece]) -> str:
-    parts = []
+    parts = [""]
     for link, linked in groupby(pieces, lambda piece: piece[1].link):
         words = _emphasised(list(linked), ("strong", "emphasis"))
+        if link and parts[-1].endswith("!"):  # which would make the link an image
+            parts[-1] = parts[-1][:-1] + "\\!"
         parts.append(_around(words, "[", f"]({link.translate(_UNSAFE_IN_URL)})") if link else words)
     return one_line("".join(parts))
 

@@ -55,7 +55,7 @@ def names_in(text: str) -> list[str]:
     if reporter := KOREAN_REPORTER.match(text):
         return [reporter[1]]
     text = _AFTER_THE_NAMES.split(text, maxsplit=1)[0]
-    names = (name.strip(" ,-–—") for part in re.split("[;、]", text) for name in _split(part.strip(" ,")))
+    names = (name.strip(" ,-–—/／") for part in re.split("[;、]", text) for name in _split(part.strip(" ,")))
     return [name for name in names if _is_name(name)]
 
 
