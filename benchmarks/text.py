@@ -1,4 +1,4 @@
-"""Scores the main text of labelled pages beside trafilatura's. It needs the `train` extra, and about ten minutes.
+"""Scores the main text of labelled pages beside trafilatura's. It needs the `train` extra, and about five minutes.
 
 python benchmarks/text.py FOLDER
 
