@@ -110,12 +110,17 @@ class Outline:
 
     def lowest_around(self, values: Array) -> Array:
         """For each box, the lowest of `values` among itself and its ancestors."""
-        ancestor = self.parent
-        while True:  # each round doubles the reach
-            values = np.minimum(values, values[ancestor])
-            if not ancestor.any():
-                return values
-            ancestor = ancestor[ancestor]
+        for ancestors in self._leaps:
+            values = np.minimum(values, values.take(ancestors, axis=0))
+        return values
+
+    @cached_property
+    def _leaps(self) -> list[Array]:
+        """Each box's ancestor 1, 2, 4 and so on levels up, until all reach the body."""
+        leaps = [self.parent]
+        while leaps[-1].any():
+            leaps.append(leaps[-1][leaps[-1]])
+        return leaps
 
 
 def outline_of(blocks: Sequence[Block], body: Element, claims: Claims) -> Outline:

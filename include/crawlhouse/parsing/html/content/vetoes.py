@@ -10,6 +10,7 @@ from crawlhouse.parsing.html.content.outline import Outline
 
 _STEP = "(?:next|prev|previous|up|home|top|contents|index|page|chapter)"
 _STEPS = re.compile(rf"(?:\W*{_STEP})+\W*|{_STEP}: .* {_STEP}: .*", re.IGNORECASE)
+_MENU = re.compile("[|·•\\n].*[|·•\\n]")
 _MAX_STEPS = 200  # characters
 _PLAUSIBLE = 0.2
 _SMALL = 1000
@@ -24,17 +25,12 @@ def vetoed(outline: Outline, chances: Array) -> Array:
 
 def _lines_of_navigation(outline: Outline) -> Array:
     """Such as "Previous | Next" anywhere, or "Home | News | Contact" before any heading or prose."""
-    found = np.zeros(len(outline.words), bool)
-    is_before_content = np.cumsum(outline.is_heading | (outline.prose > 0)) == 0
-    for number in np.flatnonzero((outline.link_share > 0.4) & (outline.length < _MAX_STEPS) & ~outline.is_heading):
-        words = outline.words[number]
-        is_menu = (
-            is_before_content[number]
-            and len(re.findall("[|·•\n]", words)) > 1
-            and outline.kind[number] == BlockKind.PARAGRAPH
-        )
-        found[number] = is_menu or _STEPS.fullmatch(words) is not None
-    return found
+    is_linked = (outline.link_share > 0.4) & (outline.length < _MAX_STEPS) & ~outline.is_heading
+    is_first = (np.cumsum(outline.is_heading | (outline.prose > 0)) == 0) & (outline.kind == BlockKind.PARAGRAPH)
+    lines = zip(outline.words, is_linked.tolist(), is_first.tolist(), strict=True)
+    return np.array(
+        [linked and bool((first and _MENU.search(words)) or _STEPS.fullmatch(words)) for words, linked, first in lines]
+    )
 
 
 def _around_the_content(outline: Outline, chances: Array) -> Array:

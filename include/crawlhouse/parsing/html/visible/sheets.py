@@ -10,10 +10,12 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
+import xxhash
+from cachetools import LRUCache, cached
 from turbohtml import Document, SelectorSyntaxError
 
 _DECLARATION = re.compile(
-    r"(?<![\w-])(?:display\s*:[^;]*|text-decoration(?:-line)?\s*:[^;]*|vertical-align\s*:\s*su[^;]*"
+    r"[{;]\s*(display\s*:[^;]*|text-decoration(?:-line)?\s*:[^;]*|vertical-align\s*:\s*su[^;]*"
     r"|white-space\s*:\s*pre[^;]*|list-style(?:-type)?\s*:[^;]*(?:lower|upper)-[^;]*)"
 )
 _PLAIN_SELECTOR = re.compile(r"[\w\s.#>-]{1,200}")
@@ -30,10 +32,7 @@ class StyleRule(NamedTuple):
 
 def apply_sheets(tree: Document) -> None:
     sheets = "".join(style.text for style in tree.iter_elements("style") if style.attr("media") != "print")
-    by_subject: dict[str, list[StyleRule]] = defaultdict(list)
-    for subject, rule in _rules_in(sheets):
-        if len(by_subject[subject]) < _MAX_RULES:
-            by_subject[subject].append(rule)
+    by_subject = _rules_by_subject(sheets)
 
     @cache
     def candidates(tag: str, classes: str | None) -> list[StyleRule]:
@@ -48,6 +47,16 @@ def apply_sheets(tree: Document) -> None:
                     element.attrs["style"] = ";".join([*matching, element.attr("style") or ""])
 
 
+@cached(LRUCache(32), key=lambda sheets: xxhash.xxh3_128_digest(sheets.encode(errors="replace")))
+def _rules_by_subject(sheets: str) -> dict[str, list[StyleRule]]:
+    """A site's pages mostly have the same sheets."""
+    by_subject: dict[str, list[StyleRule]] = defaultdict(list)
+    for subject, rule in _rules_in(sheets):
+        if len(by_subject[subject]) < _MAX_RULES:
+            by_subject[subject].append(rule)
+    return by_subject
+
+
 def _rules_in(sheets: str) -> Iterator[tuple[str, StyleRule]]:
     """Each rule, with the class or tag that its selector ends in."""
     strikes, is_skipped = "line-through" in sheets, False
@@ -60,7 +69,7 @@ def _rules_in(sheets: str) -> Iterator[tuple[str, StyleRule]]:
         if is_skipped or not (is_wanted or (strikes and "text-decoration" in rule)):
             continue
         before, _, block = rule.rpartition("{")
-        if declarations := ";".join(_DECLARATION.findall(block)):
+        if declarations := ";".join(_DECLARATION.findall(f";{block}")):
             for selector in map(str.strip, before.rpartition("{")[2].rpartition("*/")[2].split(",")):
                 if _PLAIN_SELECTOR.fullmatch(selector) and (subject := _SUBJECT.search(selector)):
                     specificity = 10 * selector.count("#") + selector.count(".") + 100 * ("!" in declarations)
