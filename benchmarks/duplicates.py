@@ -18,7 +18,7 @@ import click
 import numpy as np
 
 from crawlhouse.parsing.document import hash_text, read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.text.minhash import BANDS, SHINGLE, signature, words_of
 from crawlhouse.stages.merge.duplicates import Candidate, find_duplicates
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 PAGES = 100
 NAVIGATION = re.compile(r"^[\W_]*(?:Next|Prev|Previous|Up|Home|Skip navigation links)(?: topic)?(?:: .*|[\W_]*)$", re.M)

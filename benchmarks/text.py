@@ -17,7 +17,7 @@ from labelled_pages import CONTENT_TYPE, LabelledPage, read_pages, word_scores
 
 from crawlhouse.parsing.html import reader
 from crawlhouse.parsing.html.content.model import BlockModel
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 Scores = dict[str, list[tuple[float, ...]]]
 

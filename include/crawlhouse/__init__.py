@@ -10,8 +10,19 @@ from crawlhouse.errors import CrawlhouseError, StoreError, UserError
 
 if TYPE_CHECKING:
     from crawlhouse.lake.feed import Batch, Change, Document, connect, read_changes
+    from crawlhouse.tables import Chunk
 
-__all__ = ["Batch", "Change", "CrawlhouseError", "Document", "StoreError", "UserError", "connect", "read_changes"]
+__all__ = [
+    "Batch",
+    "Change",
+    "Chunk",
+    "CrawlhouseError",
+    "Document",
+    "StoreError",
+    "UserError",
+    "connect",
+    "read_changes",
+]
 
 
 def __getattr__(name: str) -> object:

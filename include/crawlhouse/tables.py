@@ -15,6 +15,24 @@ _NOT_NEGATIVE = (0, None)
 _SHARE = (0, 1)
 
 
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A piece of a page's text. It keeps its id while its page, its headings and its text stay the same."""
+
+    chunk_id: str
+    position: int  # within the page, from 0
+    headings: list[str]  # outermost first
+    anchor: str | None  # the nearest heading's id in the page
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class StoredRecord:
+    name: str  # its key in `extract.records`
+    position: int  # among the page's records of that name, from 0
+    fields: str  # a JSON object
+
+
 @dataclass(slots=True, kw_only=True)
 class DocumentRow:
     """A row of `documents`, from the parser that starts it to the staged file that `merge` reads.
@@ -94,6 +112,12 @@ class DocumentRow:
     markdown: str | None = column(
         "With `extract.markdown`: the content of `text`, with links, images, emphasis and inline code."
     )
+    structured_data: str | None = column("Its [JSON-LD, microdata and OpenGraph](structured-data.md), as JSON text.")
+    records: list[StoredRecord] | None = column(
+        "What [`extract.records`](records.md) found in it. Null if no rule applies to it."
+    )
+    records_error: str | None = column("Why records of the page are missing: a function failed, or a limit was passed.")
+    chunks: list[Chunk] | None = column("With `extract.chunks`: its text [in chunks](chunks.md).")
 
     # Staged for `merge`, and not published:
     signature: list[Hash] = field(default_factory=list)  # the text's MinHash bands

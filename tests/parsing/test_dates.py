@@ -6,7 +6,7 @@ import pytest
 
 from crawlhouse.parsing.dates import parse_date
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 
 @pytest.mark.parametrize(

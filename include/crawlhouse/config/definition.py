@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from crawlhouse.config.extract import ExtractSettings
 from crawlhouse.config.quality import QualitySettings
 from crawlhouse.config.saved_text import check_encoding
 from crawlhouse.config.sites import ParameterNames, SiteName, SiteSettings
-from crawlhouse.config.values import Count, Duration, Factor, OneOrMany, Schedule, Section, Size
+from crawlhouse.config.values import Count, Duration, Factor, Patterns, Schedule, Section, Size
 from crawlhouse.urls import ParameterRules, normalize
 
-ExtractMethod = Literal["model", "trafilatura"]
 RevisitPolicy = Literal["uniform", "proportional", "optimal"]
 
 
@@ -47,8 +47,6 @@ class RevisitSettings(Section):
 
 StayOn = Literal["prefix", "host", "site", "any"]
 Order = Literal["breadth", "depth", "backlinks", "opic", "pagerank", "topic"]
-# The values of `parsing.formats.Format`, which this layer may not import.
-DocumentType = Literal["html", "text", "pdf", "word", "slides", "sheet", "ebook", "postscript", "flash"]
 
 MAX_NAME_LENGTH = 100
 # In a path such as `crawl=null`, DuckDB reads these as a missing value or a date.
@@ -68,23 +66,10 @@ def check_name(name: str) -> str:
     return name
 
 
-def _check_pattern(pattern: str) -> str:
-    if not pattern:
-        raise ValueError("is empty, so it would match every URL")
-    try:
-        re.compile(pattern)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"should be a regular expression: {error}") from None
-    return pattern
-
-
 def _check_user_agent(user_agent: str) -> str:
     if not re.fullmatch(r"[A-Za-z][ -~]{0,499}", user_agent):
         raise ValueError("should start with a letter, and be one line of at most 500 printable ASCII characters")
     return user_agent.rstrip()
-
-
-Patterns = Annotated[tuple[Annotated[str, AfterValidator(_check_pattern)], ...], OneOrMany]
 
 
 class ScopeSettings(Section):
@@ -232,30 +217,6 @@ class SelectionSettings(Section):
         if self.order == "topic" and not "".join(self.topic or "").strip():
             raise ValueError("`order: topic` needs a `topic` to look for")
         return self
-
-
-class ExtractSettings(Section):
-    """How bodies become documents."""
-
-    text: bool = Field(
-        default=True, description="False keeps the rows, the links and the raw bodies, and leaves text null."
-    )
-    method: ExtractMethod = Field(
-        default="model", description="What [chooses a page's main content](text.md): `model` or `trafilatura`."
-    )
-    markdown: bool = Field(
-        default=False, description="Also store the content with its links, images and emphasis, in `markdown`."
-    )
-    timeout: Duration = Field(default=20.0, gt=0, description="The time allowed for extracting one document.")
-    types: Annotated[tuple[DocumentType, ...], OneOrMany] = Field(
-        default=get_args(DocumentType),
-        min_length=1,
-        description="The types of document to keep. HTML is read for its links in any case.",
-    )
-    skip_opted_out: bool = Field(
-        default=False,
-        description="Leave out pages that opt out of AI training. Otherwise they are kept, and marked in `opt_outs`.",
-    )
 
 
 class RetentionSettings(Section):

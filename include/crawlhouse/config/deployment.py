@@ -53,6 +53,11 @@ class Deployment(BaseModel):
     secrets: SecretStr = Field(
         SecretStr(""), description="The secrets that definitions may name: a JSON or YAML file, or a JSON object."
     )
+    functions: str = Field(
+        "",
+        description="The [functions](records.md#your-own-function) that definitions may name, comma-separated: "
+        "`name=module:function`.",
+    )
     duckdb_memory: str = Field(
         "", description="DuckDB's memory limit in each task or command, such as `8GB`. Unset, each stage has its own."
     )

@@ -1,4 +1,4 @@
-"""The base class of settings, and their types: durations (`1h30m`), sizes (`10MB`), counts, schedules."""
+"""The base class of settings, and their types: durations (`1h30m`), sizes (`10MB`), counts, patterns, schedules."""
 
 from __future__ import annotations
 
@@ -97,6 +97,19 @@ Size = Annotated[int, BeforeValidator(parse_size)]
 Count = Annotated[int, BeforeValidator(_plain_number)]
 Factor = Annotated[float, BeforeValidator(_plain_number)]
 
+
+def _check_pattern(pattern: str) -> str:
+    if not pattern:
+        raise ValueError("is empty, so it would match every URL")
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"should be a regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
+Patterns = Annotated[tuple[Pattern, ...], OneOrMany]
 
 SCHEDULE_PRESETS = ("@once", "@hourly", "@daily", "@weekly", "@monthly", "@quarterly", "@yearly")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.views import EVERY_BATCH, attach_tables, open_views
+from crawlhouse.tables import Chunk
 
 _ROWS_AT_ONCE = 256
 
@@ -35,6 +37,19 @@ class Document:
     language: str | None
     duplicate_of: str | None
     columns: Mapping[str, Any] = field(repr=False)
+
+    @property
+    def chunks(self) -> list[Chunk]:
+        """In the page's order. Empty without `extract.chunks`."""
+        return [Chunk(*(chunk[each.name] for each in fields(Chunk))) for chunk in self.columns.get("chunks") or ()]
+
+    @property
+    def records(self) -> dict[str, list[dict[str, Any]]]:
+        """For each name in `extract.records` that the page has records of, their fields in the page's order."""
+        found: dict[str, list[dict[str, Any]]] = {}
+        for record in self.columns.get("records") or ():
+            found.setdefault(record["name"], []).append(json.loads(record["fields"]))
+        return found
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def _columns(kind: type, rows: Sequence[Any]) -> list[pa.Array]:
         if hint is datetime:
             values = [value and value.timestamp() for value in values]
         elif pa.types.is_list(field.type) and pa.types.is_struct(field.type.value_type):
-            values = [[dataclasses.asdict(item) for item in items] for items in values]
+            values = [items and [dataclasses.asdict(item) for item in items] for items in values]
         columns.append(pa.array(values, field.type))
     return columns
 

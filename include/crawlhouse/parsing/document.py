@@ -10,7 +10,7 @@ import xxhash
 from crawlhouse.parsing.formats import Format, detect
 from crawlhouse.parsing.links import Links, resolve
 from crawlhouse.parsing.readers import READERS
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.relations import finish_links, header_links
 from crawlhouse.parsing.text.language import identify_language
 from crawlhouse.parsing.text.signals import measure_text
@@ -20,7 +20,7 @@ from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import MARKDOWN_TARGET
 
 # Goes up whenever a change to this package alters what a body gives. The column `extractor` ends with it.
-REVISION = 3
+REVISION = 4
 _HTML_PACKAGES = ("turbohtml", "trafilatura")  # whichever of them `extractor` names
 
 # Chinese and Japanese put no spaces between words, so each character counts as one, as word processors have it.
@@ -59,7 +59,7 @@ def recipe_of(options: ReadOptions) -> str:
     `extractor` would not do: it leaves out the settings, and its names depend on the page.
     """
     packages = sorted(map(_with_version, {*_HTML_PACKAGES, *(reader.name for reader in READERS.values())}))
-    for_text = (options.keep, options.drop, options.method, options.markdown) if options.text else None
+    for_text = options.text and (options.keep, options.drop, options.method, options.markdown, options.chunk_size)
     return xxhash.xxh3_64_hexdigest(repr((REVISION, packages, options.parameters.digest, for_text)).encode())
 
 

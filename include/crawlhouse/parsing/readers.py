@@ -8,7 +8,7 @@ from crawlhouse.parsing.files.office import reader as office
 from crawlhouse.parsing.files.pdf import reader as pdf
 from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.html import reader
-from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.tables import DocumentRow
 
 

@@ -13,7 +13,7 @@ from crawlhouse.parsing.formats import detect
 from crawlhouse.parsing.links import Links
 from crawlhouse.parsing.listings import read_listing
 from crawlhouse.parsing.readers import READERS
-from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.relations import finish_links, parse_refresh
 from crawlhouse.parsing.text.fingerprint import fingerprint, trap_signature, undated_words
 from crawlhouse.parsing.text.topic import Topic, relevance

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.scan import HEADERS, scan
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.tables import DocumentRow
@@ -28,6 +28,7 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
     row.is_portable = not row.frames and all(host_of(url) != host or url.encode() in stored.body for url in resolved)
     # Nearly all markdown has a link that was resolved against the page's URL.
     row.is_portable &= not MARKDOWN_TARGET.search(row.markdown or "")
+    row.is_portable &= not row.chunks  # their ids depend on the URL
     return row
 
 

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sample_documents as samples
-from crawlhouse.config.definition import DocumentType
+from crawlhouse.config.extract import DocumentType
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.files import limits
 from crawlhouse.parsing.files.limits import Unreadable
@@ -22,7 +22,7 @@ from crawlhouse.parsing.files.office import writer
 from crawlhouse.parsing.files.pdf import reader as pdf
 from crawlhouse.parsing.formats import Format, detect, has_unwanted_extension, might_be_wanted
 from crawlhouse.parsing.readers import READERS
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.text.strings import clean
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from sample_documents import LINK, SENTENCE, TITLE, WRITTEN, saved

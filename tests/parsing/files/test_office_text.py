@@ -4,7 +4,7 @@ import pytest
 
 import sample_documents as samples
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from sample_documents import LINK, SENTENCE, TITLE, changed, saved
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'

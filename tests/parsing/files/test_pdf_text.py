@@ -4,7 +4,7 @@ import pytest
 
 import sample_documents as samples
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 FONTS = {"F": "Helvetica/Encoding/WinAnsiEncoding", "Std": "Helvetica", "Sym": "Symbol", "Mono": "Courier"}
 PICTURE = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G /F /AHx ID f0> EI Q "

@@ -8,7 +8,7 @@ import pytest
 
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.html.content.model import BlockModel
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 SENTENCES = {
     "en": (

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.formats import detect
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.scan import scan
 
 SITE = "http://a.test"

@@ -1,7 +1,7 @@
 import pytest
 
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 PAGE = b"""<title>Tides</title><body><script>go()</script><nav><b>Home</b><b>Shop</b></nav><main><h1>Tides</h1>
 <div class=story><p>High at <i class=story>noon</i>.</p><p class=ad>Buy boots.</p><script>go()</script></div></main>"""

@@ -3,7 +3,7 @@
 import pytest
 
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 
 
 def read(markup, head="", markdown=False):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from crawlhouse.parsing.document import read_document
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.text.signals import measure_text
 from crawlhouse.tables import DocumentRow
 

@@ -8,7 +8,7 @@ from typing import Annotated, cast, get_args
 from fastapi import APIRouter, HTTPException, Response
 from fastapi import Query as Parameter
 
-from crawlhouse.config.definition import DocumentType
+from crawlhouse.config.extract import DocumentType
 from crawlhouse.console import purge_job
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields

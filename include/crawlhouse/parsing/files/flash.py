@@ -11,7 +11,7 @@ from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, chec
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.tables import DocumentRow
 
 _HEADER_BYTES = 8

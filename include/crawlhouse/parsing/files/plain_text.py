@@ -5,7 +5,7 @@ import re
 from crawlhouse.parsing.charset import decode_text
 from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
-from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.text.strings import clean, one_line
 from crawlhouse.tables import DocumentRow
 

@@ -16,7 +16,7 @@ from crawlhouse.parsing.files.limits import MAX_CHARACTERS, Unreadable, check_li
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.text.strings import one_line
 from crawlhouse.tables import DocumentRow
 

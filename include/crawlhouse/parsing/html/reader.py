@@ -20,7 +20,7 @@ from crawlhouse.parsing.html.selectors import SiteSelectors
 from crawlhouse.parsing.html.shells import is_empty
 from crawlhouse.parsing.html.visible import INVISIBLE, compose, simplify
 from crawlhouse.parsing.links import absolute, resolve
-from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.tables import DocumentRow
 
 # The scan's own, cheap idea of chrome. Stored digests depend on it.

@@ -66,10 +66,12 @@ def _validate_shape(
     return columns.passed, count.passed
 
 
-def _typed_names(schema: pa.Schema) -> tuple[str, ...]:
+def _typed_names(schema: pa.Schema | pa.StructType) -> tuple[str, ...]:
     return tuple(f"{field.name} {_type_name(field.type)}" for field in schema)
 
 
 def _type_name(kind: pa.DataType) -> str:
     """Writers differ in what they call a list's items."""
+    if pa.types.is_struct(kind):
+        return f"struct<{', '.join(_typed_names(kind))}>"
     return f"list<{_type_name(kind.value_type)}>" if pa.types.is_list(kind) else str(kind)

@@ -16,7 +16,7 @@ from crawlhouse.config.sites import settings_for
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.parsing.document import extractor_of
 from crawlhouse.parsing.formats import Format
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.tables import DocumentRow
@@ -34,7 +34,10 @@ class SiteOptions:
 
     def for_url(self, url: str) -> ReadOptions:
         extract, site = self._extract, settings_for(host_of(url), self._sites)
-        return ReadOptions(extract.text, site.keep, site.drop, self._parameters, extract.method, extract.markdown)
+        chunk_size = extract.chunks.size if extract.chunks else None
+        return ReadOptions(
+            extract.text, site.keep, site.drop, self._parameters, extract.method, extract.markdown, chunk_size
+        )
 
 
 class Extractor:

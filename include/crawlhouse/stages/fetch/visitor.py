@@ -16,7 +16,7 @@ from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.parsing.formats import Format, might_be_wanted
-from crawlhouse.parsing.records import ReadOptions, Scan
+from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
 from crawlhouse.system.sandbox import ParseFailure, Sandbox

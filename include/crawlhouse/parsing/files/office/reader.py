@@ -16,7 +16,7 @@ from crawlhouse.parsing.html.blocks import blocks_of, to_markdown, to_text
 from crawlhouse.parsing.html.visible.formulas import write_as_tex
 from crawlhouse.parsing.html.visible.marks import write_marks
 from crawlhouse.parsing.links import LinkCollector, absolute
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
 

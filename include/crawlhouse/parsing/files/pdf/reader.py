@@ -15,7 +15,7 @@ from crawlhouse.parsing.files.limits import MAX_CHARACTERS, MAX_PAGES, Unreadabl
 from crawlhouse.parsing.files.plain_text import row_of
 from crawlhouse.parsing.files.properties import Properties
 from crawlhouse.parsing.links import LinkCollector
-from crawlhouse.parsing.records import ReadOptions
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
 

@@ -20,6 +20,7 @@ class ReadOptions:
     parameters: ParameterRules = DEFAULT_PARAMETERS
     method: Literal["model", "trafilatura"] = "model"
     markdown: bool = False
+    chunk_size: int | None = None
 
 
 @dataclass(slots=True, kw_only=True)
