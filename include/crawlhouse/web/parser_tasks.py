@@ -26,6 +26,7 @@ def extract_record(warc: str, offset: int, length: int, options: ReadOptions, to
     row.warc_record_offset, host = offset, host_of(stored.url)
     resolved = filter(None, (row.canonical, *row.targets))
     row.is_portable = not row.frames and all(host_of(url) != host or url.encode() in stored.body for url in resolved)
+    row.is_portable &= not row.has_relative_data
     # Nearly all markdown has a link that was resolved against the page's URL.
     row.is_portable &= not MARKDOWN_TARGET.search(row.markdown or "")
     row.is_portable &= not row.chunks  # their ids depend on the URL

@@ -1,4 +1,4 @@
-"""Reads what an HTML page says about itself: its titles, authors, dates, language and canonical URL."""
+"""Reads what an HTML page says about itself: titles, authors, dates, language, canonical URL and structured data."""
 
 from turbohtml import Document
 
@@ -8,6 +8,7 @@ from crawlhouse.parsing.html.metadata.declared import Declared
 from crawlhouse.parsing.html.metadata.page_dates import dates_of
 from crawlhouse.parsing.html.metadata.titles import headline_of, title_of
 from crawlhouse.parsing.links import resolve
+from crawlhouse.parsing.structured.column import StructuredData
 from crawlhouse.parsing.text.strings import one_line
 from crawlhouse.tables import DocumentRow
 
@@ -22,6 +23,7 @@ def read_metadata(tree: Document, base: str) -> DocumentRow:
     published_at, modified_at = dates_of(declared, byline)
     canonical = tree.select_one("link[rel~=canonical i][href]")
     description = declared.metas.get("description") or declared.metas.get("og:description", "")
+    structured = StructuredData(tree, base, declared.json_ld, declared.all_metas)
     return DocumentRow(
         title=title_of(tree, declared),
         headline=headline,
@@ -31,4 +33,6 @@ def read_metadata(tree: Document, base: str) -> DocumentRow:
         published_at=published_at,
         modified_at=modified_at,
         canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
+        structured_data=structured.text,
+        has_relative_data=structured.has_relative_urls,
     )

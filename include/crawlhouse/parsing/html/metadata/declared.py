@@ -34,7 +34,8 @@ class Declared:
         self.metas = {name: contents[0] for name, contents in self.all_metas.items()}
         stated = (tree.root and tree.root.attr("lang")) or self.metas.get("content-language", "")
         self.language = match[1] if (match := _LANGUAGE.match(stated.lower())) else None
-        self.entities = list(_entities_in(read_json_ld(tree)))
+        self.json_ld = read_json_ld(tree)
+        self.entities = list(_entities_in(self.json_ld))
         self._by_id = {  # an entity without a name is itself only a reference
             entity["@id"]: entity for entity in self.entities if isinstance(entity.get("@id"), str) and "name" in entity
         }

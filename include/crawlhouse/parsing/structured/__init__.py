@@ -1,0 +1,1 @@
+"""A page's JSON-LD, microdata and OpenGraph: `column` gathers them, `paths` picks values, `stable` tells changes."""
