@@ -1,6 +1,6 @@
 """A polite, recurring web crawler whose output is a lake.
 
-The names in `__all__` are the public API, which is for reading a lake. Every other module is internal.
+The names in `__all__` are the public API, for reading a lake and for record functions. Every other module is internal.
 """
 
 from importlib import import_module
@@ -10,6 +10,7 @@ from crawlhouse.errors import CrawlhouseError, StoreError, UserError
 
 if TYPE_CHECKING:
     from crawlhouse.lake.feed import Batch, Change, Document, connect, read_changes
+    from crawlhouse.parsing.records.page import Page
     from crawlhouse.tables import Chunk
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Chunk",
     "CrawlhouseError",
     "Document",
+    "Page",
     "StoreError",
     "UserError",
     "connect",
@@ -27,6 +29,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """DuckDB and Arrow are imported only for those who read."""
+    if name == "Page":
+        return import_module("crawlhouse.parsing.records.page").Page
     if name in __all__:
         return getattr(import_module("crawlhouse.lake.feed"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

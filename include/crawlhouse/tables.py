@@ -33,6 +33,26 @@ class StoredRecord:
     fields: str  # a JSON object
 
 
+@dataclass(slots=True)
+class FieldCount:
+    """How many of a page's records have a field. The count with no field is that of the records themselves."""
+
+    name: str
+    field: str | None
+    type: str | None = None
+    filled: int = 0
+    invalid: int = 0  # it had a value, and that was not of its type
+
+
+def common_field_type(one: str | None, other: str | None) -> str | None:
+    """The type of a column that holds the values of both. Any value can be shown as text."""
+    if one is None or other is None or one == other:
+        return one or other
+    return {("integer", "number"): "number", ("integer[]", "number[]"): "number[]"}.get(
+        (min(one, other), max(one, other)), "text"
+    )
+
+
 @dataclass(slots=True, kw_only=True)
 class DocumentRow:
     """A row of `documents`, from the parser that starts it to the staged file that `merge` reads.
@@ -125,6 +145,9 @@ class DocumentRow:
         None  # see `parsing.document.recipe_of`; None if the parser failed, or in an older release's row
     )
     markdown_parts: list[Hash] = field(default_factory=list)  # see `parsing.document.hash_parts`
+    data_hash: str | None = None  # of its records, and of the structured data that does not tick
+    field_counts: list[FieldCount] = field(default_factory=list)
+    filled_fields: list[str] = field(default_factory=list)  # as `products.price`, without those that are optional
     frames: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)  # the links of a format that is too slow to open while fetching
     anchors: list[str] = field(default_factory=list)
@@ -195,7 +218,7 @@ CHANGES = Table(
         DOCUMENTS.column("page_id"),
         Column("url", str, "The page's URL.", required=True),
         Column("change", str, "What happened.", required=True, values=("added", "changed", "removed")),
-        Column("reason", str, "Why, such as `new`, `text`, `promoted` or `gone`.", required=True),
+        Column("reason", str, "Why, such as `new`, `text`, `data`, `promoted` or `gone`.", required=True),
         Column("document_id", str, "The `documents.id` of the new version. Null for a removal."),
     ),
 )
@@ -221,6 +244,19 @@ class _Check:
     severity: str
     passed: bool
     detail: str
+
+
+@dataclass(frozen=True)
+class _FillRate:
+    name: str
+    field: str
+    type: str
+    pages: int
+    records: int
+    filled: int
+    invalid: int
+    emptied: int
+    rate: float
 
 
 COUNTS = (
@@ -252,6 +288,7 @@ BATCHES = Table(
         Column("checks", list[_Check], "The result of each quality check."),
         Column("settings", str, "The crawl's definition as JSON, without its seeds."),
         Column("crawlhouse_version", str, "The release that wrote it."),
+        Column("fill_rates", list[_FillRate], "How often each record field [was filled](records.md#fill-rates)."),
     ),
 )
 

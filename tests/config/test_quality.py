@@ -1,7 +1,7 @@
 import pytest
 
 from crawlhouse.config.definition import Definition
-from crawlhouse.config.loading import override
+from crawlhouse.config.loading import load_definition, override
 from crawlhouse.config.quality import QualitySettings
 from crawlhouse.errors import UserError
 from crawlhouse.stages.check.trends import measure_trends
@@ -43,3 +43,11 @@ def test_drift_needs_enough_rows_and_enough_history():
     assert exceeded(worse, [usual] * 4) == []
     assert exceeded(worse, [usual | {"requests": 49}] * 5) == []
     assert exceeded(worse | {"requests": 49}, [usual] * 5) == []
+
+
+def test_the_numbers_in_a_file_are_numbers(tmp_path):
+    arguments = "{column: depth, min_value: 1, max_value: 2.5}"
+    expectation = f"{{table: documents, type: expect_column_values_to_be_between, arguments: {arguments}}}"
+    (tmp_path / "a.yaml").write_text(f"name: a\nseeds: http://a.test/\nquality: {{expectations: [{expectation}]}}")
+    (read,) = load_definition(str(tmp_path / "a.yaml")).quality.expectations
+    assert read.arguments.given() == {"column": "depth", "min_value": 1, "max_value": 2.5}

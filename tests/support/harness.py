@@ -56,14 +56,14 @@ class Rig:
     def fetch_and_extract(self, ticket):
         def work(shard):
             fetch(self.lake, ticket, shard, self.deployment, warm=WARM, **self.fetch_options)
-            extract(self.lake, ticket, shard, warm=WARM)
+            extract(self.lake, ticket, shard, functions=self.deployment.functions, warm=WARM)
 
         with ThreadPoolExecutor(max(1, ticket.shards)) as shards:
             list(shards.map(work, range(ticket.shards)))
 
     def finish(self, ticket):
         self.fetch_and_extract(ticket)
-        merge(self.lake, ticket, warm=WARM)
+        merge(self.lake, ticket, functions=self.deployment.functions, warm=WARM)
         check(self.lake, ticket)
         return publish(self.lake, ticket)
 

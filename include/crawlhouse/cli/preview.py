@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+
 import click
 
 from crawlhouse.cli.options import with_deployment
@@ -12,7 +14,10 @@ from crawlhouse.frontier.following import Decision
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.query import preview as previews
 from crawlhouse.query.why import in_words
+from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import typed_url
+
+_RECORDS_SHOWN = 100
 
 
 @click.command()
@@ -20,7 +25,7 @@ from crawlhouse.urls import typed_url
 @click.argument("url")
 @with_deployment
 def preview(deployment: Deployment, crawl: str, url: str) -> None:
-    """Fetch one URL, and show its text and links.
+    """Fetch one URL, and show its text, records and links.
 
     This shows what CRAWL would store and which links it would follow. With `extract.markdown`, it shows the
     markdown in place of the text. Nothing is written to the lake.
@@ -48,13 +53,35 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
             "opt-outs": ", ".join(last.opt_outs),
             "frames, whose text is added": ", ".join(document.frames),
             "JavaScript shell": document.is_shell,
+            "chunks": len(document.chunks or ()),
             "error": document.extract_error,
+            "records error": document.records_error,
         }
         click.echo("".join(f"\n{name}: {printable(str(value))}" for name, value in facts.items() if value))
         click.echo(f"\n{printable(document.markdown or document.text or '', lines=True)}")
+        _show_records(document)
     if found.links:
         click.echo()
         print_table(["link", "followed"], ([url, _in_brief(decision)] for url, decision in found.links))
+
+
+def _show_records(document: DocumentRow) -> None:
+    for name in dict.fromkeys(count.name for count in document.field_counts):
+        counts = {count.field: count for count in document.field_counts if count.name == name and count.field}
+        records = [json.loads(record.fields) for record in document.records or () if record.name == name]
+        click.echo(f"\n{name}: {len(records):,} {'record' if len(records) == 1 else 'records'}")
+        if records:
+            shown = ([_cell(record.get(field)) for field in counts] for record in records[:_RECORDS_SHOWN])
+            print_table(list(map(printable, counts)), shown)
+        for field, count in counts.items():
+            if count.invalid:
+                click.echo(f"{field}: not clearly of the type {count.type} in {count.invalid:,}")
+            elif not count.filled:
+                click.echo(f"{printable(field)}: not found")
+
+
+def _cell(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _in_brief(decision: Decision) -> str:

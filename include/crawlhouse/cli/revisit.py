@@ -11,6 +11,7 @@ from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.stages import revisit as stage
 from crawlhouse.stages.amend.reextract import open_each, request
+from crawlhouse.stages.extract.records import require_functions
 from crawlhouse.urls import typed_host
 
 
@@ -33,13 +34,14 @@ def revisit(deployment: Deployment, crawl: str, everything: bool) -> None:
 @click.option("--host", help="Extract only the pages of this host or site.")
 @with_deployment
 def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
-    """Extract text again from the stored raw bodies.
+    """Extract text, records and chunks again from the stored raw bodies.
 
-    This applies the current definition to the live pages, and fetches nothing. A page whose text or metadata comes out
-    differently gets a change with the reason `reextracted`. With --host, a sick host's notices are accepted.
+    This applies the current definition to the live pages, and fetches nothing. A page that comes out differently gets
+    a change with the reason `reextracted`. With --host, a sick host's pages that were held back are accepted.
     """
     definition = find_definition(crawl, deployment.crawls)
     found = existing_crawl(deployment, definition.name)
+    require_functions(definition, deployment)
     request(found, typed_host(host) if host else None, author())
     try:
         done = Runner(found.lake, definition, deployment).finish_each(lambda owner: open_each(found, definition, owner))

@@ -81,7 +81,7 @@ class Runner:
         from crawlhouse.stages.merge import merge
         from crawlhouse.stages.publish import publish
 
-        counts = merge(self._lake, ticket)
+        counts = merge(self._lake, ticket, functions=self._deployment.functions)
         check(self._lake, ticket)
         publish(self._lake, ticket)
         self._stored += counts["added"] + counts["changed"]

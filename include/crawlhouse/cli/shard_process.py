@@ -110,7 +110,7 @@ def _serve(connection: Connection) -> None:
                 warm.resize(max(2, cores() // ticket.shards))
                 fetch(lake, ticket, shard, deployment, stop=stop, warm=warm)
                 warm.resize(max(2, cores()))  # of which `extract` starts only the shard's share
-                extract(lake, ticket, shard, warm=warm)
+                extract(lake, ticket, shard, functions=deployment.functions, warm=warm)
                 connection.send(None)
             except (CrawlhouseError, OSError) as error:
                 connection.send(error)

@@ -281,6 +281,12 @@ class Definition(Section):
             raise ValueError("example pages in `selection.topic` need `extract.text`")
         return self
 
+    @model_validator(mode="after")
+    def _expectations_fit_the_records(self) -> Definition:
+        for expectation in self.quality.expectations:
+            expectation.require_field(self.extract.records)
+        return self
+
     @property
     def parameter_rules(self) -> ParameterRules:
         sites = (

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
+from crawlhouse.config.records import RecordRules
 from crawlhouse.config.values import Count, Duration, OneOrMany, Section
 
 ExtractMethod = Literal["model", "trafilatura"]
 # The values of `parsing.formats.Format`, which this layer may not import.
-DocumentType = Literal["html", "text", "pdf", "word", "slides", "sheet", "ebook", "postscript", "flash"]
+DocumentType = Literal["html", "text", "pdf", "word", "slides", "sheet", "ebook", "postscript", "flash", "json", "csv"]
 _DEFAULT_TYPES: tuple[DocumentType, ...] = (
     "html",
     "text",
@@ -55,9 +56,15 @@ class ExtractSettings(Section):
     chunks: ChunkSettings | None = Field(
         default=None, description="Also store the text in chunks, for a retrieval index. Null stores none."
     )
+    records: RecordRules = Field(default={}, description="The kinds of record to read from pages, each under its name.")
 
     @model_validator(mode="after")
-    def _chunks_have_text(self) -> ExtractSettings:
+    def _can_be_extracted(self) -> ExtractSettings:
         if self.chunks and not self.text:
             raise ValueError("`chunks` needs `text`")
+        for name, rule in self.records.items():
+            if rule.reads_json and not {"json", "csv"} & set(self.types):
+                raise ValueError(f"`records.{name}` has `json` paths, so add json or csv to `types`")
+            if rule.fields and not rule.reads_json and "html" not in self.types:
+                raise ValueError(f"`records.{name}` reads HTML, so add html to `types`")
         return self

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
     StrictBool,
@@ -16,11 +19,23 @@ from pydantic import (
     model_validator,
 )
 
+from crawlhouse.config.records import RecordRule
 from crawlhouse.config.values import OneOrMany, Section
 from crawlhouse.tables import PUBLISHED
 
 Trend = Literal["error_rate", "duplicate_rate", "drift"]
+_TABLES = ("fetches", "documents", "links", "changes")
+_NUMBER = re.compile(r"[-+]?(?:\d{1,19}(?P<fraction>\.\d*)?|(?P<alone>\.\d+))(?P<exponent>[eE][-+]?\d\d?)?")
+
+
+def as_number(value: Any) -> Any:
+    """A definition's file gives its numbers as text. Any other value comes back as it is."""
+    match = _NUMBER.fullmatch(value) if isinstance(value, str) else None
+    return value if match is None else float(value) if any(match.groups()) else int(value)
+
+
 _Value = StrictBool | StrictInt | StrictFloat | StrictStr
+_Bound = Annotated[StrictInt | StrictFloat, BeforeValidator(as_number)]
 
 
 @dataclass(frozen=True)
@@ -78,8 +93,8 @@ class ExpectationArguments(_ListItem):
     mostly: float | None = Field(
         default=None, ge=0, le=1, description="The share of rows that must pass. All, by default."
     )
-    min_value: StrictInt | StrictFloat | None = Field(default=None, description="The least that passes.")
-    max_value: StrictInt | StrictFloat | None = Field(default=None, description="The most that passes.")
+    min_value: _Bound | None = Field(default=None, description="The least that passes.")
+    max_value: _Bound | None = Field(default=None, description="The most that passes.")
     value_set: tuple[_Value, ...] | None = Field(
         default=None, min_length=1, max_length=1000, description="A list of values."
     )
@@ -92,7 +107,7 @@ class ExpectationArguments(_ListItem):
 class Expectation(_ListItem):
     """A check of the crawl's own on one column of each batch."""
 
-    table: Literal["fetches", "documents", "links", "changes"] = Field(description="The table to check.")
+    table: str = Field(description="What to check: `fetches`, `documents`, `links`, `changes`, or `records_<name>`.")
     type: str = Field(description="The type of expectation, such as `expect_column_values_to_not_be_null`.")
     arguments: ExpectationArguments = Field(description="Its arguments.")
     severity: Literal["error", "warning"] = Field("error", description="An error quarantines the batch.")
@@ -112,14 +127,31 @@ class Expectation(_ListItem):
             raise ValueError("a length should be a whole number")
         if not rules.by_row and self.table == "links":
             raise ValueError(f"{self.type} needs a whole column in memory, and `links` is too large for that")
-        holds = _column_kind(self.table, given.column)
-        if rules.holds and holds not in rules.holds:
-            raise ValueError(f"{self.type} is for {' or '.join(rules.holds)}, and `{given.column}` holds {holds}")
-        if any(_KIND_OF_TYPE[type(value).__name__] != holds for value in given.value_set or ()):
-            raise ValueError(f"`value_set` should hold {holds}, as `{given.column}` does")
         if given.regex:
             _require_linear_pattern(given.regex)
+        if self.table in _TABLES:
+            self._require_kind(_column_kind(self.table, given.column))
+        elif not self.table.startswith("records_"):
+            raise ValueError(f"`table` should be one of {', '.join(_TABLES)}, or records_ and a name")
         return self
+
+    def require_field(self, records: Mapping[str, RecordRule]) -> None:
+        """Raises ValueError if it is about records, and does not fit their fields."""
+        if self.table in _TABLES:
+            return
+        if (rule := records.get(self.table.removeprefix("records_"))) is None or rule.function:
+            raise ValueError(f"an expectation names {self.table}, but `extract.records` has no such rule with `fields`")
+        if (field := rule.fields.get(self.arguments.column)) is None:
+            raise ValueError(f"an expectation's `column` should be a field of {self.table}: {', '.join(rule.fields)}")
+        self._require_kind(_KIND_OF_TYPE.get(field.column_type, field.column_type))
+
+    def _require_kind(self, holds: str) -> None:
+        rules, given = EXPECTATION_TYPES[self.type], self.arguments
+        if rules.holds and holds not in rules.holds:
+            raise ValueError(f"{self.type} is for {' or '.join(rules.holds)}, and `{given.column}` holds {holds}")
+        values = (as_number(value) if holds == "numbers" else value for value in given.value_set or ())
+        if any(_KIND_OF_TYPE[type(value).__name__] != holds for value in values):
+            raise ValueError(f"`value_set` should hold {holds}, as `{given.column}` does")
 
 
 class QualitySettings(Section):
@@ -153,11 +185,11 @@ class QualitySettings(Section):
     )
 
 
-# By the name of a Python or an Arrow type.
+# By the name of a Python type, an Arrow type or a field's type.
 _KIND_OF_TYPE = {
-    **dict.fromkeys(("str", "string"), "text"),
-    **dict.fromkeys(("int", "float", "int64", "double"), "numbers"),
-    "bool": "flags",
+    **dict.fromkeys(("str", "string", "text", "url"), "text"),
+    **dict.fromkeys(("int", "float", "int64", "double", "number", "integer"), "numbers"),
+    **dict.fromkeys(("bool", "boolean"), "flags"),
 }
 
 

@@ -53,7 +53,7 @@ def _parameter_name(name: str) -> str:
     return name
 
 
-def _selector(selector: str) -> str:
+def check_selector(selector: str) -> str:
     import turbohtml
 
     turbohtml.parse("").select(selector)  # its ValueError says where the fault is
@@ -61,7 +61,8 @@ def _selector(selector: str) -> str:
 
 
 SiteName = Annotated[str, AfterValidator(site_name)]
-Selectors = Annotated[tuple[Annotated[str, AfterValidator(_selector)], ...], OneOrMany]
+Selector = Annotated[str, AfterValidator(check_selector)]
+Selectors = Annotated[tuple[Selector, ...], OneOrMany]
 ParameterNames = Annotated[tuple[Annotated[str, AfterValidator(_parameter_name)], ...], OneOrMany]
 _PublicHeaderName = Annotated[HeaderName, AfterValidator(_no_credential)]
 _SecretName = Annotated[str, AfterValidator(_secret_name)]

@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from crawlhouse.config.definition import Definition
+from crawlhouse.config.extract import ChunkSettings
+from crawlhouse.config.records import FieldRule, RecordRule
 from crawlhouse.config.sites import SiteSettings, site_name
 from crawlhouse.config.values import Section
 from crawlhouse.config.yaml_outline import Fault, KeyPath
@@ -67,7 +69,7 @@ def invalid(source: str, faults: Iterable[Fault]) -> UserError:
 def _path(detail: ErrorDetails) -> KeyPath:
     """Where an error is, without the labels that pydantic gives to the members of a union."""
     path = detail["loc"]
-    if path[:1] == ("sites",):
+    if path[:1] == ("sites",) or path[:2] in (("extract", "records"), ("extract", "chunks")):
         return tuple(part for part in path if part != "[key]")
     size = 2 if path and path[0] in _SECTIONS else 1
     return path[:size] + tuple(part for part in path[size:] if isinstance(part, int))
@@ -83,13 +85,27 @@ def _message(detail: ErrorDetails) -> str:
     return message
 
 
+def _inner_section(path: list[str]) -> tuple[str, type[Section]] | None:
+    match path:
+        case ["sites", *_]:
+            return "a site", SiteSettings
+        case ["extract", "chunks"]:
+            return "chunks", ChunkSettings
+        case ["extract", "records", _]:
+            return "a record", RecordRule
+        case ["extract", "records", _, "fields", _]:
+            return "a field", FieldRule
+    return None
+
+
 def _unknown_key(path: tuple[str, ...]) -> str:
     *section, key = path
     word = re.sub(r"[ -]", "_", key[:80].lower().rpartition(".")[2])
-    if section[:1] == ["sites"]:
-        near = get_close_matches(word, SiteSettings.model_fields, n=1)
-        hint = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(SiteSettings.model_fields)}"
-        return f"is not a setting of a site. {hint}"
+    if inner := _inner_section(section):
+        names = [field.alias or name for name, field in inner[1].model_fields.items()]
+        near = get_close_matches(word, names, n=1)
+        hint = f"Did you mean {near[0]}?" if near else f"The settings here are {', '.join(names)}"
+        return f"is not a setting of {inner[0]}. {hint}"
     siblings = [known[-1] for known in _KEYS if list(known[:-1]) == section]
     # An exact name in another section is a likelier meaning than a similar one in this section.
     elsewhere = [known for known in _KEYS if known[-1] == word and word not in siblings]

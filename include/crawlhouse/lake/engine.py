@@ -47,6 +47,10 @@ def quote(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def glob_literal(path: Path | str) -> str:
     """A pattern that matches only this path, whatever wildcard characters it holds."""
     return str(path).translate(_WILDCARDS)

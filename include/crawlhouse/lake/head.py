@@ -76,6 +76,20 @@ class Finding(Record):
     detail: str
 
 
+class FillRate(Record):
+    """How often one field of a kind of record was filled, in the pages that a batch has read."""
+
+    name: str
+    field: str
+    type: str | None
+    pages: int
+    records: int
+    filled: int
+    invalid: int  # records in which its value was not of its type
+    emptied: int  # pages whose current version had it
+    rate: float
+
+
 class Staged(Record):
     """A batch's merged files, which no reader sees until they are published."""
 
@@ -84,6 +98,7 @@ class Staged(Record):
     warcs: list[str]
     counts: dict[str, int]
     usage: list[Usage]
+    fill_rates: list[FillRate] = []
     findings: list[Finding] | None = None  # None until it has been checked
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterable
 from hashlib import sha256
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 PURGED = "purged"
 _ESCAPED_FOR_MARKDOWN = re.compile("%(?:28|29|5C|60|7C)")  # the normal form may have these characters either way
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(?P<is_key>:)?')
 
 
 def digest_of(name: str) -> str:
@@ -40,20 +42,37 @@ class Purged:
 
         def kept(target: re.Match[str]) -> str:
             spellings = {target[0], _ESCAPED_FOR_MARKDOWN.sub(lambda escape: unquote(escape[0]), target[0])}
-            urls = {
-                normalize(each, None, rules) for each in spellings for rules in (ALL_PARAMETERS, DEFAULT_PARAMETERS)
-            }
-            return "" if any(url and url in self for url in urls) else target[0]
+            return "" if any(map(self._is_named_by, spellings)) else target[0]
 
         return markdown and MARKDOWN_TARGET.sub(kept, markdown)
 
+    def null_urls(self, data: str | None) -> str | None:
+        """Puts null for each value of a JSON text that is a purged URL."""
+
+        def kept(string: re.Match[str]) -> str:
+            is_url = string[0].startswith('"http') and not string["is_key"]
+            return "null" if is_url and self._is_named_by(json.loads(string[0])) else string[0]
+
+        return data and _JSON_STRING.sub(kept, data)
+
+    def _is_named_by(self, written: str) -> bool:
+        urls = {normalize(written, None, rules) for rules in (ALL_PARAMETERS, DEFAULT_PARAMETERS)}
+        return any(url and url in self for url in urls)
+
 
 def register_purge_functions(engine: Engine, rules: Iterable[Purge]) -> None:
-    """Give queries `is_purged`, of a URL or a host, and `without_purged_links`. They cost nothing with no rules."""
+    """Give queries `is_purged`, and functions that take purged URLs out of a column. With no rules they are free."""
     purged = Purged(rules)
     if purged.rules:
         engine.function("purge_verdict", lambda name: PURGED if name and name in purged else None, ["VARCHAR"])
         engine.function("without_purged_links", purged.unlink, ["VARCHAR"])
+        engine.function("without_purged_urls", purged.null_urls, ["VARCHAR"])
     else:
-        engine.db.execute("CREATE MACRO without_purged_links(markdown) AS markdown")
+        engine.db.execute(
+            "CREATE MACRO without_purged_links(text) AS text; CREATE MACRO without_purged_urls(text) AS text"
+        )
+    engine.db.execute(
+        "CREATE MACRO records_without_purged_urls(records) AS "
+        "[struct_update(record, fields := without_purged_urls(record.fields)) FOR record IN records]"
+    )
     engine.db.execute(f"CREATE MACRO is_purged(name) AS {'purge_verdict(name) IS NOT NULL' if purged.rules else False}")

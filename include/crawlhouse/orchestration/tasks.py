@@ -97,7 +97,7 @@ class CrawlTasks:
         from crawlhouse.stages.extract import extract
 
         with metrics.timed(self._crawl, "extract"):
-            counts = extract(self._lake(), _load(ticket), shard)
+            counts = extract(self._lake(), _load(ticket), shard, functions=self._deployment.functions)
         metrics.count(self._crawl, "extract", counts)
         return counts
 
@@ -107,7 +107,7 @@ class CrawlTasks:
         from crawlhouse.stages.merge import merge
 
         with metrics.timed(self._crawl, "merge"):
-            return merge(self._lake(), _load(ticket))
+            return merge(self._lake(), _load(ticket), functions=self._deployment.functions)
 
     @terminal_errors()
     def check(self, ticket: DumpedTicket) -> None:

@@ -78,15 +78,19 @@ def parse_date(text: str, language: str | None = None) -> datetime | None:
     return found.day if found else None
 
 
-def find_date(text: str, language: str | None, *, english_only: bool = False) -> DateInText | None:
+def find_date(
+    text: str, language: str | None, *, english_only: bool = False, any_year: bool = False
+) -> DateInText | None:
     """The first whole date in a line such as `Posted on May 1st, 2024 by Ann`.
 
     `english_only` skips other languages' month names, and so dateparser, for a line that may well hold no date.
+    `any_year` is for a date that need not be the page's own, such as a birthday.
     """
     text = text.translate(_DIRECTION_MARKS)
     for match, year, month, day in sorted(_candidates_in(text, language, english_only), key=lambda c: c[0].start()):
         with suppress(ValueError):
-            if _is_plausible(midnight := datetime(year, month, day, tzinfo=UTC)):
+            midnight = datetime(year, month, day, tzinfo=UTC)
+            if any_year or _is_plausible(midnight):
                 return DateInText(midnight, text[: match.start()], text[match.end() :])
     return None
 

@@ -1,5 +1,6 @@
 """Extracts a body into its row of `documents`, with the columns that are computed from its text."""
 
+import json
 import re
 import unicodedata
 from functools import cache
@@ -12,6 +13,7 @@ from crawlhouse.parsing.links import Links, resolve
 from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.relations import finish_links, header_links
+from crawlhouse.parsing.structured.stable import stable_hash
 from crawlhouse.parsing.text.language import identify_language
 from crawlhouse.parsing.text.signals import measure_text
 from crawlhouse.parsing.text.topic import Topic, relevance
@@ -91,6 +93,7 @@ def complete(
     row.url, row.text = url, text if options.text else None
     row.markdown = (row.markdown or text) if options.text and options.markdown else None
     row.extractor, row.recipe = extractor_of(found_format, row.extractor), recipe_of(options)
+    row.data_hash = stable_hash(json.loads(row.structured_data)) if row.structured_data else None
     row.is_shell = bool(row.is_shell)
     row.language, confidence = identify_language(text, row.language)
     row.language_confidence = confidence if row.language else None

@@ -21,12 +21,17 @@ class Format(StrEnum):
     ebook = "ebook"
     postscript = "postscript"
     flash = "flash"
+    json = "json"
+    csv = "csv"
 
 
 _SNIFFED_BYTES = 4096
 _MEDIA_TYPE = re.compile(r"(?:^|,)\s*([\w.+-]+/[\w.+-]+)")
 _HTML_TYPES = {"text/html", "application/xhtml+xml"}
 _TEXT_TYPES = {"text/plain", "text/markdown", "text/x-markdown", "text/x-rst"}
+_JSON_TYPE = re.compile(r"(?:application|text)/(?:x-|.+\+)?json")
+# Windows gives a CSV file Excel's type. A real workbook is known by its first bytes.
+_CSV_TYPE = re.compile(r"(?:application|text)/(?:x-)?(?:csv|(?:comma|tab)-separated-values|vnd\.ms-excel)")
 _UNKNOWN_TYPES = {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"}
 _UNWANTED_TYPE = re.compile(
     r"(?:image|audio|video|font|model)/|text/(?:css|(?:x-)?(?:java|ecma)script)$|application/(?:x-)?(?:font-.*|ogg|wasm"
@@ -118,7 +123,18 @@ def detect(body: bytes, content_type: str | None) -> Format | None:
         return None
     if media_type in _HTML_TYPES:
         return Format.html
+    if _JSON_TYPE.fullmatch(media_type):
+        return Format.json
+    if _CSV_TYPE.fullmatch(media_type):
+        return None if first_tag else Format.csv
     return Format.text if media_type in _TEXT_TYPES else None
+
+
+def data_format_of(url: str, found: str | None) -> str | None:
+    """File hosts serve JSON and CSV as plain text, which is stored as such. Its records are read as its name says."""
+    if found != Format.text or not (match := _PATH.match(url)):
+        return found
+    return {"json": Format.json, "csv": Format.csv, "tsv": Format.csv}.get(match[1].rpartition(".")[2].lower(), found)
 
 
 def media_type_of(content_type: str | None) -> str:
@@ -134,6 +150,8 @@ def might_be_wanted(media_type: str, types: Collection[str]) -> bool:
         return any(name in types for name in _CONTAINER_PARTS)
     if _UNWANTED_TYPE.match(label):
         return False
+    if Format.csv in types and _CSV_TYPE.fullmatch(label):
+        return True
     return not any(name not in types and pattern.search(label) for name, pattern in _MEDIA_TYPES.items())
 
 

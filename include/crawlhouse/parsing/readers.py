@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from crawlhouse.parsing.files import flash, plain_text, postscript
+from crawlhouse.parsing.files import data, flash, plain_text, postscript
 from crawlhouse.parsing.files.office import reader as office
 from crawlhouse.parsing.files.pdf import reader as pdf
 from crawlhouse.parsing.formats import Format
@@ -43,4 +43,6 @@ READERS = {
     Format.ebook: FormatReader("firecrawl-anydoc", _no_scan, office.read),
     Format.postscript: FormatReader("ghostscript", _no_scan, postscript.read),
     Format.flash: FormatReader("flash-links", _no_scan, flash.read),
+    Format.json: FormatReader("json-text", data.scan, data.read_json),
+    Format.csv: FormatReader("csv-table", data.scan, data.read_csv),
 }

@@ -23,6 +23,17 @@ class ReadOptions:
     chunk_size: int | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class RecordSource:
+    """What extraction has found in a page, for reading its records."""
+
+    url: str
+    format: Format
+    language: str | None
+    text: str | None
+    structured_data: str | None
+
+
 @dataclass(slots=True, kw_only=True)
 class Scan:
     """What the scan of a body finds at fetch time."""

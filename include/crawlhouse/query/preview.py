@@ -18,6 +18,7 @@ from crawlhouse.frontier.ordering import ORDERINGS
 from crawlhouse.frontier.scope import Scope, ScopeRoot
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.stages.extract.extractor import Extractor
+from crawlhouse.stages.extract.records import require_functions
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.slice import Slice
 from crawlhouse.stages.fetch.visitor import Visitor
@@ -40,6 +41,7 @@ class Preview:
 
 def preview(definition: Definition, deployment: Deployment, url: str) -> Preview:
     require_secrets(definition, deployment)
+    require_functions(definition, deployment)
     scope = Scope(definition, read_seeds(definition).seeds)
     seed = scope.seed_for(url, url)
     seed = seed if seed in scope.seeds else next(iter(scope.seeds), url)
@@ -49,7 +51,7 @@ def preview(definition: Definition, deployment: Deployment, url: str) -> Preview
     last = visits[-1]
     if not page.depth:
         scope.add(ScopeRoot(last.queued.url, seed))
-    document = _extract(definition, last, last.warc_record) if last.format and last.warc_record else None
+    document = _extract(definition, deployment, last, last.warc_record) if last.format and last.warc_record else None
     found = list(zip(last.targets, last.link_kinds, last.nofollow, strict=True))
     found += zip(document.targets, document.link_kinds, repeat(False)) if document else []
     links = []
@@ -97,8 +99,8 @@ def _fetch(definition: Definition, deployment: Deployment, url: str, delay: floa
     return recorder.visits
 
 
-def _extract(definition: Definition, visit: Visit, record: bytes) -> DocumentRow:
+def _extract(definition: Definition, deployment: Deployment, visit: Visit, record: bytes) -> DocumentRow:
     with scratch_folder() as folder, Sandbox(1, timeout=definition.extract.timeout) as sandbox:
         (warc := Path(folder, "warc")).write_bytes(record)
         visit.warc_record_offset, visit.warc_record_length = 0, len(record)
-        return next(Extractor(definition, sandbox, 1).read([visit], warc))
+        return next(Extractor(definition, deployment.functions, sandbox, 1).read([visit], warc))

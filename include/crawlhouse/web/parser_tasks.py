@@ -18,12 +18,9 @@ def scan_response(draft: RecordDraft, url: str, body: bytes, *scan_arguments: An
     return scan(url, body, *scan_arguments), draft.record(body)
 
 
-def extract_record(warc: str, offset: int, length: int, options: ReadOptions, topic: Topic | None) -> DocumentRow:
-    with open(warc, "rb") as file:
-        file.seek(offset)
-        stored = read_record(file.read(length))
-    row = _read(stored, options, topic)
-    row.warc_record_offset, host = offset, host_of(stored.url)
+def extract_record(record: bytes, options: ReadOptions, topic: Topic | None) -> DocumentRow:
+    stored = read_record(record)
+    row, host = _read(stored, options, topic), host_of(stored.url)
     resolved = filter(None, (row.canonical, *row.targets))
     row.is_portable = not row.frames and all(host_of(url) != host or url.encode() in stored.body for url in resolved)
     row.is_portable &= not row.has_relative_data

@@ -1,6 +1,6 @@
--- Takes the published tables, is_purged and without_purged_links. Gives judged_<table>: each row without its mentions of
--- purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who have
--- yet to see them.
+-- Takes the published tables, and the functions of lake/purges.py. Gives judged_<table>: each row without its mentions
+-- of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who
+-- have yet to see them.
 CREATE VIEW judged_fetches AS
 SELECT * REPLACE (CASE WHEN NOT is_edited THEN redirect_to END AS redirect_to)
 FROM (SELECT *, is_purged(url) AS is_erased, is_purged(redirect_to) AS is_edited FROM fetches);
@@ -11,12 +11,16 @@ SELECT
         CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical,
         CASE WHEN NOT is_purged(duplicate_of) THEN duplicate_of END AS duplicate_of,
         CASE WHEN NOT is_purged(duplicate_of) THEN duplicate_kind END AS duplicate_kind,
-        without_purged_links(markdown) AS markdown
+        without_purged_links(markdown) AS markdown,
+        without_purged_urls(structured_data) AS structured_data,
+        records_without_purged_urls(records) AS records
     )
 FROM (
     SELECT
         *, is_purged(url) AS is_erased,
-        is_purged(canonical) OR is_purged(duplicate_of) OR markdown IS DISTINCT FROM without_purged_links(markdown) AS is_edited
+        is_purged(canonical) OR is_purged(duplicate_of) OR markdown IS DISTINCT FROM without_purged_links(markdown)
+            OR structured_data IS DISTINCT FROM without_purged_urls(structured_data)
+            OR records IS DISTINCT FROM records_without_purged_urls(records) AS is_edited
     FROM documents
 );
 

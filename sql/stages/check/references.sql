@@ -4,7 +4,7 @@
 WITH versions AS (SELECT page_id, url, reason, document_id AS id FROM changes WHERE change <> 'removed'),
 fetched_documents AS (
     SELECT url, warc_filename, warc_record_offset
-    FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'metadata', 'markdown', 'opt_outs')) USING (id)
+    FROM documents SEMI JOIN (FROM versions WHERE reason IN ('new', 'text', 'metadata', 'data', 'markdown', 'opt_outs')) USING (id)
     WHERE $has_fetches
 ),
 sources AS (SELECT source AS url, count(*) AS links, any_value(target) AS target FROM links WHERE $has_fetches GROUP BY ALL)
@@ -27,6 +27,16 @@ FROM documents WHERE (duplicate_of IS NULL) <> (duplicate_kind IS NULL)
 UNION ALL
 SELECT 'documents', 'markdown comes with a text, and is not empty unless that is', count(*), min((url, left(markdown, 80)), $examples)
 FROM documents WHERE markdown IS NOT NULL AND (text IS NULL OR markdown = '' AND text <> '')
+UNION ALL
+SELECT 'documents', 'a text that is cut into chunks has some, and their ids differ', count(*), min((url, len(chunks)::VARCHAR), $examples)
+FROM documents
+WHERE chunks IS NOT NULL AND (len(chunks) = 0 AND word_count > 0 OR list_unique([chunk.chunk_id FOR chunk IN chunks]) < len(chunks))
+UNION ALL
+SELECT 'documents', 'structured data is a JSON object', count(*), min((url, left(structured_data, 80)), $examples)
+FROM documents WHERE structured_data IS NOT NULL AND NOT (starts_with(structured_data, '{') AND json_valid(structured_data))
+UNION ALL
+SELECT 'documents', 'each record is a JSON object', count(*), min((url, left(record.fields, 80)), $examples)
+FROM (SELECT url, unnest(records) AS record FROM documents) WHERE (starts_with(record.fields, '{') AND json_valid(record.fields)) IS NOT TRUE
 UNION ALL
 SELECT 'links', 'each source has its fetch', coalesce(sum(links), 0)::BIGINT, min((url, target), $examples)
 FROM sources ANTI JOIN (FROM fetches WHERE links_changed) USING (url)

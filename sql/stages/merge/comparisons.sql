@@ -25,7 +25,21 @@ WITH attributed AS MATERIALIZED (
                 earlier.title, earlier.description, earlier.canonical, to_timestamp(earlier.published_at),
                 earlier.headline, earlier.author
             )
-        END AS is_metadata_edited
+        END AS is_metadata_edited,
+        CASE
+            WHEN is_same_body OR is_cause_unknown THEN false
+            WHEN NOT needs_rereading THEN other_data
+            ELSE now.data_hash IS DISTINCT FROM earlier.data_hash
+        END AS is_data_edited,
+        -- The record fields that the site has taken from the page: at this visit, and since they were last filled.
+        if(accepted AND extracted, now.filled_fields, coalesce(previous.filled_fields, [])) AS fields_now,
+        CASE WHEN was_live AND accepted AND is_data_edited THEN [
+            field FOR field IN coalesce(earlier.filled_fields, previous.filled_fields, []) IF NOT list_contains(fields_now, field)
+        ] ELSE [] END AS newly_emptied,
+        CASE WHEN accepts_notices OR NOT was_live THEN [] ELSE list_distinct([
+            field FOR field IN list_concat(newly_emptied, previous.emptied_fields) IF NOT list_contains(fields_now, field)
+        ]) END AS emptied_fields,
+        if(len(newly_emptied) > 0, now.began, previous.emptied_at) AS emptied_at
     FROM differences now LEFT JOIN previous USING (host_key, url_key) LEFT JOIN rereadings earlier ON earlier.url = now.url
 ),
 news AS (
@@ -48,7 +62,8 @@ SELECT
         WHEN removal IS NOT NULL THEN CASE WHEN was_live THEN 'removed' END
         WHEN NOT (accepted AND extracted) THEN NULL
         WHEN NOT was_live THEN 'added'
-        WHEN is_text_edited OR other_text OR other_opt_outs OR other_metadata OR other_details OR other_markdown THEN 'changed'
+        WHEN is_text_edited OR other_text OR other_opt_outs OR other_metadata OR other_data OR other_details OR other_markdown
+            THEN 'changed'
     END AS change,
     CASE
         WHEN removal IS NOT NULL THEN removal
@@ -57,12 +72,13 @@ SELECT
         WHEN is_text_edited THEN 'text'
         WHEN other_opt_outs THEN 'opt_outs'
         WHEN is_metadata_edited THEN 'metadata'
-        WHEN other_text OR other_metadata OR other_details THEN 'reextracted'
+        WHEN is_data_edited THEN 'data'
+        WHEN other_text OR other_metadata OR other_data OR other_details THEN 'reextracted'
         ELSE 'markdown'
     END AS change_reason,
     -- A page keeps its place among its duplicates unless the site itself changes its text.
     CASE
-        WHEN change_reason IN ('opt_outs', 'reextracted', 'metadata', 'markdown') THEN previously_stored_at ELSE began
+        WHEN change_reason IN ('opt_outs', 'reextracted', 'metadata', 'data', 'markdown') THEN previously_stored_at ELSE began
     END AS stored_at
 FROM judged;
 

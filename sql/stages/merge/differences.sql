@@ -19,6 +19,7 @@ SELECT
     new_hash <> previous_hash OR coalesce(latest.content_digest <> previous.content_digest, false) AS other_text,
     latest.opt_outs <> previous.opt_outs AS other_opt_outs,
     coalesce(latest.metadata_hash <> coalesce(previous.metadata_hash, stored.metadata_hash), false) AS other_metadata,
+    extracted AND latest.data_hash IS DISTINCT FROM previous.data_hash AS other_data,
     -- Details tick by themselves, so they count only on the one visit that reads them in a new way.
     other_recipe AND coalesce(latest.details_hash <> previous_details_hash, false) AS other_details,
     coalesce(latest.markdown_parts <> previous.markdown_parts, false) AS has_other_parts,
@@ -30,7 +31,7 @@ SELECT
     outcome IS NULL OR coalesce(body_digest(latest.body_hash) = body_digest(previous.body_hash), false) AS is_same_body,
     -- Only the earlier body can say whose change it is or, for a row that is older than content_digest, if there is one.
     other_recipe AND NOT is_same_body AND (
-        other_text OR other_metadata OR latest.content_digest IS NOT NULL AND previous.content_digest IS NULL
+        other_text OR other_metadata OR other_data OR latest.content_digest IS NOT NULL AND previous.content_digest IS NULL
     ) AS needs_rereading,
     CASE WHEN needs_rereading THEN if(is_last_body_doubtful, stored.body::earlier_body, previous.body::earlier_body) END AS earlier_body,
     CASE WHEN was_live AND outcome = 'redirect' THEN coalesce(previous.redirects, 0) + 1 END AS redirects_in_a_row,

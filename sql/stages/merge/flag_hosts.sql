@@ -1,6 +1,6 @@
--- Takes staged_hosts, state_hosts, held_back, `diversions` and `verdicts`. Gives reported_hosts: the shards' reports, in
--- which a host is flagged as sick if pages of it are held back, and cleared if it has shown only good pages.
--- A re-extraction of that host clears the flag too, and makes its notices ordinary text.
+-- Takes staged_hosts, state_hosts, held_back, `diversions`, emptied_pages, `verdicts`, new_history and state_history.
+-- Gives reported_hosts: the shards' reports, in which a host is flagged as sick if pages of it are held back, and cleared
+-- if it has shown only good pages. A re-extraction of that host clears the flag too, and makes its notices ordinary text.
 CREATE TABLE reported_hosts AS
 WITH hosts AS (
     FROM staged_hosts
@@ -9,9 +9,17 @@ WITH hosts AS (
     FROM state_hosts SEMI JOIN verdicts USING (host_key) ANTI JOIN staged_hosts USING (host)
     WHERE sick IS NOT NULL OR len(notices) > 0
 ),
+-- A host's other pages say nothing of a field, so that flag stays while a page is held back for it.
+still_emptied AS (
+    SELECT host_key
+    FROM (FROM new_history UNION ALL BY NAME FROM state_history ANTI JOIN new_history USING (url_key))
+    SEMI JOIN (FROM state_hosts WHERE starts_with(sick, 'its field ')) USING (host_key)
+    WHERE live AND held_body IS NOT NULL AND len(emptied_fields) > 0
+),
 answered AS (
     SELECT host_key, bool_or(accepts_notices) AS accepts_notices
-    FROM verdicts WHERE was_live AND state = 'fetched' AND (outcome IS NOT NULL OR accepts_notices)
+    FROM verdicts ANTI JOIN still_emptied USING (host_key)
+    WHERE was_live AND state = 'fetched' AND (outcome IS NOT NULL OR accepts_notices)
     GROUP BY host_key
 ),
 cleared AS (
@@ -24,6 +32,7 @@ SELECT cleared.* REPLACE (
         WHEN len(shown) > 0 THEN 'its pages show one notice'
         WHEN is_login THEN 'its pages redirect to a login'
         WHEN NOT is_login THEN 'its pages redirect to one place'
+        WHEN field IS NOT NULL THEN 'its field ' || field || ' has collapsed'
         WHEN shown IS NOT NULL THEN 'its text has collapsed'
         ELSE sick
     END AS sick,
@@ -32,4 +41,5 @@ SELECT cleared.* REPLACE (
 FROM cleared
 LEFT JOIN flags ON flags.host_key = key_of(cleared.host)
 LEFT JOIN (SELECT host_key, bool_or(is_login) AS is_login FROM diversions GROUP BY ALL) diverted
-    ON diverted.host_key = key_of(cleared.host);
+    ON diverted.host_key = key_of(cleared.host)
+LEFT JOIN (SELECT host_key, min(field) AS field FROM emptied_pages GROUP BY ALL) emptied ON emptied.host_key = key_of(cleared.host);

@@ -71,6 +71,9 @@ SELECT
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,
     CASE WHEN accepted AND outcome = 'ok' THEN now.content_digest ELSE old.content_digest END AS content_digest,
     CASE WHEN is_read THEN now.metadata_hash ELSE old.metadata_hash END AS metadata_hash,
+    CASE WHEN is_read THEN now.data_hash ELSE old.data_hash END AS data_hash,
+    CASE WHEN is_read THEN now.filled_fields ELSE old.filled_fields END AS filled_fields,
+    now.emptied_fields, now.emptied_at,
     CASE WHEN is_new THEN now.details_hash ELSE previous_details_hash END AS details_hash,
     -- Without text, pages are compared by what the scan found, which a re-extraction does not renew.
     CASE WHEN is_read AND (outcome IS NOT NULL OR $with_text) THEN now.recipe ELSE old.recipe END AS recipe,

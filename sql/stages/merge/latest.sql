@@ -11,8 +11,9 @@ CREATE MACRO hash_metadata(title, description, canonical, published_at, headline
     chr(31), coalesce(title, ''), coalesce(description, ''), coalesce(canonical, ''), coalesce(epoch_ms(published_at), 0),
     'headline ' || headline, 'author ' || author
 ));
-CREATE MACRO hash_details(text, markdown, modified_at) AS md5_number_lower(concat_ws(
-    chr(31), coalesce(md5(text), ''), coalesce(md5(markdown), ''), epoch_ms(modified_at)
+CREATE MACRO hash_details(text, markdown, modified_at, chunks) AS md5_number_lower(concat_ws(
+    chr(31), coalesce(md5(text), ''), coalesce(md5(markdown), ''), epoch_ms(modified_at),
+    'chunks ' || array_to_string([chunk.chunk_id || coalesce(chunk.anchor, '') FOR chunk IN chunks], ' ')
 ));
 
 CREATE TABLE latest AS
@@ -25,9 +26,9 @@ WITH last_visits AS (
 read AS (
     SELECT
         url, warc_record_offset, extractor, extract_error, may_succeed_later, text_hash, word_count, frames, signature,
-        recipe, markdown_parts,
+        recipe, markdown_parts, data_hash, coalesce(filled_fields, []) AS filled_fields,
         hash_metadata(title, description, canonical, published_at, headline, author) AS metadata_hash,
-        hash_details(text, markdown, modified_at) AS details_hash
+        hash_details(text, markdown, modified_at, chunks) AS details_hash
     FROM staged_documents
 )
 SELECT last_visits.*, extractor IS NOT NULL AS extracted, read.* EXCLUDE (url, warc_record_offset, extractor)

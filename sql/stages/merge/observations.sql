@@ -19,7 +19,7 @@ finders AS (
 )
 SELECT
     host_key, url_key, kind, began, previous.observed_at AS observed_before,
-    coalesce(change = 'added' OR change = 'changed' AND change_reason IN ('text', 'metadata'), false) AS is_edited,
+    coalesce(change = 'added' OR change = 'changed' AND change_reason IN ('text', 'metadata', 'data'), false) AS is_edited,
     -- A new release may find a link that was there all along.
     source_key IS NOT NULL AND (is_edited OR NOT other_recipe) AS led,
     CASE WHEN is_cause_unknown THEN NULL WHEN led OR is_edited THEN true WHEN source_key IS NULL THEN false END AS changed

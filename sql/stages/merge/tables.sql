@@ -31,7 +31,10 @@ LEFT JOIN duplicates USING (url)
 LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) USING (seed);
 
 CREATE VIEW out_documents AS
-SELECT * REPLACE (CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical, without_purged_links(markdown) AS markdown)
+SELECT * REPLACE (
+    CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical, without_purged_links(markdown) AS markdown,
+    without_purged_urls(structured_data) AS structured_data, records_without_purged_urls(records) AS records
+)
 FROM staged_documents JOIN versions USING (url, warc_record_offset)
 UNION ALL BY NAME
 SELECT stored.* REPLACE (document_id AS id, status.duplicate_of AS duplicate_of, status.duplicate_kind AS duplicate_kind)

@@ -1,7 +1,7 @@
--- Takes `comparisons`, `redirecting`, `diversions`, state_history and state_hosts. Gives held_back: the pages that show
--- a notice in place of their content (a browser check, a soft 404), whose text has collapsed along with most of their
--- host's, or that are diverted, as to a login. Also gives `verdicts`: the comparisons, with the changes to those
--- pages undone.
+-- Takes `comparisons`, `redirecting`, `diversions`, emptied_pages, state_history and state_hosts. Gives held_back: the
+-- pages that show a notice in place of their content (a browser check, a soft 404), whose text or record field has
+-- collapsed along with most of their host's, or that are diverted, as to a login. Also gives `verdicts`: the
+-- comparisons, with the changes to those pages undone.
 -- A notice is a text that $min_pages pages which used to differ now have in common. With a null, nothing is held back.
 CREATE TABLE held_back AS
 WITH read AS MATERIALIZED (
@@ -41,7 +41,9 @@ SELECT host_key, url_key, shown AS notice FROM read SEMI JOIN notices USING (hos
 UNION ALL
 SELECT host_key, url_key, NULL FROM collapsed SEMI JOIN collapsing_hosts USING (host_key) ANTI JOIN notices USING (host_key, shown)
 UNION ALL
-SELECT host_key, url_key, NULL FROM redirecting SEMI JOIN diversions USING (host_key, redirect_key);
+SELECT host_key, url_key, NULL FROM redirecting SEMI JOIN diversions USING (host_key, redirect_key)
+UNION ALL
+SELECT host_key, url_key, NULL FROM emptied_pages;
 
 CREATE TABLE verdicts AS
 FROM comparisons ANTI JOIN held_back USING (url_key)

@@ -35,7 +35,7 @@ def _section(model: type[BaseModel], prefix: str) -> Iterator[str]:
     yield inspect.cleandoc(model.__doc__ or "")
     yield table(
         ("Setting", "Default", "Meaning"),
-        ((f"`{prefix}{name}`", _default(field), _meaning(field)) for name, field in fields.items()),
+        ((f"`{prefix}{field.alias or name}`", _default(field), _meaning(field)) for name, field in fields.items()),
     )
     for name, field in fields.items():
         for inner in _within(field.annotation):

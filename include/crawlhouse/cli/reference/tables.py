@@ -13,16 +13,39 @@ _HEADER = ("Column", "Type", "Meaning")
 _SELECTIONS = {
     "pages": "The current version of every live page. It has the columns of `documents`.",
     "corpus": "`pages` without the duplicates.",
+    "records_<name>": "The `records` of one name: `url`, a typed column for each field, and then `page_id`, `position` "
+    "and `crawl` unless a field has that name.",
     "current_links": "The links that each page, sitemap and feed had when last read. It has the columns of `links`.",
     "page_ranks": "Each page's `url` and [`pagerank`](selection.md#pagerank), as of the last maintenance.",
     "host_ranks": "Each `host` and its `pagerank`, likewise.",
 }
-_FRONTIER = {
-    "urls": "Every known URL, with what became of it.",
-    "hosts": "Every known host, with its status and counts.",
-    "freshness": "Every host with live pages, and how [up to date](revisits.md) they are.",
+_OF_A_PAGE = {"page_id": "As in `documents`.", "url": "The page's URL.", "crawl": "The crawl's name."}
+_OF_A_RECORD = {
+    **_OF_A_PAGE,
+    "name": "Its name in `extract.records`.",
+    "position": "Its place among the page's records of that name, from 0.",
+    "fields": "A JSON object.",
 }
-_FRONTIER_COLUMNS = {
+_STATE_NOTE = "It comes from the crawl's state, and not from the tables."
+_VIEWS = {
+    "chunks": "The [chunks](chunks.md) of every live page.",
+    "records": "The [records](records.md) of every live page.",
+    "record_history": "The records of every version of every page.",
+    "urls": f"Every known URL, with what became of it. {_STATE_NOTE}",
+    "hosts": f"Every known host, with its status and counts. {_STATE_NOTE}",
+    "freshness": f"Every host with live pages, and how [up to date](revisits.md) they are. {_STATE_NOTE}",
+}
+_VIEW_COLUMNS = {
+    "chunks": {
+        **_OF_A_PAGE,
+        "chunk_id": "It stays the same while the chunk's page, headings and text do.",
+        "position": "Its place in the page, from 0.",
+        "headings": "The headings that it stands under, outermost first.",
+        "anchor": "The nearest heading's id in the page, if it has one.",
+        "text": "A piece of the page's `text`.",
+    },
+    "records": _OF_A_RECORD,
+    "record_history": {**_OF_A_RECORD, "batch": "The version's batch.", "fetched_at": "When it was fetched."},
     "urls": {
         "crawl": "The crawl's name.",
         "url": "The URL, in its normal form.",
@@ -75,8 +98,7 @@ _FRONTIER_COLUMNS = {
 def tables_page() -> Iterator[str]:
     with tempfile.TemporaryDirectory() as empty, open_views(Lake(empty)) as views:
         types = {
-            name: dict(row[:2] for row in views.db.sql(f"DESCRIBE {name}").fetchall())
-            for name in [*PUBLISHED, *_FRONTIER]
+            name: dict(row[:2] for row in views.db.sql(f"DESCRIBE {name}").fetchall()) for name in [*PUBLISHED, *_VIEWS]
         }
     yield "# Tables and views"
     yield "[The lake](lake.md) says where the files are, and what is guaranteed. Types are DuckDB's. Times are UTC."
@@ -91,12 +113,12 @@ def tables_page() -> Iterator[str]:
         yield table(_HEADER, ((f"`{c.name}`", _short(types[name][c.name]), _meaning(c)) for c in declared.columns))
     yield "## Views of the tables"
     yield table(("View", "Rows"), ((f"`{name}`", text) for name, text in _SELECTIONS.items()))
-    for name, text in _FRONTIER.items():
-        meanings = _FRONTIER_COLUMNS[name]
+    for name, text in _VIEWS.items():
+        meanings = _VIEW_COLUMNS[name]
         if missing := types[name].keys() - meanings.keys():
             raise LookupError(f"Describe the columns {sorted(missing)} of the view {name} in {__file__}.")
         yield f"## `{name}`"
-        yield f"{text} It comes from the crawl's state, and not from the tables."
+        yield text
         yield table(_HEADER, ((f"`{column}`", _short(kind), meanings[column]) for column, kind in types[name].items()))
 
 

@@ -11,6 +11,7 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Staged
 from crawlhouse.stages.check.files import check_files
 from crawlhouse.stages.check.findings import EXAMPLES, CheckResult
+from crawlhouse.stages.check.records import attach_staged_records, check_records
 from crawlhouse.stages.check.suites import check_rows
 from crawlhouse.stages.check.trends import RECENT_BATCHES, Counts, measure_trends
 from crawlhouse.stages.check.user_expectations import run_user_expectation
@@ -40,6 +41,9 @@ def run_checks(batch: BatchContext, staged: Staged) -> list[CheckResult]:
         results += _check_references(engine, has_fetches=kind == "crawl")
         if kind == "crawl" and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows:
             results += measure_trends(staged.counts, _history(engine, batch), quality)
+        if rules := batch.definition.extract.records:
+            results += check_records(engine, rules, staged.fill_rates)
+            attach_staged_records(engine, rules)
         results.sort(key=lambda result: list(PUBLISHED).index(result.finding.table))
         if kind != "purge":  # which no rule of a user's may hold up
             results += [run_user_expectation(engine, expectation) for expectation in quality.expectations]

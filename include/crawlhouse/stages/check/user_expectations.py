@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from crawlhouse.config.quality import EXPECTATION_TYPES, Expectation
-from crawlhouse.lake.engine import Engine, quote
+from crawlhouse.config.quality import EXPECTATION_TYPES, Expectation, as_number
+from crawlhouse.lake.engine import Engine, identifier, quote
 from crawlhouse.stages.check.findings import CheckResult
 from crawlhouse.stages.check.suites import Tally, url_column
 from crawlhouse.stages.check.validation import validate
@@ -18,6 +18,8 @@ CHUNK_ROWS = 500_000
 
 def run_user_expectation(engine: Engine, expectation: Expectation) -> CheckResult:
     arguments = expectation.arguments.given()
+    if "value_set" in arguments and _column_type(engine, expectation) in ("bigint", "double"):
+        arguments["value_set"] = list(map(as_number, arguments["value_set"]))
     suite = [(expectation.type, arguments)]
     if expectation.arguments.regex:  # matched in DuckDB, as a pattern can keep Python's engine busy for ever
         wanted = {"column": expectation.arguments.column, "value_set": ["_not_" not in expectation.type]}
@@ -45,9 +47,14 @@ def _overall(expectation: Expectation, tally: Tally, observed: object) -> tuple[
     return share >= (1 if mostly is None else mostly), tally.detail
 
 
+def _column_type(engine: Engine, expectation: Expectation) -> str:
+    column, table = identifier(expectation.arguments.column), identifier(expectation.table)
+    return str(engine.db.sql(f"SELECT {column} FROM {table}").types[0].id)
+
+
 def _chunks(engine: Engine, expectation: Expectation) -> Iterator[pa.Table]:
     """Beside what is judged, each row has the `_url` and the `_value` to show if it fails."""
-    form, name = EXPECTATION_TYPES[expectation.type], f'"{expectation.arguments.column}"'
+    form, name = EXPECTATION_TYPES[expectation.type], identifier(expectation.arguments.column)
     column = value = f"t.{name}"
     if not form.holds:  # only whether it is null matters
         value = f"CASE WHEN {column} IS NOT NULL THEN 1::TINYINT END"
@@ -55,10 +62,14 @@ def _chunks(engine: Engine, expectation: Expectation) -> Iterator[pa.Table]:
         value = f"regexp_matches({column}, {quote(regex)})"
     elif expectation.type.endswith("unique"):
         value = f"md5({column}::VARCHAR)"
-    is_number = engine.db.sql(f"SELECT {name} FROM {expectation.table}").types[0].id in ("bigint", "double", "boolean")
+    is_number = _column_type(engine, expectation) in (
+        "bigint",
+        "double",
+        "boolean",
+    )
     shown = column if is_number else f"left({column}::VARCHAR, 200)"
     select = f"SELECT {value} AS {name}, t.{url_column(expectation.table)} AS _url, {shown} AS _value"
-    select += f" FROM {expectation.table} t" + (f" WHERE {column} IS NOT NULL" if form.holds else "")
+    select += f" FROM {identifier(expectation.table)} t" + (f" WHERE {column} IS NOT NULL" if form.holds else "")
     chunk: list[pa.RecordBatch] = []
     size = rows = 0
     for batch in engine.db.sql(select).to_arrow_reader(2048):

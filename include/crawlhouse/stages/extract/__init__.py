@@ -22,7 +22,10 @@ from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 
 
-def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = None) -> dict[str, int]:
+def extract(
+    lake: Lake, ticket: Ticket, shard: int, *, functions: str = "", warm: Sandbox | None = None
+) -> dict[str, int]:
+    """`functions` is the deployment's setting of that name."""
     batch, meter = BatchContext(lake, ticket), Meter("extract", shard)
     log, settings = batch.shard_log(shard), batch.definition.extract
     if not log.read().fetched:
@@ -30,7 +33,7 @@ def extract(lake: Lake, ticket: Ticket, shard: int, *, warm: Sandbox | None = No
     left = [segment for segment in log.read().segments if segment.warc and not segment.documents]
     workers, documents = _workers(batch, shard), 0
     with sandbox_for(warm, workers, settings.timeout) as sandbox:
-        extractor = Extractor(batch.definition, sandbox, workers, batch.open.topic)
+        extractor = Extractor(batch.definition, functions, sandbox, workers, batch.open.topic)
         for segment in left:
             with scratch_folder() as scratch:
                 visits = _visits_to_extract(batch.store, segment, scratch)

@@ -18,6 +18,7 @@ from crawlhouse.parsing.document import extractor_of
 from crawlhouse.parsing.formats import Format
 from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.text.topic import Topic
+from crawlhouse.stages.extract.records import RecordReader
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of, site_of
@@ -43,7 +44,10 @@ class SiteOptions:
 class Extractor:
     """It remembers its latest rows, so that a site's byte-identical pages are read once."""
 
-    def __init__(self, definition: Definition, sandbox: Sandbox, workers: int, topic: Topic | None = None) -> None:
+    def __init__(
+        self, definition: Definition, functions: str, sandbox: Sandbox, workers: int, topic: Topic | None = None
+    ) -> None:
+        self._records = RecordReader(definition, functions, sandbox)
         self._options, self._sandbox, self._workers, self._topic = SiteOptions(definition), sandbox, workers, topic
         self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, _size_of)
 
@@ -70,18 +74,27 @@ class Extractor:
 
     def _key(self, visit: Visit) -> Hashable:
         url = visit.queued.url
-        return visit.body_hash, url.partition(":")[0], site_of(host_of(url)), self._options.for_url(url)
+        settings = self._options.for_url(url), self._records.names_for(url, visit.format)
+        return visit.body_hash, url.partition(":")[0], site_of(host_of(url)), settings
 
     def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
-        place = str(warc), visit.warc_record_offset, visit.warc_record_length
+        assert visit.warc_record_offset is not None
+        with warc.open("rb") as file:
+            file.seek(visit.warc_record_offset)
+            member = file.read(visit.warc_record_length)
         try:
-            return self._sandbox.call(extract_record, *place, self._options.for_url(visit.queued.url), self._topic)
+            row = self._sandbox.call(extract_record, member, self._options.for_url(visit.queued.url), self._topic)
         except ParseFailure as failure:
             row = DocumentRow(url=visit.queued.url, warc_record_offset=visit.warc_record_offset, is_portable=True)
             row.extractor = extractor_of(Format(visit.format) if visit.format else None)
             row.extract_error, row.may_succeed_later = str(failure), failure.is_transient
             return row
+        row.warc_record_offset = visit.warc_record_offset
+        self._records.add_to(row, visit.format, member)
+        return row
 
 
 def _size_of(row: DocumentRow) -> int:
-    return 2000 + len(row.text or "") + len(row.markdown or "") + 200 * len(row.targets)
+    return (
+        2000 + len(row.text or "") + len(row.markdown or "") + len(row.structured_data or "") + 200 * len(row.targets)
+    )

@@ -114,7 +114,8 @@ class Visitor:
         if kind is UrlKind.PAGE:
             self._note_page(visit, found)
         if visit.left_out is None:
-            visit.warc_record, visit.document = record, found.document
+            has_records = any(rule.applies_to(queued.url) for rule in self._definition.extract.records.values())
+            visit.warc_record, visit.document = record, None if has_records else found.document
 
     def _kind_of(self, queued: QueuedUrl, found: Scan) -> UrlKind | None:
         """What the URL turned out to be, or None if it is of no use."""

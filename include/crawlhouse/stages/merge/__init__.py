@@ -19,6 +19,7 @@ from crawlhouse.lake.state import STATE, HostRecord
 from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.lake.views import load_rows
 from crawlhouse.stages.merge.duplicates import mark_duplicates
+from crawlhouse.stages.merge.fill_rates import fill_rates
 from crawlhouse.stages.merge.frames import join_frames
 from crawlhouse.stages.merge.observations import record_observations
 from crawlhouse.stages.merge.urls import find_urls
@@ -30,17 +31,18 @@ from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS, DocumentRow
 _MEMORY = "3GB"  # holds a batch of 100,000 pages; DuckDB spills the rest of a larger one
 
 
-def merge(lake: Lake, ticket: Ticket, *, warm: Sandbox | None = None) -> dict[str, int]:
+def merge(lake: Lake, ticket: Ticket, *, functions: str = "", warm: Sandbox | None = None) -> dict[str, int]:
+    """`functions` is the deployment's setting of that name."""
     batch = BatchContext(lake, ticket)
     if batch.open.staged is None:
         with Engine(_MEMORY) as engine:
-            staged = _stage(engine, batch, warm)
+            staged = _stage(engine, batch, functions, warm)
         batch.update("merged", lambda now: now if now.staged else now.but(staged=staged))
     assert batch.open.staged is not None
     return batch.open.staged.counts
 
 
-def _stage(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> Staged:
+def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | None) -> Staged:
     meter, shards, number = Meter("merge"), batch.shards(), batch.open.number
     segments = [segment for shard in shards for segment in shard.segments]
     if not all(shard.fetched for shard in shards) or any(each.warc and not each.documents for each in segments):
@@ -53,7 +55,7 @@ def _stage(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> Staged:
     # What each visit means for its page:
     engine.run("stages/merge/visits")
     join_frames(engine, batch.crawl)
-    judge_visits(engine, batch, warm)
+    judge_visits(engine, batch, functions, warm)
     mark_duplicates(engine)
     engine.run("stages/merge/history", partition=partition, with_text=batch.definition.extract.text)
     engine.run("stages/merge/stale_framesets")
@@ -78,7 +80,8 @@ def _stage(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> Staged:
     }
     usage = [*(usage for shard in shards for usage in shard.usage), meter.read()]
     warcs = [segment.warc for segment in segments if segment.warc]
-    return Staged(tables=tables, state=state, warcs=warcs, counts=counts, usage=usage)
+    rates = fill_rates(engine) if batch.definition.extract.records else []
+    return Staged(tables=tables, state=state, warcs=warcs, counts=counts, usage=usage, fill_rates=rates)
 
 
 def _attach_segments(engine: Engine, batch: BatchContext, segments: list[Segment]) -> None:

@@ -17,6 +17,7 @@ from crawlhouse.lake.rows import from_arrow, to_arrow
 from crawlhouse.lake.stores import Store
 from crawlhouse.parsing.text.minhash import similarity
 from crawlhouse.stages.extract.extractor import SiteOptions
+from crawlhouse.stages.extract.records import RecordReader
 from crawlhouse.stages.merge.duplicates import NEAR
 from crawlhouse.system.columns import Hash
 from crawlhouse.system.hardware import cores
@@ -32,6 +33,7 @@ class EarlierBody:
     warc_filename: str
     warc_record_offset: int
     warc_record_length: int
+    new_format: str | None
     new_recipe: str
     new_signature: list[Hash]
 
@@ -52,22 +54,27 @@ class Rereading:
     published_at: datetime | None
     headline: str | None
     author: str | None
+    data_hash: str | None
+    filled_fields: list[str]
 
 
-def reread_earlier_bodies(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> None:
+def reread_earlier_bodies(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | None) -> None:
     """Takes `differences`, and gives `rereadings`. A body that is lost or cannot be read has no row there."""
     rereadings: list[Rereading] = []
     with (
         sandbox_for(warm, cores(), batch.definition.extract.timeout) as sandbox,
         ThreadPoolExecutor(cores() + _DOWNLOADS, "reread") as threads,
     ):
-        reread = partial(_reread, batch.store, SiteOptions(batch.definition), sandbox)
         for rows in engine.batches("stages/merge/earlier_bodies"):
+            records = RecordReader(batch.definition, functions, sandbox)
+            reread = partial(_reread, batch.store, SiteOptions(batch.definition), records, sandbox)
             rereadings += filter(None, threads.map(reread, from_arrow(EarlierBody, [rows])))
     engine.load("rereadings", to_arrow(Rereading, rereadings))
 
 
-def _reread(store: Store, options: SiteOptions, sandbox: Sandbox, body: EarlierBody) -> Rereading | None:
+def _reread(
+    store: Store, options: SiteOptions, records: RecordReader, sandbox: Sandbox, body: EarlierBody
+) -> Rereading | None:
     record = store.get_range(body.warc_filename, body.warc_record_offset, body.warc_record_length)
     if record is None:
         return None
@@ -75,6 +82,7 @@ def _reread(store: Store, options: SiteOptions, sandbox: Sandbox, body: EarlierB
         row, fingerprint, digest = sandbox.call(reread_record, record, options.for_url(body.url))
     except ParseFailure:
         return None
+    records.add_to(row, body.new_format, record)
     if row.recipe != body.new_recipe:  # another release extracted this batch, so the two are still not alike
         return None
     return Rereading(
@@ -90,4 +98,6 @@ def _reread(store: Store, options: SiteOptions, sandbox: Sandbox, body: EarlierB
         published_at=row.published_at,
         headline=row.headline,
         author=row.author,
+        data_hash=row.data_hash,
+        filled_fields=row.filled_fields,
     )

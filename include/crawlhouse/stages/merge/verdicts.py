@@ -15,19 +15,20 @@ NOTICE_RETRY_AFTER = 6 * 3600
 MAX_DIVERSION = 30 * 86400
 _OF_A_VERSION = (
     "hash_metadata(title, description, canonical, published_at, headline, author) AS metadata_hash",
-    "hash_details(text, markdown, modified_at) AS details_hash",
+    "hash_details(text, markdown, modified_at, chunks) AS details_hash",
     "struct_pack(warc_filename, warc_record_offset, warc_record_length) AS body",
 )
 
 
-def judge_visits(engine: Engine, batch: BatchContext, warm: Sandbox | None) -> None:
+def judge_visits(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | None) -> None:
     """Gives the table `verdicts`."""
     with_text = batch.definition.extract.text
     engine.run("stages/merge/latest")
     load_rows(engine, batch.crawl, DOCUMENTS, "wanted_versions", "stored_versions", columns=_OF_A_VERSION)
     engine.run("stages/merge/differences", with_text=with_text, max_redirects=REDIRECTS_UNTIL_MOVED)
-    reread_earlier_bodies(engine, batch, warm)
+    reread_earlier_bodies(engine, batch, functions, warm)
     engine.run("stages/merge/comparisons", with_text=with_text)
     min_pages = SICK_PAGES if batch.open.kind != "purge" and batch.definition.quality.hold_sick_hosts else None
     engine.run("stages/merge/diversions", min_pages=min_pages, now=batch.open.opened_at, max_age=MAX_DIVERSION)
+    engine.run("stages/merge/field_collapses", min_pages=min_pages)
     engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)

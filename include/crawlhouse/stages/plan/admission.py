@@ -21,6 +21,7 @@ from crawlhouse.lake.rows import read_rows, to_arrow
 from crawlhouse.lake.state import HOSTS, URLS, HostRecord
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.stages.extract.records import require_functions
 from crawlhouse.urls import host_of
 from crawlhouse.web.http.crawl_client import require_secrets
 
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployment) -> Head:
     """Queues new seeds, and checks known URLs against the scope again if it has changed. Otherwise writes nothing."""
     require_secrets(definition, deployment)
+    require_functions(definition, deployment)
     table = read_seeds(definition)
     if report := table.report():
         log.warning("%s", report)

@@ -74,5 +74,6 @@ def _batch_row(batch: BatchContext, staged: Staged) -> pa.Table:
         "checks": [finding.model_dump() for finding in staged.findings or ()],
         "settings": json.dumps(batch.definition.model_dump(mode="json", exclude={"seeds"})),
         "crawlhouse_version": version("crawlhouse"),
+        "fill_rates": [rate.model_dump() for rate in staged.fill_rates],
     }
     return pa.Table.from_pylist([row | staged.counts], BATCHES.schema)
