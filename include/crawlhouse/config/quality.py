@@ -159,7 +159,8 @@ class QualitySettings(Section):
 
     hold_sick_hosts: bool = Field(
         default=True,
-        description="Keep a host's good versions when its pages turn into one notice, or their text collapses.",
+        description="Keep a host's good versions when its pages turn into one notice, or their text or a record field "
+        "collapses.",
     )
     max_error_rate: float = Field(
         default=0.5, ge=0, le=1, description="Warn when more of a batch's requests are errors."

@@ -18,28 +18,32 @@ _SQL_TYPES = {"number": "DOUBLE", "integer": "BIGINT", "boolean": "BOOLEAN", "da
 _LAST_COLUMNS = ("page_id", "position", "crawl")
 
 
-def attach_records(engine: Engine, heads: Mapping[Crawl, Head], *, is_past: bool) -> None:
-    """The columns follow each crawl's definition as last used or, if `is_past`, as of the last batch in view."""
-    engine.run("lake/views/records")
+def record_views(engine: Engine, heads: Mapping[Crawl, Head], *, is_past: bool) -> list[str]:
+    """Takes `batches`, and gives the statements that make the views.
+
+    The columns follow each crawl's definition as last used or, if `is_past`, as of the last batch in view.
+    """
     kinds: dict[str, FieldTypes] = {}
     for crawl, head in heads.items():
         definition = _settings_in_view(engine, crawl) if is_past else head.definition
-        rules = (definition or {}).get("extract", {}).get("records", {})
-        for name, rule in rules.items():
+        for name, rule in rules_in(definition).items():
             fields = kinds.setdefault(name.lower(), {})
             for field, kind in _yielded(engine, crawl, name) if rule["function"] else _declared(rule):
                 fields[field] = common_field_type(fields.get(field), kind)
-    for name, fields in kinds.items():
-        create_record_view(engine, name, fields)
+    return [record_view(name, fields) for name, fields in kinds.items()]
+
+
+def rules_in(definition: Mapping[str, Any] | None) -> dict[str, Any]:
+    """Those of a stored definition. It is not validated again, which would load the parsers."""
+    return dict((definition or {}).get("extract", {}).get("records", {}))
 
 
 def _declared(rule: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
-    """`rule` is as the definition is stored. It is not validated again, which would load the parsers."""
     return ((name, field["type"] + "[]" * field["all"]) for name, field in rule["fields"].items())
 
 
-def create_record_view(engine: Engine, name: str, fields: FieldTypes) -> None:
-    """Takes the view `records`. A function's field whose name is taken, in any case, gets `_` at its end."""
+def record_view(name: str, fields: FieldTypes) -> str:
+    """It reads the view `records`. A function's field whose name is taken, in any case, gets `_` at its end."""
     columns, taken = ["url"], {"url"}
     for field, kind in list(fields.items())[:MAX_FIELDS]:
         alias = field
@@ -49,7 +53,7 @@ def create_record_view(engine: Engine, name: str, fields: FieldTypes) -> None:
         columns.append(f"{_typed(field, kind or 'text')} AS {identifier(alias)}")
     columns += [f"records.{column}" for column in _LAST_COLUMNS if column not in taken]
     rows = f"SELECT {', '.join(columns)} FROM records WHERE lower(records.name) = lower({quote(name)})"
-    engine.db.execute(f"CREATE OR REPLACE VIEW {identifier(f'records_{name}')} AS {rows}")
+    return f"CREATE OR REPLACE VIEW {identifier(f'records_{name}')} AS\n{rows};"
 
 
 def _typed(field: str, kind: str) -> str:

@@ -14,7 +14,7 @@ import pyarrow as pa
 from crawlhouse.lake.engine import Engine, quote, with_partition_keys
 from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl, Lake
-from crawlhouse.lake.record_views import attach_records
+from crawlhouse.lake.record_views import record_views
 from crawlhouse.lake.snapshots import Sources, sources_of
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.system.columns import Table
@@ -31,7 +31,9 @@ def open_views(
     heads = {crawl: crawl.log.read() for crawl in (lake.crawls() if crawls is None else crawls)}
     with Engine(memory=None) as engine:
         attach_tables(engine, lake, heads, range((after or 0) + 1, sys.maxsize if as_of is None else as_of + 1))
-        attach_records(engine, heads, is_past=as_of is not None)
+        engine.run("lake/views/records")
+        for statement in record_views(engine, heads, is_past=as_of is not None):
+            engine.db.execute(statement)
         states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
         attach_state(engine, {crawl: head for crawl, head in states.items() if head})
         engine.run("lake/views/frontier")

@@ -9,6 +9,9 @@ import pyarrow as pa
 from crawlhouse.config.locations import is_s3, s3_client
 from crawlhouse.lake.engine import Engine, glob_literal, query, quote, read_parquet, with_partition_keys
 from crawlhouse.lake.lake import Crawl, Lake
+from crawlhouse.lake.record_views import record_views, rules_in
+from crawlhouse.lake.snapshots import sources_of
+from crawlhouse.lake.views import EVERY_BATCH, attach_table
 from crawlhouse.tables import BATCHES, PARTITION_KEYS, PUBLISHED
 
 _OPENING = """\
@@ -33,7 +36,12 @@ def view_script(lake: Lake, crawl: Crawl | None = None, as_of: int | None = None
                 f"FROM (\n    {every_column}\n    UNION ALL BY NAME FROM {_files(lake, name, crawl)}\n) stored\n"
                 "SEMI JOIN watermarks ON stored.crawl = watermarks.crawl AND stored.batch <= watermarks.batch;"
             )
-    return "\n\n".join([*statements, query("lake/views/pages")])
+        heads = {each: each.log.read() for each in ([crawl] if crawl else lake.crawls())}
+        if as_of is not None or any(rules_in(head.definition) for head in heads.values()):
+            batches = EVERY_BATCH if as_of is None else range(1, as_of + 1)
+            attach_table(engine, lake, BATCHES, sources_of(heads, batches)[BATCHES.name], batches)
+        typed = record_views(engine, heads, is_past=as_of is not None)
+    return "\n\n".join([*statements, query("lake/views/pages"), query("lake/views/records"), *typed])
 
 
 def _s3_setup() -> str:

@@ -4,10 +4,12 @@ import json
 import uuid
 from datetime import date
 
+import duckdb
 import pytest
 
 import crawlhouse
 from crawlhouse.errors import Quarantined, UserError
+from crawlhouse.query.view_script import view_script
 from harness import Rig
 from loopback import Response
 
@@ -50,6 +52,8 @@ def test_a_new_price_is_a_change_with_a_history_and_a_view_counter_is_none(tmp_p
     assert prices(rig) == [24.5, 19.9, 19.9]
     history = "SELECT (fields->>'price')::DOUBLE FROM record_history WHERE url = ? ORDER BY batch"
     assert rig.sql(history, site.url("/p/0")) == [(19.9,), (24.5,)]
+    plain = duckdb.connect().execute(view_script(rig.lake))
+    assert plain.sql("SELECT max(price) FROM records_products").fetchall() == [(24.5,)]
     (batch,) = crawlhouse.read_changes(tmp_path, "test", after=first)
     assert next(batch.changes()).document.records == {"products": [{"name": "Lamp 0", "price": 24.5}]}
 

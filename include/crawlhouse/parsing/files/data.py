@@ -7,12 +7,14 @@ from io import StringIO
 from typing import Any
 
 from crawlhouse.parsing.charset import decode_text
-from crawlhouse.parsing.files.limits import MAX_CELLS, MAX_CHARACTERS, Unreadable, check_limit
+from crawlhouse.parsing.files.limits import Unreadable, check_limit
 from crawlhouse.parsing.html.blocks.tables import write_table
 from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.text.strings import clean, one_line
 from crawlhouse.tables import DocumentRow
 
+_MAX_CHARACTERS = 40_000_000  # indentation can multiply the size of nested JSON
+_MAX_CELLS = 5_000_000
 _SEPARATORS = ",;\t|"
 _SNIFFED_CHARACTERS = 4096
 
@@ -29,7 +31,7 @@ def read_json(url: str, body: bytes, content_type: str | None, options: ReadOpti
     if options.text:
         for piece in json.JSONEncoder(ensure_ascii=False, indent=2).iterencode(value):
             pieces.append(piece)
-            check_limit(4 * MAX_CHARACTERS, size := size + len(piece), "characters")  # deep indentation multiplies
+            check_limit(_MAX_CHARACTERS, size := size + len(piece), "characters")
     return DocumentRow(text=clean("".join(pieces)))
 
 
@@ -52,13 +54,13 @@ def parse_csv(body: bytes, content_type: str | None) -> tuple[list[list[str]], s
         separator, text = text[4], text[6:]
     else:
         separator = _separator_of(text[:_SNIFFED_CHARACTERS])
-    csv.field_size_limit(MAX_CHARACTERS)
+    csv.field_size_limit(_MAX_CHARACTERS)
     rows, cells = [], 0
     try:
         for row in csv.reader(StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True):
             if any(row):
                 rows.append(row)
-                check_limit(10 * MAX_CELLS, cells := cells + len(row), "table cells")
+                check_limit(_MAX_CELLS, cells := cells + len(row), "table cells")
     except csv.Error as error:
         raise Unreadable(f"not valid CSV after row {len(rows):,}: {error}") from None
     return rows, separator

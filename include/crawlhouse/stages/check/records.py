@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from crawlhouse.config.records import RecordRule
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import FillRate
-from crawlhouse.lake.record_views import create_record_view
+from crawlhouse.lake.record_views import record_view
 from crawlhouse.stages.check.findings import EXAMPLES, CheckResult
 
 _MIN_PAGES = 3  # a field that fewer lack may simply not be on them
@@ -28,7 +28,7 @@ def check_records(engine: Engine, rules: Mapping[str, RecordRule], rates: Sequen
 def attach_staged_records(engine: Engine, rules: Mapping[str, RecordRule]) -> None:
     engine.run("stages/check/records")
     for name, rule in rules.items():
-        create_record_view(engine, name, {key: field.column_type for key, field in rule.fields.items()})
+        engine.db.execute(record_view(name, {key: field.column_type for key, field in rule.fields.items()}))
 
 
 def _in_words(rate: FillRate) -> str:
