@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from crawlhouse.errors import CrawlhouseError, StoreError, UserError
 
 if TYPE_CHECKING:
-    from crawlhouse.lake.feed import Batch, Change, Document, connect, read_changes
     from crawlhouse.parsing.records.page import Page
+    from crawlhouse.query.feed import Batch, Change, Document, connect, read_changes
     from crawlhouse.tables import Chunk
 
 __all__ = [
@@ -32,5 +32,5 @@ def __getattr__(name: str) -> object:
     if name == "Page":
         return import_module("crawlhouse.parsing.records.page").Page
     if name in __all__:
-        return getattr(import_module("crawlhouse.lake.feed"), name)
+        return getattr(import_module("crawlhouse.query.feed"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -19,7 +19,7 @@ SECTIONS = {
     "Crawl": {"run": "run:run", "seeds": "seeds:seeds", "preview": "preview:preview"},
     "Keep pages fresh": {"revisit": "revisit:revisit", "reextract": "revisit:reextract"},
     "Query the lake": {"sql": "query:sql", "export": "export:export", "report": "report:report"},
-    "Inspect a crawl": {"status": "inspect:status", "why": "inspect:why"},
+    "Inspect a crawl": {"status": "inspect:status", "why": "inspect:why", "body": "page:body", "diff": "page:diff"},
     "Control a crawl": {
         "start": "control:start",
         "pause": "control:pause",

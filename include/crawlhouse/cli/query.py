@@ -14,9 +14,9 @@ from crawlhouse.cli.options import existing_crawl, existing_lake, with_deploymen
 from crawlhouse.cli.output import print_table
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
-from crawlhouse.lake.feed import require_as_of
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.views import open_views
+from crawlhouse.query.feed import require_as_of
 from crawlhouse.query.results import json_objects, rows_of, user_query, write_csv
 from crawlhouse.query.view_script import view_script
 
@@ -34,7 +34,7 @@ def query_result(
     deployment: Deployment, query: str, crawl: str | None, as_of: int | None
 ) -> Iterator[pa.RecordBatchReader]:
     with (
-        open_views(*_chosen(deployment, crawl, as_of), as_of=as_of) as views,
+        open_views(*chosen_crawls(deployment, crawl, as_of), as_of=as_of) as views,
         user_query(views, sys.stdin.read() if query == "-" else query) as result,
     ):
         yield result
@@ -82,13 +82,13 @@ def sql(
 
 
 def _print_views(deployment: Deployment, crawl: str | None, as_of: int | None) -> None:
-    lake, crawls = _chosen(deployment, crawl, as_of)
+    lake, crawls = chosen_crawls(deployment, crawl, as_of)
     if not any(each.log.read().commits for each in crawls):
         raise UserError("No batch has been published yet, and DuckDB cannot make a view of no files.")
     click.echo(view_script(lake, None if crawl is None else crawls[0], as_of), nl=False)
 
 
-def _chosen(deployment: Deployment, crawl: str | None, as_of: int | None) -> tuple[Lake, list[Crawl]]:
+def chosen_crawls(deployment: Deployment, crawl: str | None, as_of: int | None) -> tuple[Lake, list[Crawl]]:
     lake = existing_lake(deployment)
     crawls = lake.crawls() if crawl is None else [existing_crawl(deployment, crawl)]
     require_as_of(crawls, as_of)

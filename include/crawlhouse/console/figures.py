@@ -11,8 +11,8 @@ from typing import Any
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.reader import TableReader
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.query.reader import TableReader
 from crawlhouse.tables import BATCHES
 
 Row = Mapping[str, Any]

@@ -207,6 +207,10 @@ class Head(Record):
         """Whether no erasure is under way. While one is, no rows may be copied, or they could outlive it."""
         return not self.deleting and all(purge.step == "done" for purge in self.purges[-1:])
 
+    @property
+    def last_published(self) -> int:
+        return max([0, *(commit.batch for commit in self.commits), *(snapshot.last for snapshot in self.snapshots)])
+
     def purging(self, step: str) -> Head:
         return self.but(purges=[*self.purges[:-1], self.purges[-1].but(step=step)])
 

@@ -21,6 +21,10 @@ class Lake:
         self.location = location
         self.store = store or _store_at(location)
 
+    def __reduce__(self) -> tuple[type[Lake], tuple[str]]:
+        """A `Document` holds its lake and may be pickled, which an S3 client cannot."""
+        return Lake, (self.location,)
+
     def crawl(self, name: str) -> Crawl:
         return Crawl(self, name)
 

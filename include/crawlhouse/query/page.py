@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 from crawlhouse.errors import UserError
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.query.reader import TableReader
+from crawlhouse.lake.reader import TableReader
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 
 MAX_ROWS = 100
@@ -85,7 +85,7 @@ def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = M
         fetches = _some(PageFetch, engine.records("query/page_history", limit=most))
         if not events and not fetches.total:
             return None
-        document = _document(engine, reader, events, batch)
+        document = _document(reader, events, batch)
         reader.attach(DOCUMENTS, LINKS)
         original = (document and document["duplicate_of"]) or url
         duplicates = _some(
@@ -97,15 +97,13 @@ def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = M
         )
 
 
-def _document(engine: Engine, reader: TableReader, events: list[PageEvent], batch: int | None) -> dict[str, Any] | None:
+def _document(reader: TableReader, events: list[PageEvent], batch: int | None) -> dict[str, Any] | None:
     version = next((event for event in events if event.document_id and batch in (None, event.batch)), None)
     if version is None:
         if batch is not None:
             raise UserError(f"Batch {batch} stored no version of this page.")
         return None
-    reader.attach(DOCUMENTS, batches=range(version.batch, version.batch + 1))
-    rows = engine.db.sql("FROM documents WHERE id = ?", params=[version.document_id]).to_arrow_table().to_pylist()
-    return next(iter(rows), None)  # a purge may just have erased it
+    return reader.document(version.batch, str(version.document_id))
 
 
 def _links_out(

@@ -21,8 +21,8 @@ from duckdb import ColumnExpression, ConstantExpression, FunctionExpression
 from crawlhouse.errors import UserError
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.reader import TableReader
 from crawlhouse.lake.word_index import EDGES, BatchSize, WordIndex, is_letter, pattern, word_hashes
-from crawlhouse.query.reader import TableReader
 from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS
 from crawlhouse.urls import typed_host
 

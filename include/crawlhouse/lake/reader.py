@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.snapshots import sources_of
 from crawlhouse.lake.views import EVERY_BATCH, attach_table
 from crawlhouse.system.columns import Table
+from crawlhouse.tables import DOCUMENTS
 
 
 class TableReader:
@@ -20,3 +23,9 @@ class TableReader:
         for table in tables:
             self._engine.db.execute(f"DROP VIEW IF EXISTS {table.name}")
             attach_table(self._engine, self._crawl.lake, table, sources[table.name], batches)
+
+    def document(self, batch: int, document_id: str) -> dict[str, Any] | None:
+        """One row of `documents`, from that batch's files alone. None if a purge has just erased it."""
+        self.attach(DOCUMENTS, batches=range(batch, batch + 1))
+        rows = self._engine.db.sql("FROM documents WHERE id = ?", params=[document_id]).to_arrow_table().to_pylist()
+        return next(iter(rows), None)

@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import InitVar, dataclass, field, fields
 from datetime import datetime
 from difflib import get_close_matches
 from typing import Any, Literal
@@ -15,7 +15,6 @@ import duckdb
 
 from crawlhouse.errors import UserError
 from crawlhouse.lake.engine import Engine
-from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.views import EVERY_BATCH, attach_tables, open_views
 from crawlhouse.tables import Chunk
@@ -37,6 +36,18 @@ class Document:
     language: str | None
     duplicate_of: str | None
     columns: Mapping[str, Any] = field(repr=False)
+    _lake: InitVar[Lake | None] = None  # no field, so that `asdict` gives only the row
+
+    def __post_init__(self, _lake: Lake | None) -> None:
+        object.__setattr__(self, "_lake", _lake)
+
+    def body(self) -> bytes:
+        """The stored body of this version, read from the lake. Raises `UserError` if it has expired or was purged."""
+        from crawlhouse.query.body import read_body  # most readers need no WARC
+
+        if (lake := vars(self).get("_lake")) is None:
+            raise UserError("This Document was not read from a lake, so it has no stored body.")
+        return read_body(lake.crawl(self.columns["crawl"]), self.columns)
 
     @property
     def chunks(self) -> list[Chunk]:
@@ -73,10 +84,10 @@ class Batch:
     def changes(self) -> Iterator[Change]:
         """At most one for each page, by URL. They are streamed, and may be read at any time and more than once."""
         with _tables(self._crawl, range(self.number, self.number + 1)) as engine:
-            for rows in engine.select("lake/feed").to_arrow_reader(_ROWS_AT_ONCE):
+            for rows in engine.select("query/feed").to_arrow_reader(_ROWS_AT_ONCE):
                 for row in rows.to_pylist():
                     columns = row.pop("document")
-                    yield Change(**row, document=columns and _document(columns))
+                    yield Change(**row, document=columns and _document(self._crawl.lake, columns))
 
 
 def read_changes(lake: str | os.PathLike[str], crawl: str, *, after: int = 0) -> Iterator[Batch]:
@@ -112,12 +123,8 @@ def require_as_of(crawls: list[Crawl], as_of: int | None) -> None:
 
 def _require_published(crawl: Crawl, batch: int) -> None:
     """A higher number belongs to another crawl or a deleted one, and its reader would silently miss batches."""
-    if not 0 <= batch <= (newest := _newest(crawl.log.read())):
+    if not 0 <= batch <= (newest := crawl.log.read().last_published):
         raise UserError(f"{crawl.name} has published no batch {batch}. Give a number from 0 to {newest}.")
-
-
-def _newest(head: Head) -> int:
-    return max([0, *(commit.batch for commit in head.commits), *(snapshot.last for snapshot in head.snapshots)])
 
 
 def _lake(location: str | os.PathLike[str]) -> Lake:
@@ -142,6 +149,6 @@ def _tables(crawl: Crawl, batches: range) -> Iterator[Engine]:
         yield engine
 
 
-def _document(columns: dict[str, Any]) -> Document:
+def _document(lake: Lake, columns: dict[str, Any]) -> Document:
     usual = {each.name: columns[each.name] for each in fields(Document) if each.name != "columns"}
-    return Document(**usual, columns=columns)
+    return Document(**usual, columns=columns, _lake=lake)
