@@ -35,6 +35,7 @@ x-airflow: &airflow
     CRAWLHOUSE_LAKE: s3://crawlhouse/lake
     CRAWLHOUSE_CRAWLS: s3://crawlhouse/crawls
     CRAWLHOUSE_ALLOW_NETWORKS: ${CRAWLHOUSE_ALLOW_NETWORKS:-}
+    CRAWLHOUSE_CHANNELS: ${CRAWLHOUSE_CHANNELS:-}
   volumes:
     - logs:/opt/airflow/logs
   depends_on:

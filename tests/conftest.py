@@ -5,6 +5,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
+from inbox import Inbox
 from loopback import Server
 from shared_airflow import (  # noqa: F401
     airflow,
@@ -44,6 +45,13 @@ def serve():
     yield start
     for server in servers:
         server.stop()
+
+
+@pytest.fixture
+def inbox():
+    yield (server := Inbox())
+    server.is_answering.set()
+    server.stop()
 
 
 @pytest.fixture

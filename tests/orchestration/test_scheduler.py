@@ -11,9 +11,11 @@ from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import CrawlhouseError
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake
+from crawlhouse.operations import quarantine
 from crawlhouse.orchestration.local.runs import crawl_to_the_end
 from crawlhouse.stages.plan import plan
 from harness import Rig
+from inbox import TOKEN
 from shared_airflow import SLICE
 
 pytestmark = pytest.mark.xdist_group("airflow")
@@ -123,6 +125,19 @@ def test_a_revisit_starts_the_crawl_only_when_pages_wait(airflow, deployment, si
     [run] = airflow.wait_for("the crawl", lambda: ended("crawl_revisited"), timeout=300)
     assert (run.run_type, run.state) == ("asset_triggered", "success")
     assert sites["revisited"].pages_asked() == ["/", "/"]
+
+
+def test_a_quarantine_and_a_batch_are_told_of_through_a_connection(airflow, deployment, sites):
+    with pytest.raises(CrawlhouseError, match=r"check: .*quarantined"):
+        list(crawl_to_the_end(airflow, "watched"))
+    quarantine.accept(Lake(deployment.lake).crawl("watched"), author="ann")
+    list(crawl_to_the_end(airflow, "watched"))
+    held, added = sites["inbox"].texts()
+    assert "quarantined" in held
+    assert f"Added: {sites['watched'].url()}" in added
+    logs = [path.read_text() for path in airflow.home.log("scheduler").parent.rglob("*.log") if "watched" in str(path)]
+    assert logs
+    assert not any(TOKEN in text for text in logs)
 
 
 def test_a_backfill_fetches_nothing(airflow, sites):

@@ -16,6 +16,7 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.views import open_views
 from crawlhouse.query.why import why
+from crawlhouse.stages.alert import alert
 from crawlhouse.stages.amend.reextract import request
 from crawlhouse.stages.check import check
 from crawlhouse.stages.extract import extract
@@ -66,6 +67,9 @@ class Rig:
         merge(self.lake, ticket, functions=self.deployment.functions, warm=WARM)
         check(self.lake, ticket)
         return publish(self.lake, ticket)
+
+    def alert(self):
+        return alert(self.crawl, self.deployment.channel_url)
 
     def batch(self):
         """Runs one batch. None if nothing is due."""

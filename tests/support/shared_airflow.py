@@ -1,5 +1,6 @@
 """The one real Airflow that the tests of the xdist group `airflow` share, and the crawls that it starts with."""
 
+import json
 import time
 from contextlib import ExitStack
 
@@ -8,10 +9,12 @@ import yaml
 
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.local.launcher import local_airflow
+from inbox import Inbox
 from loopback import NETWORK, Server, article, branching
 from statsd_listener import StatsdListener
 
 SLICE = 2
+DATED = {"table": "documents", "type": "expect_column_values_to_not_be_null", "arguments": {"column": "published_at"}}
 _running = ExitStack()
 
 
@@ -41,6 +44,8 @@ def airflow_sites():
         "quick": Server(branching("quick", 5)),
         "revisited": Server(branching("revisited", 1)),
         "held": Server(branching("held", 2)),
+        "watched": Server(branching("watched", 1)),
+        "inbox": Inbox(),
         "untouched": Server(branching("untouched", 2)),
     }
     yield servers
@@ -60,6 +65,12 @@ def airflow_deployment(tmp_path_factory, airflow_sites):
         },
         "revisited": {"seeds": [sites["revisited"].url()], "revisit": {"schedule": None}},
         "held": {"seeds": [sites["held"].url()], "batch": {"one_per_tick": True}},
+        "watched": {
+            "seeds": [sites["watched"].url()],
+            "batch": {"shards": 1, "one_per_tick": True},
+            "alerts": [{"when": ["added", "trouble"], "to": "ops"}],
+            "quality": {"expectations": [DATED]},
+        },
         "yearly": {"seeds": [sites["untouched"].url()], "schedule": "@yearly"},
         "seedless": {"seeds": "missing.csv", "airflow": {"retries": 3}},
         "misspelt": {"seeds": [sites["untouched"].url()], "{{ scoop }}": {}},
@@ -76,8 +87,10 @@ def statsd():
 
 
 @pytest.fixture(scope="session")
-def airflow(airflow_deployment, statsd, tmp_path_factory):
+def airflow(airflow_deployment, airflow_sites, statsd, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name, value in statsd.settings.items():
             patch.setenv(f"AIRFLOW__METRICS__{name}", value)
+        channel = {"conn_type": "generic", "password": airflow_sites["inbox"].channel}
+        patch.setenv("AIRFLOW_CONN_CRAWLHOUSE_CHANNEL_OPS", json.dumps(channel))
         return _running.enter_context(local_airflow(airflow_deployment, tmp_path_factory.mktemp("shared airflow")))

@@ -17,7 +17,7 @@ from crawlhouse.errors import CrawlhouseError, UserError
 # The commands by job, as the help and docs/commands.md list them. Each is `module:function` in this package.
 SECTIONS = {
     "Crawl": {"run": "run:run", "seeds": "seeds:seeds", "preview": "preview:preview"},
-    "Keep pages fresh": {"revisit": "revisit:revisit", "reextract": "revisit:reextract"},
+    "Keep pages fresh": {"revisit": "revisit:revisit", "reextract": "revisit:reextract", "alerts": "alerts:alerts"},
     "Query the lake": {"sql": "query:sql", "export": "export:export", "report": "report:report"},
     "Inspect a crawl": {"status": "inspect:status", "why": "inspect:why", "body": "page:body", "diff": "page:diff"},
     "Control a crawl": {

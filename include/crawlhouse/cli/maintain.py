@@ -9,6 +9,7 @@ from crawlhouse.cli.output import printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
 from crawlhouse.operations import purge as purging
+from crawlhouse.stages.alert import alert
 from crawlhouse.stages.amend.purge import delete_crawl
 from crawlhouse.stages.maintain import defined_retention
 from crawlhouse.stages.maintain import maintain as maintain_crawl
@@ -22,10 +23,12 @@ _DRY_RUN = "Nothing was changed. Add --yes to go ahead; it cannot be undone."
 def maintain(deployment: Deployment, crawl: str | None) -> None:
     """Compact, clean up, rank and index a crawl's data.
 
-    This compacts the state, writes snapshots, expires old raw bodies, deletes unused files, computes PageRank and
-    updates the word index. Without CRAWL, it does so for every crawl. It is safe while a crawl runs.
+    This compacts the state, writes snapshots, expires old raw bodies, deletes unused files, computes PageRank,
+    updates the word index and sends the alerts that wait. Without CRAWL, it does so for every crawl. It is safe while a
+    crawl runs.
     """
     for each in [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls():
+        alert(each, deployment.channel_url)
         counts = maintain_crawl(each.lake, each.name, retention=defined_retention(deployment, crawl or each.name))
         click.echo(f"{each.name}: {_listed(counts)}.")
 

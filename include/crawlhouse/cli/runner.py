@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 
 from crawlhouse.cli.display import Display
 from crawlhouse.cli.shard_process import ShardProcess
+from crawlhouse.config.alerts import channel_names
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
+from crawlhouse.errors import Quarantined
 from crawlhouse.lake.head import OpenBatch, Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.query.empty_run import explain_empty_run
 from crawlhouse.query.progress import ProgressWatcher, describe
+from crawlhouse.stages.alert import alert, require_channels
 from crawlhouse.stages.check.validation import preload
 from crawlhouse.stages.plan import Idle, plan
 from crawlhouse.system.signals import on_stop_signal
@@ -35,8 +38,9 @@ class Runner:
         self._stored = 0  # documents
 
     def run(self, batches: int | None, *, adopt: bool) -> None:
+        require_channels(channel_names(self._definition.alerts), self._deployment.channel_url)
         done = 0
-        with local_owner() as owner, self._cleanup, self._display, on_stop_signal(self._stop):
+        with local_owner() as owner, self._cleanup, self._display, self._quarantine_alert(), on_stop_signal(self._stop):
             while done != batches and not self._stopping.is_set():
                 self._display.show("Planning")
                 planned = plan(
@@ -52,11 +56,13 @@ class Runner:
                     done += 1
                 elif not self._wait(planned):
                     break
+            if not done:  # an earlier run may have left messages
+                self._alert()
 
     def finish_each(self, open_batches: Callable[[Owner], Iterable[Ticket]]) -> int:
         """Runs batches that `plan` does not open, such as re-extractions, and returns their number."""
         done = 0
-        with local_owner() as owner, self._cleanup, self._display:
+        with local_owner() as owner, self._cleanup, self._display, self._quarantine_alert():
             for ticket in open_batches(owner):
                 self._run_batch(ticket)
                 done += 1
@@ -89,6 +95,18 @@ class Runner:
             f"{counts[name]:,} {name}" for name in ("requests", "errors", "added", "changed", "removed")
         )
         self._display.say(f"Batch {ticket.batch}: {summary}.")
+        self._alert()
+
+    def _alert(self) -> None:
+        alert(self._lake.crawl(self._definition.name), self._deployment.channel_url)
+
+    @contextmanager
+    def _quarantine_alert(self) -> Iterator[None]:
+        try:
+            yield
+        except Quarantined:
+            self._alert()
+            raise
 
     def _run_shards(self, ticket: Ticket) -> None:
         crawl = self._lake.crawl(ticket.crawl)

@@ -86,9 +86,13 @@ def is_inline(setting: str) -> bool:
     return setting.lstrip().startswith("{")
 
 
+def read_setting(setting: str, name: str) -> object:
+    """The value of the variable `name`, which is a JSON object, or the path of a JSON or YAML file."""
+    return setting and _parsed(setting if is_inline(setting) else _file_text(setting, name), name)
+
+
 def read_secrets(setting: str) -> dict[str, Secret]:
-    """From a JSON object, or from the path of a JSON or YAML file."""
-    entries = setting and _parsed(setting if is_inline(setting) else _file_text(setting))
+    entries = read_setting(setting, _SETTING)
     if not entries:
         return {}
     if not isinstance(entries, Mapping) or not all(SECRET_NAME.fullmatch(name) for name in entries):
@@ -96,18 +100,18 @@ def read_secrets(setting: str) -> dict[str, Secret]:
     return {name: secret_from(values, f"The secret {name} in {_SETTING}") for name, values in entries.items()}
 
 
-def _file_text(path: str) -> str:
+def _file_text(path: str, name: str) -> str:
     try:
         with open(path, "rb") as file:
             data = file.read(MAX_SECRETS_BYTES + 1)
     except OSError as error:  # the path is not shown, as it may be a secret in the wrong form
-        raise UserError(f"{_SETTING} is neither a JSON object nor a file that can be read: {error.strerror}.") from None
+        raise UserError(f"{name} is neither a JSON object nor a file that can be read: {error.strerror}.") from None
     if len(data) > MAX_SECRETS_BYTES:
-        raise UserError(f"The file in {_SETTING} has more than {MAX_SECRETS_BYTES:,} bytes.")
+        raise UserError(f"The file in {name} has more than {MAX_SECRETS_BYTES:,} bytes.")
     return decode_saved(data).text
 
 
-def _parsed(text: str) -> object:
+def _parsed(text: str, name: str) -> object:
     """Numbers stay as they are written, so that a password such as 0123 is kept."""
     try:
         try:
@@ -117,7 +121,7 @@ def _parsed(text: str) -> object:
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
     place = f" (line {mark.line + 1}, column {mark.column + 1})" if mark else ""
-    raise UserError(f"{_SETTING} is not valid JSON or YAML{place}.")
+    raise UserError(f"{name} is not valid JSON or YAML{place}.")
 
 
 @dataclass(frozen=True)

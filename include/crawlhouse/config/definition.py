@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
+from crawlhouse.config.alerts import AlertRules
 from crawlhouse.config.extract import ExtractSettings
 from crawlhouse.config.quality import QualitySettings
 from crawlhouse.config.saved_text import check_encoding
@@ -272,6 +273,7 @@ class Definition(Section):
     sites: dict[SiteName, SiteSettings] = Field(
         default={}, description="Settings for single sites, each under its domain or host name."
     )
+    alerts: AlertRules = Field(default=(), description="A list of rules that say who is told of changes and trouble.")
     retention: RetentionSettings = Field(default=RetentionSettings(), description="How long things are kept.")
     airflow: AirflowSettings = Field(default=AirflowSettings(), description="How the crawl's tasks run in Airflow.")
 

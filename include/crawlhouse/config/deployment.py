@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, TypeAdapter, field_validator
 
+from crawlhouse.config.alerts import read_channels
 from crawlhouse.config.credentials import Proxy, Secret, is_inline, read_secrets
 from crawlhouse.config.values import parse_size
 from crawlhouse.errors import UserError
@@ -53,6 +54,10 @@ class Deployment(BaseModel):
     secrets: SecretStr = Field(
         SecretStr(""), description="The secrets that definitions may name: a JSON or YAML file, or a JSON object."
     )
+    channels: SecretStr = Field(
+        SecretStr(""),
+        description="The channels for alerts, as names and Apprise URLs: a JSON or YAML file, or a JSON object.",
+    )
     functions: str = Field(
         "",
         description="The [functions](records.md#your-own-function) that definitions may name, comma-separated: "
@@ -80,7 +85,7 @@ class Deployment(BaseModel):
     def _absolute_file(cls, path: str) -> str:
         return path and os.path.abspath(os.path.expanduser(path))
 
-    @field_validator("secrets")
+    @field_validator("secrets", "channels")
     @classmethod
     def _absolute_unless_inline(cls, setting: SecretStr) -> SecretStr:
         text = setting.get_secret_value()
@@ -108,6 +113,9 @@ class Deployment(BaseModel):
     def named_secrets(self) -> dict[str, Secret]:
         """Reads the secrets on demand, so a machine that fetches nothing does not need their file."""
         return read_secrets(self.secrets.get_secret_value())
+
+    def channel_url(self, name: str) -> SecretStr | None:
+        return read_channels(self.channels.get_secret_value()).get(name)
 
     def networks(self) -> tuple[Network, ...]:
         try:

@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from crawlhouse.config.alerts import AlertRule
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.extract import ChunkSettings
 from crawlhouse.config.records import FieldRule, RecordRule
@@ -69,7 +70,7 @@ def invalid(source: str, faults: Iterable[Fault]) -> UserError:
 def _path(detail: ErrorDetails) -> KeyPath:
     """Where an error is, without the labels that pydantic gives to the members of a union."""
     path = detail["loc"]
-    if path[:1] == ("sites",) or path[:2] in (("extract", "records"), ("extract", "chunks")):
+    if path[:1] in (("sites",), ("alerts",)) or path[:2] in (("extract", "records"), ("extract", "chunks")):
         return tuple(part for part in path if part != "[key]")
     size = 2 if path and path[0] in _SECTIONS else 1
     return path[:size] + tuple(part for part in path[size:] if isinstance(part, int))
@@ -80,7 +81,7 @@ def _message(detail: ErrorDetails) -> str:
         return _unknown_key(tuple(map(str, detail["loc"])))
     message = _MESSAGES.get(detail["type"]) or re.sub(r"^(Value error,|Input|String) ", "", detail["msg"])
     given = detail["input"]
-    if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",), ("sites",)):
+    if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",), ("sites",), ("alerts",)):
         return f"{message} (got {str(given)[:80]!r})"
     return message
 
@@ -89,6 +90,8 @@ def _inner_section(path: list[str]) -> tuple[str, type[Section]] | None:
     match path:
         case ["sites", *_]:
             return "a site", SiteSettings
+        case ["alerts", _]:
+            return "an alert", AlertRule
         case ["extract", "chunks"]:
             return "chunks", ChunkSettings
         case ["extract", "records", _]:

@@ -1,4 +1,4 @@
-"""Secrets and the proxy from Airflow Connections. Only ids with our prefix are read, whatever a definition names."""
+"""Secrets, channels and the proxy from Airflow Connections. Only ids with our prefixes are ever read."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from urllib.parse import quote
 from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
+from pydantic import SecretStr
 
 from crawlhouse.config.credentials import Secret, secret_from
 from crawlhouse.config.definition import Definition
@@ -16,6 +17,7 @@ from crawlhouse.config.sites import secret_names
 from crawlhouse.errors import UserError
 
 SECRET_PREFIX = "crawlhouse_secret_"
+CHANNEL_PREFIX = "crawlhouse_channel_"
 PROXY_ID = "crawlhouse_proxy"
 
 
@@ -37,6 +39,18 @@ def with_connections(deployment: Deployment, definition: Definition) -> Deployme
     for value in filter(None, hidden):
         mask_secret(value)
     return completed
+
+
+def channel_url(deployment: Deployment, name: str) -> SecretStr | None:
+    """The deployment's own, or else the password of a Connection. It is masked in the task's log."""
+    url = deployment.channel_url(name)
+    if url is None and (connection := _find(CHANNEL_PREFIX + name)):
+        if not connection.password:
+            raise UserError(f"The Connection {connection.conn_id} should have an Apprise URL as its password.")
+        url = SecretStr(connection.password.strip())
+    if url:
+        mask_secret(url.get_secret_value())
+    return url
 
 
 def _find(conn_id: str) -> Connection | None:

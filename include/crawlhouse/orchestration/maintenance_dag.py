@@ -8,7 +8,7 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.crawl_dag import timetable
 from crawlhouse.orchestration.names import MAINTENANCE_DAG
-from crawlhouse.orchestration.tasks import terminal_errors
+from crawlhouse.orchestration.tasks import CrawlTasks, terminal_errors
 
 
 def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:
@@ -29,6 +29,7 @@ def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:
         from crawlhouse.lake.lake import Lake
         from crawlhouse.stages import maintain as stage
 
+        CrawlTasks(crawl, deployment).alert()
         with metrics.timed(crawl, "maintain"):
             counts = stage.maintain(Lake(deployment.lake), crawl, retention=stage.defined_retention(deployment, crawl))
         metrics.count(crawl, "maintain", counts)

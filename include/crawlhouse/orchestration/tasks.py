@@ -10,18 +10,20 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import get_current_context
 from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
 
+from crawlhouse.config.alerts import channel_names
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
-from crawlhouse.orchestration.connections import with_connections
+from crawlhouse.orchestration.connections import channel_url, with_connections
 from crawlhouse.orchestration.definitions import own_definition
 from crawlhouse.orchestration.params import with_params
 from crawlhouse.system.signals import on_stop_signal
@@ -57,9 +59,11 @@ class CrawlTasks:
             raise AirflowSkipException("A backfill fetches nothing: the web of a past date cannot be crawled.")
 
         from crawlhouse.lake.head import Owner, Ticket
+        from crawlhouse.stages.alert import require_channels
         from crawlhouse.stages.plan import plan
 
         definition = with_params(self._definition(), params)
+        require_channels(channel_names(definition.alerts), partial(channel_url, self._deployment))
         try:
             with metrics.timed(self._crawl, "plan"):
                 planned = plan(
@@ -72,7 +76,11 @@ class CrawlTasks:
                 )
         except Busy as error:
             raise AirflowSkipException(f"{error} To take it over, trigger this DAG with `adopt`.") from None
+        except Quarantined:
+            self.alert()
+            raise
         if not isinstance(planned, Ticket):
+            self.alert()  # an earlier run may have left messages
             raise AirflowSkipException(_nothing_due(planned.next_at))
         context["ti"].xcom_push(TICKET_KEY, planned.model_dump(mode="json"))
         return list(range(planned.shards))
@@ -119,11 +127,12 @@ class CrawlTasks:
                 check(self._lake(), _load(ticket))
         except Quarantined:
             metrics.count(self._crawl, "check", {"quarantines": 1})
+            self.alert()
             raise
 
     @terminal_errors()
     def publish(self, ticket: DumpedTicket, merged: dict[str, int]) -> dict[str, int]:
-        """Commits the batch, copies it into the tables, and announces its paths and its counts."""
+        """Commits the batch, copies it into the tables, announces its paths and its counts, and sends its alerts."""
         from crawlhouse.stages.publish import publish
 
         with metrics.timed(self._crawl, "publish"):
@@ -131,6 +140,7 @@ class CrawlTasks:
         metrics.count(self._crawl, "publish", {"batches": 1, **merged})
         event = get_current_context()["outlet_events"][batches_asset(self._crawl)]
         event.extra = published.model_dump(mode="json")
+        self.alert()
         return published.rows
 
     @terminal_errors()
@@ -141,6 +151,13 @@ class CrawlTasks:
         definition = self._definition()
         if not has_work(self._lake(), definition, _max_idle(definition)):
             raise AirflowSkipException("Nothing more is due.")
+
+    def alert(self) -> None:
+        """A step of other tasks, and no task of its own. It never fails."""
+        from crawlhouse.stages.alert import alert
+
+        if sent := alert(self._lake().crawl(self._crawl), partial(channel_url, self._deployment)):
+            metrics.count(self._crawl, "alert", {"messages": sent})
 
     def _definition(self) -> Definition:
         return own_definition(self._deployment.crawls, self._crawl)
