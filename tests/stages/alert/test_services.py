@@ -106,6 +106,15 @@ def test_a_mail_gets_no_header_and_no_tag_from_a_page(layout):
     assert re.findall(LIVE, body.replace(URL, "")) == []
 
 
+def test_a_long_diff_crowds_out_no_page_and_no_old_value_stands_alone():
+    lines = [(" ", "name: lamp"), ("-", "old " * 20), ("+", "new " * 20)] * 3
+    items = [MessageItem("Changed", f"https://example.org/{n}", lines) for n in range(5)]
+    body = Message("title", "5 pages changed.", items, 5).body(lambda text: len(text) <= 1500)
+    pairs = [(part.count("(-)"), part.count("(+)")) for part in body.split("Changed:")[1:]]
+    assert pairs == [(2, 2), (2, 2), (1, 1), (1, 1), (1, 1)]
+    assert body.count("(…)") == 5
+
+
 def test_ordinary_text_stays_as_it_is():
     text = 'price_in_eur: 1.299,50 € (was $5 | 10% > 3) at 12:30:45, "Q&A" [1] — 文字'
     assert defuse(text) == text

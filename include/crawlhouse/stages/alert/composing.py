@@ -11,12 +11,11 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.parsing.diff import Line, compare
 from crawlhouse.parsing.diff.excerpts import MAX_LINE_LENGTH, excerpt
-from crawlhouse.stages.alert.message import Message, MessageItem, defuse
+from crawlhouse.stages.alert.message import MAX_LINES, Message, MessageItem, defuse
 from crawlhouse.stages.alert.news import NewsReader, PageNews
 from crawlhouse.stages.alert.outbox import Alert
 
 MAX_PAGES = 10
-MAX_LINES = 8  # for each page
 
 
 def compose(crawl: Crawl, alert: Alert) -> Message | None:
@@ -67,7 +66,7 @@ def _page(page: PageNews, old: dict[str, Any] | None, new: dict[str, Any] | None
         return MessageItem("Added", page.url, [("+", new["title"][:MAX_LINE_LENGTH])] if new and new["title"] else [])
     lines = list(islice(_differences(old, new), MAX_LINES + 1)) if old and new else []
     label = f"{page.change.title()} ({page.reason.replace('_', ' ')})"
-    return MessageItem(label, page.url, [*lines[:MAX_LINES]], len(lines) > MAX_LINES)
+    return MessageItem(label, page.url, [*lines])
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> Iterator[Line]:

@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+MAX_LINES = 8  # of an item
+
 _INVISIBLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LOOKALIKES = str.maketrans("<*`\\_", "\uff1c\uff0a\uff40\uff3c\uff3f")  # their full-width forms
 _MARKUP = re.compile(r"[<*`\\]|(?<![^\W_])_|_(?![^\W_])")
@@ -36,12 +38,17 @@ class MessageItem:
     label: str
     address: str
     lines: list[tuple[str, str]] = field(default_factory=list)  # each a sign (`-`, `+` or a space) and a text
-    has_more_lines: bool = False
+
+    def cuts(self) -> list[int]:
+        """The numbers of lines that may be shown. An old value is never parted from its new one."""
+        signs = "".join(sign for sign, _ in self.lines)
+        sizes = range(min(len(signs), MAX_LINES) + 1)
+        return [n for n in sizes if n in (0, len(signs)) or (signs[n - 1] != " " and signs[n - 1 : n + 1] != "-+")]
 
     def text(self, lines: int, *, exact_urls: bool) -> str:
         """No line starts with crawled text, or with a sign that Markdown would turn into a bullet."""
         shown = [f"({sign if sign != ' ' else '='}) {defuse(text)}" for sign, text in self.lines[:lines]]
-        cut = ["(…)"] if shown and (self.has_more_lines or lines < len(self.lines)) else []
+        cut = ["(…)"] if shown and lines < len(self.lines) else []
         return "\n".join([f"{self.label}: {self.address if exact_urls else defuse_url(self.address)}", *shown, *cut])
 
 
@@ -54,18 +61,24 @@ class Message:
     is_trouble: bool = False
 
     def body(self, fits: Callable[[str], bool], *, exact_urls: bool = False) -> str:
-        """The summary, as many items as fit, and the number of the others. The last item may lose lines to fit."""
+        """The summary, as many items as fit, and the number of the others.
 
-        def whole(parts: list[str]) -> str:
+        Each item first gets one difference, and then they take turns, so that a long diff crowds out no other page.
+        """
+
+        def whole(sizes: dict[int, int]) -> str:
+            parts = [self.items[n].text(size, exact_urls=exact_urls) for n, size in sizes.items()]
             more = self.total - len(parts)
             return "\n\n".join([summary, *parts, *([f"And {more:,} more."] if more and parts else [])])
 
         summary = self.summary
-        parts: list[str] = []
         while len(summary) > 1 and not fits(summary):
             summary = summary[: len(summary) * 9 // 10 - 1] + "…"
-        for item in self.items:
-            forms = (item.text(lines, exact_urls=exact_urls) for lines in range(len(item.lines), -1, -1))
-            if form := next((each for each in forms if fits(whole([*parts, each]))), None):
-                parts.append(form)
-        return whole(parts)
+        cuts = [item.cuts() for item in self.items]
+        first = [(n, size) for n, sizes in enumerate(cuts) for size in sizes[:2]]
+        later = sorted((turn, n, size) for n, sizes in enumerate(cuts) for turn, size in enumerate(sizes[2:]))
+        shown: dict[int, int] = {}  # how many lines of each item
+        for n, size in [*first, *((n, size) for _, n, size in later)]:
+            if fits(whole(shown | {n: size})):
+                shown[n] = size
+        return whole(shown)
