@@ -2,6 +2,7 @@
 
 import html
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,7 +12,12 @@ from turbohtml import Document
 
 Entity = dict[str, Any]
 
-_DECODER = json.JSONDecoder(strict=False)  # which allows raw newlines in strings
+# Raw newlines are allowed in strings. NaN and Infinity are not JSON, and become null.
+_DECODER = json.JSONDecoder(
+    strict=False,
+    parse_constant=lambda _: None,
+    parse_float=lambda text: number if math.isfinite(number := float(text)) else None,
+)
 _START = re.compile(r"[{\[]")
 # A string is matched first and kept, so that nothing inside it counts as a slip. Every branch that scans ahead also
 # accepts the end of the text, which keeps the time linear.
@@ -20,6 +26,11 @@ _STRING_OR_SLIP = re.compile(
 )
 _STRING_OR_TRAILING_COMMA = re.compile(r'("(?:[^"\\]++|\\.?)*+"?)|,(?=\s*+[}\],])', re.DOTALL)
 _ESCAPE = re.compile(r'(\\["\\/bfnrtu])|\\')
+# A quote ends a string only if what may follow a string follows it. One that ends a line may lack its comma.
+_STRING_WITH_QUOTES = re.compile(
+    r'"((?:[^"\\]++|\\.?|"(?!\s*+(?:[,:}\]]|\Z)|[ \t\r]*+\n\s*+"))*+)("?)(\s*+(?="))?', re.DOTALL
+)
+_ESCAPE_OR_QUOTE = re.compile(r'(\\.)|"', re.DOTALL)
 
 
 def read_json_ld(tree: Document) -> list[Entity]:
@@ -39,6 +50,15 @@ def _values_in(block: str) -> Iterator[object]:
         return
     if '"' not in block:  # a template escaped the whole block
         block = html.unescape(block)
+    yield from list(_forgiven(block)) or _forgiven(_STRING_WITH_QUOTES.sub(_with_quotes_escaped, block))
+
+
+def _with_quotes_escaped(string: re.Match[str]) -> str:
+    inside = _ESCAPE_OR_QUOTE.sub(lambda found: found[1] or '\\"', string[1])
+    return f'"{inside}{string[2]}{"," if string[3] else ""}'
+
+
+def _forgiven(block: str) -> Iterator[object]:
     for slip in (_STRING_OR_SLIP, _STRING_OR_TRAILING_COMMA, _ESCAPE):
         block = slip.sub(r"\1", block)
     end = 0

@@ -2,7 +2,6 @@
 
 import html
 import json
-import math
 import re
 from collections.abc import Iterator
 from html.entities import html5
@@ -13,14 +12,16 @@ from turbohtml import Document
 from crawlhouse.parsing.html.json_ld import Entity, as_list
 from crawlhouse.parsing.links import absolute
 from crawlhouse.parsing.structured.microdata import MAX_DEPTH, Microdata
-from crawlhouse.parsing.text.strings import clean
 
 MAX_LENGTH = 1_000_000
 
+_NESTING = frozenset({dict, list})
 _OPENGRAPH = ("og:", "article:", "product:", "book:", "profile:", "music:", "video:", "place:", "business:")
-_OPENGRAPH_URL = re.compile(r"og:(?:(?:image|video|audio)(?::url|:secure_url)?|url)")
+_URLS = {"og:url", *(f"og:{kind}{end}" for kind in ("image", "video", "audio") for end in ("", ":url", ":secure_url"))}
 # Only with its semicolon, so that `?a=1&copy=2` stays. Some templates escape twice.
 _ENTITY = re.compile(r"&(?:amp;)?(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[A-Za-z][A-Za-z0-9]{1,31};)")
+# In JSON text. An escaped backslash is matched and kept, so that it is not taken for the start of an escape.
+_ESCAPED_CONTROL = re.compile(r"(\\\\)|\\u00[01].")
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
@@ -32,55 +33,35 @@ class StructuredData:
         self._base, self._charset = base, tree.encoding
         microdata = Microdata(tree, self._absolute, MAX_LENGTH)
         self._is_cut = microdata.is_cut
-        self.text = self._serialize(
-            {
-                "json_ld": [self._storable(entity, 1) for entity in _without_graphs(json_ld)],
-                "microdata": microdata.items,
-                "opengraph": self._opengraph(metas),
-            }
-        )
-
-    def _serialize(self, data: dict[str, Any]) -> str | None:
-        text = _encode({kind: found for kind, found in (data | {"truncated": self._is_cut}).items() if found})
-        if len(text) <= MAX_LENGTH:
-            return text if text != "{}" else None
-        room, self._is_cut = MAX_LENGTH - 100, True
-
-        def fits(value: object) -> bool:
-            nonlocal room
-            if (length := len(_encode(value)) + 1) > room:
-                return False
-            room -= length
-            return True
-
-        opengraph = dict(filter(fits, data["opengraph"].items()))
-        things = {kind: list(filter(fits, data[kind])) for kind in ("json_ld", "microdata")}
-        return self._serialize({**things, "opengraph": opengraph})
-
-    def _storable(self, value: Any, depth: int) -> Any:
-        kind = type(value)
-        if kind is str:
-            return _plain(value)
-        if kind is not dict and kind is not list:
-            return None if kind is float and not math.isfinite(value) else value
-        if depth > MAX_DEPTH:
+        things = list(_without_graphs(json_ld))
+        if _is_too_deep(things):
+            things, self._is_cut = _pruned(things, MAX_DEPTH + 1), True
+        parts = {"json_ld": things, "microdata": microdata.items, "opengraph": self._opengraph(metas)}
+        text = self._serialize(parts)
+        if len(text) > MAX_LENGTH:
             self._is_cut = True
-            return None
-        if kind is list:
-            return [self._storable(each, depth + 1) for each in value]
-        return {
-            key if key.isprintable() else clean(key): self._storable(each, depth + 1) for key, each in value.items()
-        }
+            text = self._serialize(_what_fits(parts))
+        self.text = text if text != "{}" else None
+
+    def _serialize(self, parts: dict[str, Any]) -> str:
+        """Mends the JSON text and not each string in it, which takes a third of the time."""
+        texts = {kind: _encode(part) for kind, part in (parts | {"truncated": self._is_cut}).items() if part}
+        if "&" in texts.get("json_ld", ""):  # the HTML parser does not decode what is in a <script>
+            texts["json_ld"] = _ENTITY.sub(lambda entity: _encode(_character(entity))[1:-1], texts["json_ld"])
+        text = "{" + ",".join(f'"{kind}":{part}' for kind, part in texts.items()) + "}"
+        if "\\u00" in text:
+            text = _ESCAPED_CONTROL.sub(r"\1", text)
+        return text if text.isascii() else text.encode(errors="ignore").decode()  # without lone surrogates
 
     def _opengraph(self, metas: dict[str, list[str]]) -> dict[str, str | list[str]]:
         found: dict[str, list[str]] = {}
-        for names, contents in metas.items():
-            for name in names.split(maxsplit=4)[:4] if ":" in names else ():  # as in "og:title twitter:title"
-                if name.startswith(_OPENGRAPH) and name.isprintable():
-                    values = filter(None, (_plain(content).strip() for content in contents))
-                    is_url = _OPENGRAPH_URL.fullmatch(name)
-                    found.setdefault(name, []).extend(map(self._absolute, values) if is_url else values)
-        return {name: values if len(set(values)) > 1 else values[0] for name, values in found.items() if values}
+        for names in [names for names in metas if ":" in names]:
+            for name in names.split(maxsplit=4)[:4]:  # as in "og:title twitter:title"
+                if name.startswith(_OPENGRAPH):
+                    for content in metas[names]:
+                        if value := (_ENTITY.sub(_character, content) if "&" in content else content).strip():
+                            found.setdefault(name, []).append(self._absolute(value) if name in _URLS else value)
+        return {name: values if len(set(values)) > 1 else values[0] for name, values in found.items()}
 
     def _absolute(self, href: str) -> str:
         if href.startswith(("https://", "http://")):
@@ -97,15 +78,44 @@ def _without_graphs(blocks: list[Entity]) -> Iterator[Entity]:
         if isinstance(value, list):
             pending.extend(reversed(value))
         elif isinstance(value, dict):
-            pending.extend(reversed(as_list(value.get("@graph"))))
-            if entity := {key: each for key, each in value.items() if key not in ("@graph", "@context")}:
+            entity = value.copy()
+            entity.pop("@context", None)
+            pending.extend(reversed(as_list(entity.pop("@graph", None))))
+            if entity:
                 yield entity
 
 
-def _plain(text: str) -> str:
-    if "&" in text:
-        text = _ENTITY.sub(_character, text)
-    return text if text.isprintable() else clean(text)
+def _is_too_deep(level: list[Any]) -> bool:
+    for _ in range(MAX_DEPTH):
+        members = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [each for values in members for each in values if type(each) in _NESTING]):
+            return False
+    return True
+
+
+def _pruned(value: Any, levels: int) -> Any:
+    if type(value) not in _NESTING:
+        return value
+    if not levels:
+        return None
+    if isinstance(value, list):
+        return [_pruned(each, levels - 1) for each in value]
+    return {key: _pruned(each, levels - 1) for key, each in value.items()}
+
+
+def _what_fits(parts: dict[str, Any]) -> dict[str, Any]:
+    """Whole things and properties. One that is too large leaves its room to the next."""
+    room = MAX_LENGTH - 100
+
+    def fits(value: object) -> bool:
+        nonlocal room
+        if (length := len(_encode(value)) + 1) > room:
+            return False
+        room -= length
+        return True
+
+    opengraph = dict(filter(fits, parts["opengraph"].items()))
+    return {**{kind: list(filter(fits, parts[kind])) for kind in ("json_ld", "microdata")}, "opengraph": opengraph}
 
 
 def _character(entity: re.Match[str]) -> str:

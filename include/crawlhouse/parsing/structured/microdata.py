@@ -4,21 +4,21 @@ turbohtml's reader follows the standard to the letter. Pages write for search en
 any element, and an item whose `itemprop` belongs to nothing.
 """
 
+import copy
 import re
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
-from turbohtml import Document, Element
+from turbohtml import Document, Element, Text
 
 from crawlhouse.parsing.html.json_ld import Entity
-from crawlhouse.parsing.text.strings import one_line
 
 MAX_DEPTH = 32
-MAX_TEXT = 5000
+MAX_TEXT = 100_000
 MAX_ELEMENTS = 20_000
 MAX_REFERENCES = 100
-_MAX_TEXT_READ = 10_000_000  # nested properties read the same text again and again
+_MAX_NAMES = 10  # in one `itemprop`
+_MAX_TEXT_READ = 5_000_000  # characters of HTML, which nested properties read again and again
 
 _SCHEMA_ORG = re.compile(r"https?://(?:www\.)?schema\.org/", re.IGNORECASE)
 _URL_ATTRIBUTES = dict.fromkeys(("a", "area", "link"), "href") | {"object": "data"}
@@ -26,7 +26,7 @@ _URL_ATTRIBUTES |= dict.fromkeys(("audio", "embed", "iframe", "img", "source", "
 _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "input": "value", "time": "datetime"}
 # On a link, these mean its text.
 _NEVER_URLS = {"name", "headline", "title", "price", "sku", "description", "ratingValue", "reviewCount", "ratingCount"}
-_NOT_INLINE = "script, style, p, div, br, li, td, dd, h1, h2, h3, h4, h5, h6"
+_NOT_INLINE = "script, style, p, div, br, li, td, th, dt, dd, pre, blockquote, figcaption, h1, h2, h3, h4, h5, h6"
 
 
 class Microdata:
@@ -47,12 +47,13 @@ class Microdata:
         self._referenced = self._find_referenced(tree, scopes)
         taken = {element for elements in self._referenced.values() for element in elements}
         tops = [scope for scope in scopes[:MAX_ELEMENTS] if self._owners.get(scope) is None]
-        items = (self._item(scope, ()) for scope in tops if scope not in taken or not scope.attr("itemprop"))
-        self.items = [item for item in items if item.keys() - {"@type"}]
+        filled = (top for top in tops if top in self._properties or top.attr("itemref"))
+        items = (self._item(top, ()) for top in filled if top not in taken)
+        self.items = [item for item in items if item.keys() - {"@type", "@id"}]
 
     def _find_referenced(self, tree: Document, scopes: list[Element]) -> dict[str, list[Element]]:
         """The properties that each id in an `itemref` stands for."""
-        wanted = {name for scope in scopes for name in (scope.attr("itemref") or "").split()}
+        wanted = set(" ".join(filter(None, [scope.attr("itemref") for scope in scopes])).split())
         found: dict[str, list[Element]] = {}
         for target in tree.select("[id]") if wanted else ():
             if (name := target.attr("id")) in wanted and name not in found:
@@ -64,31 +65,39 @@ class Microdata:
         return found
 
     def _item(self, scope: Element, around: tuple[Element, ...]) -> Entity:
-        values: dict[str, list[Any]] = {}
-        if types := _names(scope.attr("itemtype")):
-            values["@type"] = [*types]
-        if identifier := one_line(scope.attr("itemid") or ""):
-            values["@id"] = [identifier]
-        self._room -= len(identifier) + sum(map(len, types))
+        item: Entity = {}
+        if stated := scope.attr("itemtype"):
+            types = _names(stated)
+            item["@type"] = types[0] if len(types) == 1 else [*types]
+        if identifier := scope.attr("itemid"):
+            item["@id"] = identifier
+        self._room -= len(identifier or "") + len(stated or "")
         elements, around = self._properties.get(scope, []), (*around, scope)
         if references := scope.attr("itemref"):
             self._room -= len(references)
             referenced = (self._referenced.get(name, ()) for name in dict.fromkeys(references.split()))
             elements = [] if self._is_full() else [*dict.fromkeys(e for part in (elements, *referenced) for e in part)]
         for element in elements:
-            self._visits_left -= 1
             if self._is_full():
                 break
-            for name in _names(element.attr("itemprop")):
-                self._room -= len(name)
-                if not self._is_full() and (value := self._value(element, name, around)):
-                    values.setdefault(name, []).append(value)
-        return {name: each if len(each) > 1 else each[0] for name, each in values.items()}
+            self._visits_left -= 1
+            self._room -= len(names := element.attr("itemprop") or "")
+            for name in (names,) if names.isalnum() else _names(names)[:_MAX_NAMES]:
+                if not (value := self._value(element, name, around)):
+                    continue
+                if name not in item:
+                    item[name] = value
+                elif type(earlier := item[name]) is list:
+                    earlier.append(value)
+                else:
+                    item[name] = [earlier, value]
+        return item
 
     def _is_full(self) -> bool:
-        is_full = self._room < 0 or self._text_left < 0 or self._visits_left < 0
-        self.is_cut |= is_full
-        return is_full
+        if self._room < 0 or self._text_left < 0 or self._visits_left <= 0:
+            self.is_cut = True
+            return True
+        return False
 
     def _value(self, element: Element, name: str, around: tuple[Element, ...]) -> Entity | str | None:
         if element.attr("itemscope") is None:
@@ -104,22 +113,28 @@ class Microdata:
 
     def _stated(self, element: Element, name: str) -> str:
         """The value, if an attribute holds it."""
-        tag = element.tag
         if content := element.attr("content"):
-            return one_line(content)
+            return content.strip()
+        tag = element.tag
         if (attribute := _URL_ATTRIBUTES.get(tag)) and not (tag == "a" and name in _NEVER_URLS):
-            href = one_line(element.attr(attribute) or "")
+            href = (element.attr(attribute) or "").strip()
             if not href or href.startswith("data:"):  # the placeholder of an image that loads late
-                href = one_line(element.attr("data-src") or "")
+                href = (element.attr("data-src") or "").strip()
             return href and self._absolute(href)
-        return one_line(element.attr(_VALUE_ATTRIBUTES.get(tag, "datetime")) or "")
+        return (element.attr(_VALUE_ATTRIBUTES.get(tag, "datetime")) or "").strip()
 
     def _text(self, element: Element) -> str:
-        text = element.text
-        self._text_left -= len(text)
-        if text and element.select_one(_NOT_INLINE):  # `text` has scripts in it, and runs paragraphs together
-            text = element.to_text()
-        return one_line(text.lstrip()[: 2 * MAX_TEXT], MAX_TEXT)
+        if self._is_full():
+            return ""
+        self._text_left -= len(markup := element.inner_html)
+        if "<" in markup and element.select_one(_NOT_INLINE):  # `text` has scripts in it, and runs paragraphs together
+            element = copy.copy(element).remove("script, style")
+            for block in element.select(_NOT_INLINE):
+                block.insert_before(Text(" "))
+                block.append(Text(" "))
+        text = " ".join(element.text.split())
+        self.is_cut |= len(text) > MAX_TEXT
+        return text[:MAX_TEXT]
 
 
 def _owner_of(element: Element) -> Element | None:
@@ -127,7 +142,6 @@ def _owner_of(element: Element) -> Element | None:
     return parent.closest("[itemscope]") if isinstance(parent, Element) else None
 
 
-def _names(attribute: str | None) -> list[str]:
-    if attribute and attribute.isalnum():
-        return [attribute]
-    return [*dict.fromkeys(_SCHEMA_ORG.sub("", one_line(attribute or "")).split())]
+def _names(attribute: str) -> list[str]:
+    names = _SCHEMA_ORG.sub("", attribute).split()
+    return names if len(names) < 2 else [*dict.fromkeys(names)]

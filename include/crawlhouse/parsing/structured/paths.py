@@ -4,7 +4,18 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from crawlhouse.parsing.html.json_ld import Entity, as_list
-from crawlhouse.parsing.structured.things import RELATED, is_a, is_same, name_of, named_by_page, term, text_of
+from crawlhouse.parsing.structured.things import (
+    RELATED,
+    has_page_url,
+    is_a,
+    is_same,
+    name_of,
+    named_by_page,
+    term,
+    text_of,
+)
+
+MAX_STEPS = 500_000  # references let a small page repeat its values without end
 
 _SOURCES = ("json_ld", "microdata")
 _SAME_LEVEL = {"mainentity", "@graph"}
@@ -12,6 +23,10 @@ _SAME_LEVEL = {"mainentity", "@graph"}
 _PLAIN_KEYS: dict[str, tuple[str, ...]] = dict.fromkeys(("image", "logo", "thumbnail", "photo"), ("url", "contenturl"))
 _PLAIN_KEYS |= dict.fromkeys(("brand", "manufacturer", "seller", "author", "creator", "publisher"), ("name",))
 _PLAIN_KEYS |= dict.fromkeys(("category", "organizer", "performer", "hiringorganization", "provider"), ("name",))
+
+
+class _TooManySteps(Exception):
+    pass
 
 
 class _Found(NamedTuple):
@@ -29,7 +44,13 @@ def values_at(data: dict[str, Any], path: str, *, every: bool = False) -> list[A
     if ":" in path:
         return [*as_list(data.get("opengraph", {}).get(path.lower()))]
     wanted, *keys = path.lower().split(".")
-    graph = _Graph(data)
+    try:
+        return _values_in(_Graph(data), wanted, keys, every)
+    except _TooManySteps:
+        return []
+
+
+def _values_in(graph: "_Graph", wanted: str, keys: list[str], every: bool) -> list[Any]:
     subjects = graph.subjects(wanted, every)
     for source in _SOURCES:
         values: list[Any] = []
@@ -39,7 +60,8 @@ def values_at(data: dict[str, Any], path: str, *, every: bool = False) -> list[A
             if own and not every:
                 return own
             # A block that is repeated does not repeat its values.
-            if own and (mark := (name_of(thing) or text_of(thing.get("@id")) or id(thing), repr(own))) not in seen:
+            identity = text_of(thing.get("sku")) or name_of(thing) or text_of(thing.get("@id")) or id(thing)
+            if (mark := (identity, *(id(each) if isinstance(each, dict) else each for each in own))) not in seen:
                 seen.add(mark)
                 values += own
         if values:
@@ -49,7 +71,7 @@ def values_at(data: dict[str, Any], path: str, *, every: bool = False) -> list[A
 
 class _Graph:
     def __init__(self, data: dict[str, Any]) -> None:
-        self._data = data
+        self._data, self._steps_left = data, MAX_STEPS
         self._found: list[_Found] = []
         self._by_id: dict[str, Entity] = {}
         self._related_ids: set[str] = set()
@@ -83,17 +105,31 @@ class _Graph:
         unrelated = [found for found in candidates if text_of(found.thing.get("@id")) not in self._related_ids]
         if not (candidates := sorted(unrelated or candidates, key=lambda found: found.depth)):
             return []
-        peers = [found.thing for found in candidates if found.depth == candidates[0].depth]
-        named = named_by_page(peers, self._data) if wanted == "product" or not every else None
-        if every and not named:
-            return [found for found in candidates if found.depth == candidates[0].depth]
-        first = named or peers[0]
-        same = {id(found.thing) for found in candidates if found.thing is first or is_same(first, found.thing)}
-        others = [thing for thing in peers if id(thing) not in same]
+        level = [found for found in candidates if found.depth == candidates[0].depth]
+        if not (own_things := self._own(level, wanted, every)):
+            return level if every else []
+        first, same = own_things[0], set(map(id, own_things))
+        same |= {id(found.thing) for found in candidates if is_same(first, found.thing)}
+        others = [found.thing for found in level if id(found.thing) not in same]
         # A block without a name, as a rating widget adds, can only be about the one thing that there is.
         if len(others) == 1 and not (name_of(first) and name_of(others[0])) and not _differ(first, others[0]):
             same.add(id(others[0]))
         return [found for found in candidates if id(found.thing) in same]
+
+    def _own(self, level: list[_Found], wanted: str, every: bool) -> list[Entity]:
+        """Which of the things at one depth the page is about."""
+        peers = [found.thing for found in level]
+        if wanted != "product":
+            return [] if every else (named_by_page(peers, self._data) or peers)[:1]
+        is_in_a_list = level[0].depth > 0
+        if named := named_by_page(peers, self._data, loosely=not every and not is_in_a_list):
+            return named if every else named[:1]
+        described = [found for found in level if name_of(found.thing)]
+        first, *rest = [found.thing for found in described if found.source == described[0].source] or peers
+        if all(is_same(first, other) for other in rest):
+            return [first]
+        is_listing = is_in_a_list or "og:title" in self._data.get("opengraph", ())
+        return [] if every or is_listing else [first]
 
     def follow(self, thing: Entity, keys: list[str]) -> list[Any]:
         values: list[Any] = [self._resolved(thing)]
@@ -119,7 +155,8 @@ class _Graph:
             current = [each for each in self._things(thing, "pricespecification") if _is_current_price(each)]
             if values := [value for each in current for value in self._get(each, key)]:
                 return values
-        holders = self._things(thing, "hasvariant")
+        # The variant that the page shows comes first.
+        holders = sorted(self._things(thing, "hasvariant"), key=lambda variant: not has_page_url(variant, self._data))
         if key != "offers":  # a variant shares its group's brand or rating, and has a price of its own
             holders += self._things(thing, "isvariantof")
         if is_a(thing, "aggregateoffer"):
@@ -134,7 +171,11 @@ class _Graph:
 
     def _get(self, thing: Entity, key: str) -> list[Any]:
         stated = [each for name, each in thing.items() if term(name).lower() == key]
-        return [self._resolved(each) for each in _members(stated) if each is not None and each != ""]
+        values = list(_members(stated))
+        self._steps_left -= len(thing) + sum(1 + len(each) // 20 if isinstance(each, str) else 1 for each in values)
+        if self._steps_left < 0:
+            raise _TooManySteps
+        return [self._resolved(each) for each in values if each is not None and each != ""]
 
     def _resolved(self, value: Any) -> Any:
         """A reference gives what the page says elsewhere under that `@id`."""

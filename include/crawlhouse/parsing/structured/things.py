@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from crawlhouse.parsing.html.json_ld import Entity, as_list
+from crawlhouse.urls import MAX_URL_LENGTH
 
 # Properties that lead to other things than the page's own.
 RELATED = frozenset({"isrelatedto", "issimilarto", "isaccessoryorsparepartfor", "isconsumablefor", "relatedlink"})
@@ -13,6 +14,7 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 _TITLE_PARTS = re.compile(r"\s[-|–—:·•»/]+\s")
 _MAX_NAME = 300
 _MAX_TYPES = 10
+_MIN_SHARED = 0.6
 # The subtypes of schema.org that are asked for by their parent's name.
 _SUBTYPES = {
     "product": r"product(group|model|collection)|individualproduct|someproducts|vehicle|car|motorcycle",
@@ -41,21 +43,28 @@ def term(name: str) -> str:
 
 def types_of(thing: Entity) -> list[str]:
     stated = thing.get("@type") or thing.get("type")
+    if isinstance(stated, str):
+        return [term(stated)]
     return [term(name) for name in as_list(stated)[:_MAX_TYPES] if isinstance(name, str)]
 
 
 def is_a(thing: Entity, wanted: str) -> bool:
     """`wanted` is in lower case."""
+    if isinstance(stated := thing.get("@type"), str):
+        return _is_subtype(stated[-_MAX_NAME:], wanted)
     return any(_is_subtype(name, wanted) for name in types_of(thing))
 
 
 @lru_cache(maxsize=4096)
 def _is_subtype(name: str, wanted: str) -> bool:
-    return name.lower() == wanted or (wanted in _SUBTYPES and bool(re.fullmatch(_SUBTYPES[wanted], name.lower())))
+    name = term(name).lower()
+    return name == wanted or (wanted in _SUBTYPES and bool(re.fullmatch(_SUBTYPES[wanted], name)))
 
 
 def text_of(value: Any) -> str:
     """The first plain value of a property, or nothing."""
+    if isinstance(value, str):
+        return value.strip()
     value = value[0] if isinstance(value, list) and value else value
     value = value.get("@value") if isinstance(value, dict) else value
     return str(value).strip() if isinstance(value, str | int) else ""
@@ -63,23 +72,30 @@ def text_of(value: Any) -> str:
 
 def name_of(thing: Entity) -> str:
     """What two spellings of its name have in common."""
-    return _letters(text_of(thing.get("name") or thing.get("headline") or thing.get("Name")))
+    name = text_of(thing.get("name") or thing.get("headline") or thing.get("Name"))
+    return _NOT_LETTERS.sub("", name[:_MAX_NAME].casefold())
 
 
-def named_by_page(things: list[Entity], data: dict[str, Any]) -> Entity | None:
-    """The thing that has the page's OpenGraph title or URL, or else the longest name within that title."""
+def named_by_page(things: list[Entity], data: dict[str, Any], *, loosely: bool = False) -> list[Entity]:
+    """The things that have the page's `og:url`, or most words in common with its `og:title`. The best fit is first.
+
+    `loosely`, a name also fits if it is a small part of the title.
+    """
     opengraph = data.get("opengraph") or {}
-    title, url = text_of(opengraph.get("og:title"))[:_MAX_NAME], _address(opengraph.get("og:url"))
-    whole, parts = _letters(title), set(map(_letters, _TITLE_PARTS.split(title)))
+    title = text_of(opengraph.get("og:title"))[:_MAX_NAME]
+    whole, *parts = map(_words, (title, *_TITLE_PARTS.split(title)))
 
-    def fit(thing: Entity) -> tuple[bool, bool, int]:
-        name = name_of(thing)
-        has_url = bool(url) and url in (_address(thing.get("url")), _address(thing.get("@id")))
-        is_in_title = name in whole and 2 * len(name) >= len(whole)
-        return bool(name) and (name == whole or name in parts), has_url, len(name) * is_in_title
+    def fit(thing: Entity) -> float:
+        name = _words(text_of(thing.get("name")))
+        shared = max(len(name & part) / len(name | part) for part in (whole, *parts)) if name else 0
+        return has_page_url(thing, data) + (shared if shared >= _MIN_SHARED or (loosely and name <= whole) else 0)
 
-    best = max(things, key=fit, default=None) if whole or url else None
-    return best if best and any(fit(best)) else None
+    return sorted(filter(fit, things), key=fit, reverse=True) if opengraph else []
+
+
+def has_page_url(thing: Entity, data: dict[str, Any]) -> bool:
+    url = _address(data.get("opengraph", {}).get("og:url"))
+    return bool(url) and url == _address(thing.get("url"))
 
 
 def is_same(one: Entity, other: Entity) -> bool:
@@ -97,9 +113,9 @@ def _identifiers(thing: Entity) -> set[tuple[str, str]]:
     return {(key, value) for key, value in found if value}
 
 
-def _letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", text[:_MAX_NAME].casefold())
+def _words(text: str) -> set[str]:
+    return set(_NOT_LETTERS.split(text[:_MAX_NAME].casefold())) - {""}
 
 
 def _address(value: Any) -> str:
-    return text_of(value).partition("#")[0].rpartition("://")[2].removeprefix("www.").rstrip("/")
+    return text_of(value)[:MAX_URL_LENGTH].partition("#")[0].rpartition("://")[2].removeprefix("www.").rstrip("/")
