@@ -3,8 +3,10 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
+from urllib.parse import urlsplit
 
 import xxhash
 
@@ -14,7 +16,9 @@ from crawlhouse.parsing.readers import READERS
 from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.parsing.relations import finish_links, header_links
 from crawlhouse.parsing.structured.stable import stable_hash
+from crawlhouse.parsing.text.chunks import chunks_of, excerpts_of
 from crawlhouse.parsing.text.language import identify_language
+from crawlhouse.parsing.text.passages import Passage, PassageKind, paragraphs_in, passages_in
 from crawlhouse.parsing.text.signals import measure_text
 from crawlhouse.parsing.text.topic import Topic, relevance
 from crawlhouse.system.sandbox_child import loading
@@ -24,6 +28,7 @@ from crawlhouse.urls import MARKDOWN_TARGET
 # Goes up whenever a change to this package alters what a body gives. The column `extractor` ends with it.
 REVISION = 4
 _HTML_PACKAGES = ("turbohtml", "trafilatura")  # whichever of them `extractor` names
+_MARKDOWN_ENDINGS = (".md", ".markdown", ".mdx")
 
 # Chinese and Japanese put no spaces between words, so each character counts as one, as word processors have it.
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f]")
@@ -45,7 +50,20 @@ def read_document(
         links = Links(row.targets, row.anchors, row.link_kinds, [False] * len(row.targets))
         links = finish_links(links, url, link_header, options.parameters)
         row.targets, row.anchors, row.link_kinds = links.targets, links.anchors, links.kinds
+    if options.text and options.chunk_size and row.chunks is None:  # a reader that has blocks has made them
+        text = row.text or ""
+        passages = _passages_of(text, found_format, url, content_type)
+        row.chunks = chunks_of(url, excerpts_of(text, passages, options.chunk_size))
     return complete(row, url, found_format, options, topic, link_header)
+
+
+def _passages_of(text: str, found_format: Format | None, url: str, content_type: str | None) -> Iterable[Passage]:
+    if found_format in (Format.pdf, Format.postscript):
+        return paragraphs_in(text)
+    if text and found_format is Format.json:
+        return [Passage(PassageKind.DATA, 0, len(text))]
+    is_markdown = "markdown" in (content_type or "").lower() or urlsplit(url).path.lower().endswith(_MARKDOWN_ENDINGS)
+    return passages_in(text, is_markdown)
 
 
 def extractor_of(found_format: Format | None, reader: str | None = None) -> str:

@@ -8,7 +8,7 @@ from itertools import islice
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.charset import parse_html
-from crawlhouse.parsing.html.blocks import Block, Resolver, blocks_of, to_markdown, to_text
+from crawlhouse.parsing.html.blocks import Block, HeadingIds, Resolver, blocks_of, to_chunks, to_markdown, to_text
 from crawlhouse.parsing.html.content import main_blocks, manuals
 from crawlhouse.parsing.html.content.claims import Claims, claims_of
 from crawlhouse.parsing.html.content.model import BlockModel, shipped_model
@@ -52,7 +52,9 @@ def read(
     tree = _parse(body, content_type)
     base = base_of(tree, url)
     row, selectors = read_metadata(tree, base), SiteSelectors(tree, options.keep, options.drop)
-    claims = claims_of(tree, row)
+    # Both need what the next step removes:
+    claims = claims_of(tree, row) if options.text and options.method == "model" and not selectors.kept else None
+    ids = HeadingIds(tree) if options.chunk_size else None
     row = _describe(row, tree, base, compose)
     if not options.text:
         return row
@@ -61,12 +63,15 @@ def read(
     resolver = partial(absolute, base=base, charset=tree.encoding) if options.markdown else None
     if selectors.kept:
         blocks, row.extractor = _blocks_in(selectors.kept, resolver), "keep-selectors"
-    elif options.method == "trafilatura":
+    elif claims is None:
         blocks, row.extractor = _chosen_by_trafilatura(tree, resolver), "trafilatura"
     else:
-        blocks, row.extractor = _chosen_by_us(tree, claims, resolver, model or shipped_model())
+        blocks, row.extractor = _chosen_by_us(tree, claims, resolver, model)
     if not (text := to_text(blocks)):
         return row
+    if ids and options.chunk_size:
+        anchor_of = ids.of_copy if row.extractor == "trafilatura" else ids.of
+        measured.chunks = to_chunks(url, blocks, options.chunk_size, anchor_of)
     return replace(measured, text=text, markdown=to_markdown(blocks) if resolver else None, extractor=row.extractor)
 
 
@@ -93,13 +98,13 @@ def _describe(
 
 
 def _chosen_by_us(
-    tree: Document, claims: Claims, resolver: Resolver | None, model: BlockModel
+    tree: Document, claims: Claims, resolver: Resolver | None, model: BlockModel | None
 ) -> tuple[list[Block], str]:
     if layout := manuals.layout_of(tree):
         return _blocks_in(manuals.content_of(tree, layout), resolver), f"{layout.name}-layout"
     if (body := tree.find("body")) is None:
         return [], "block-model"
-    return main_blocks(body, claims, model, resolver)
+    return main_blocks(body, claims, model or shipped_model(), resolver)
 
 
 def _chosen_by_trafilatura(tree: Document, resolver: Resolver | None) -> list[Block]:

@@ -54,7 +54,7 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
 
     # What each visit means for its page:
     engine.run("stages/merge/visits")
-    join_frames(engine, batch.crawl)
+    join_frames(engine, batch.crawl, batch.definition.extract.chunks)
     judge_visits(engine, batch, functions, warm)
     mark_duplicates(engine)
     engine.run("stages/merge/history", partition=partition, with_text=batch.definition.extract.text)

@@ -1,20 +1,24 @@
-"""Gives each frameset the text and the markdown of its frames, whichever batch fetched them."""
+"""Gives each frameset the text, the markdown and the chunks of its frames, whichever batch fetched them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
+from itertools import chain
 
+from crawlhouse.config.extract import ChunkSettings
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow, to_arrow
 from crawlhouse.lake.views import load_rows
 from crawlhouse.parsing.document import describe_text
+from crawlhouse.parsing.text.chunks import chunks_of, excerpts_of
+from crawlhouse.parsing.text.passages import passages_in
 from crawlhouse.system.columns import stored_fields
 from crawlhouse.tables import DOCUMENTS, DocumentRow
 
 
-def join_frames(engine: Engine, crawl: Crawl) -> None:
+def join_frames(engine: Engine, crawl: Crawl, chunks: ChunkSettings | None) -> None:
     """Takes the view `extracted`, and gives staged_documents: the same rows, with framesets filled in."""
     query = "FROM extracted WHERE len(frames) > 0 AND text IS NOT NULL"
     framesets = list(from_arrow(DocumentRow, engine.db.sql(query).to_arrow_reader()))
@@ -32,6 +36,9 @@ def join_frames(engine: Engine, crawl: Crawl) -> None:
             frameset.text = "\n\n".join(part["text"] for part in parts)
             if frameset.markdown is not None:  # a frame that was stored before `extract.markdown` was set has none
                 frameset.markdown = "\n\n".join(part["markdown"] or part["text"] for part in parts)
+            if chunks:  # without anchors, as a frame's ids are not the frameset's
+                cut = (excerpts_of(part["text"], passages_in(part["text"], False), chunks.size) for part in parts)
+                frameset.chunks = chunks_of(frameset.url, chain.from_iterable(cut))
             describe_text(frameset)
     engine.load("framesets", to_arrow(DocumentRow, framesets))
     times = [name for name, each in stored_fields(DocumentRow).items() if each.type is datetime]  # staged as seconds

@@ -12,7 +12,7 @@ from crawlhouse.parsing.files.limits import MAX_UNPACKED_BYTES, Unreadable, chec
 from crawlhouse.parsing.files.office import ppt
 from crawlhouse.parsing.files.office.properties import properties_of
 from crawlhouse.parsing.files.plain_text import row_of
-from crawlhouse.parsing.html.blocks import blocks_of, to_markdown, to_text
+from crawlhouse.parsing.html.blocks import blocks_of, to_chunks, to_markdown, to_text
 from crawlhouse.parsing.html.visible.formulas import write_as_tex
 from crawlhouse.parsing.html.visible.marks import write_marks
 from crawlhouse.parsing.links import LinkCollector, absolute
@@ -40,6 +40,7 @@ def read(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
         collector.add(target, "anchor")
     row = row_of(to_text(blocks), properties_of(body), collector, options)
     row.markdown = to_markdown(blocks) if options.markdown else None
+    row.chunks = to_chunks(url, blocks, options.chunk_size) if options.text and options.chunk_size else None
     return row
 
 

@@ -1,9 +1,10 @@
 """A block of text, and how blocks are joined."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 
 from turbohtml import Element
 
@@ -31,6 +32,15 @@ def to_text(blocks: Iterable[Block]) -> str:
     return _join((block.kind, block.text) for block in blocks if block.words)
 
 
+def places_in_text(blocks: Iterable[Block]) -> Iterator[tuple[Block, int, int]]:
+    """Where each block starts and ends in what `to_text` gives."""
+    worded, end = [block for block in blocks if block.words], 0
+    for block, (gap, text) in zip(worded, _laid_out((block.kind, block.text) for block in worded), strict=True):
+        start = end + len(gap)
+        end = start + len(text)
+        yield block, start, end
+
+
 def to_markdown(blocks: Iterable[Block]) -> str:
     return _join(
         (block.kind, _as_markdown_item(block) if block.kind is BlockKind.ITEM else block.markdown) for block in blocks
@@ -43,8 +53,14 @@ def _as_markdown_item(item: Block) -> str:
 
 
 def _join(written: Iterable[tuple[BlockKind, str]]) -> str:
-    """A block is indented only as far as an item that is still open, or else Markdown would read it as code."""
-    parts: list[str] = []
+    return "".join(chain.from_iterable(_laid_out(written)))
+
+
+def _laid_out(written: Iterable[tuple[BlockKind, str]]) -> Iterator[tuple[str, str]]:
+    """Each block's text, after the line breaks before it.
+
+    A block is indented only as far as an item that is still open, or else Markdown would read it as code.
+    """
     previous, open_items = None, [0]
     for kind, text in written:
         indent = len(text) - len(text.lstrip(" "))
@@ -54,6 +70,5 @@ def _join(written: Iterable[tuple[BlockKind, str]]) -> str:
             text = text[excess:].replace("\n" + " " * excess, "\n")
         if kind is BlockKind.ITEM and (gap := text.find(" ", open_items[-1])) > 0:
             open_items.append(gap + 1)
-        parts += ("\n" if previous is kind is BlockKind.ITEM else "\n\n", text)
+        yield "" if previous is None else "\n" if previous is kind is BlockKind.ITEM else "\n\n", text
         previous = kind
-    return "".join(parts[1:])

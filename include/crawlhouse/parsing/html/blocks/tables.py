@@ -77,6 +77,14 @@ def grid_of(table: Element) -> list[list[Element | None]]:
     return grid
 
 
+def has_header(table: Element) -> bool:
+    """Whether its first row names the columns. In a list of properties or of links, it is a row like the others."""
+    cells = [cell for cell in next(_rows_of(table), []) if cell.text.strip()]
+    if all(cell.tag == "th" or cell.select_one("b, strong") or cell.closest("thead") for cell in cells):
+        return True
+    return len(cells) > 2 and not any(cell.tag == "th" or cell.select_one("a[href]") for cell in cells)
+
+
 def write_table(rows: list[list[str]]) -> str:
     width = max(map(len, rows))
     rows = [rows[0] + [""] * (width - len(rows[0])), *rows[1:]]  # Markdown drops the cells that the first row lacks
