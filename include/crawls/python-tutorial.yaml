@@ -8,3 +8,5 @@ revisit:
 scope:
   stay_on: prefix
   max_pages: 30
+extract:
+  chunks: {size: 1500}  # for the DAG example_index

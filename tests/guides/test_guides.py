@@ -132,29 +132,38 @@ def test_the_analysts_guide(guide, serve):
 def test_the_ml_engineers_guide(guide, serve):
     def indexed():
         with closing(sqlite3.connect("index.db")) as db:
-            return dict(db.execute("SELECT url, text FROM pages"))
+            return dict(db.execute("SELECT chunk_id, url FROM chunks"))
+
+    def feed():
+        """How many texts were embedded."""
+        (printed,) = page.follow("Feed a retrieval index", adapt)
+        return printed.count("embedding!")
+
+    def adapt(text):
+        counting = text.replace('return b""', 'return print("embedding!") or b""')
+        return counting.replace("extract:\n", "politeness: {delay: 0}\nbatch: {shards: 1}\nextract:\n")
 
     paths = ["/edited", "/old", "/deleted", "/copy", "/reserved"]
     site = serve({"/": article("home", paths), **{path: article(path) for path in paths}})
     site.routes |= {"/copy": article("/deleted"), "/reserved": article("x", head='<meta name=robots content="noai">')}
     purged = serve({"/": article("other")})
-    page = guide("guides/ml.md", {"example.com": purged})
-    rig = Rig(Path("lake").absolute(), [site.url(), purged.url()], "manuals").run()
-    page.follow("Keep an index in step")
-    assert site.url("/copy") not in indexed()
+    page = guide("guides/ml.md", {"example.org": site, "example.com": purged})
+    rig = Rig(Path("lake").absolute(), [site.url(), purged.url()], "manuals", extract__chunks={"size": 1500})
+    assert feed() == len(before := indexed())
+    assert site.url("/copy") not in before.values()
 
     site.routes |= {"/edited": article("news"), "/old": moved("/new"), "/new": article("/old")}
     site.routes["/deleted"] = Response("", 410)
     rig.revisit_all()
-    page.follow("Keep an index in step")
+    assert feed() == len(indexed().keys() - before.keys()) > 0
     kept = {site.url(path) for path in ("/", "/edited", "/new", "/copy")}
-    assert indexed() == dict(rig.sql("SELECT url, text FROM corpus"))
-    assert indexed().keys() == {*kept, site.url("/reserved"), purged.url()}
+    assert indexed() == dict(rig.sql("SELECT unnest(chunks).chunk_id, url FROM corpus"))
+    assert set(indexed().values()) == {*kept, site.url("/reserved"), purged.url()}
 
     page.follow("Export a training set")
     assert sorted(pq.read_table("train.parquet")["url"].to_pylist()) == sorted([*kept, purged.url()])
     page.follow("Purge a site")
-    assert indexed().keys() == {*kept, site.url("/reserved")}
+    assert set(indexed().values()) == {*kept, site.url("/reserved")}
     assert not page.unread
 
 

@@ -47,6 +47,7 @@ def airflow_sites():
         "watched": Server(branching("watched", 1)),
         "inbox": Inbox(),
         "untouched": Server(branching("untouched", 2)),
+        "python-tutorial": Server(branching("tutorial", 2)),
     }
     yield servers
     for server in servers.values():
@@ -71,6 +72,8 @@ def airflow_deployment(tmp_path_factory, airflow_sites):
             "alerts": [{"when": ["added", "trouble"], "to": "ops"}],
             "quality": {"expectations": [DATED]},
         },
+        # The crawl that the example DAGs follow:
+        "python-tutorial": {"seeds": [sites["python-tutorial"].url()], "extract": {"chunks": {"size": 500}}},
         "yearly": {"seeds": [sites["untouched"].url()], "schedule": "@yearly"},
         "seedless": {"seeds": "missing.csv", "airflow": {"retries": 3}},
         "misspelt": {"seeds": [sites["untouched"].url()], "{{ scoop }}": {}},
