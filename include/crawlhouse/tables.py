@@ -42,6 +42,7 @@ class FieldCount:
     type: str | None = None
     filled: int = 0
     invalid: int = 0  # it had a value, and that was not of its type
+    rule: str | None = None  # on the count of records: a hash of the rule, and of its function's file
 
 
 def common_field_type(one: str | None, other: str | None) -> str | None:
@@ -147,7 +148,10 @@ class DocumentRow:
     markdown_parts: list[Hash] = field(default_factory=list)  # see `parsing.document.hash_parts`
     data_hash: str | None = None  # of its records, and of the structured data that does not tick
     field_counts: list[FieldCount] = field(default_factory=list)
-    filled_fields: list[str] = field(default_factory=list)  # as `products.price`, without those that are optional
+    # Its record fields, as `products.price`, without those that are optional:
+    filled_fields: list[str] = field(default_factory=list)  # in at least half of its records
+    present_fields: list[str] = field(default_factory=list)  # in at least an eighth, below which one counts as gone
+    listed_names: list[str] = field(default_factory=list)  # the names of which it has three records or more
     frames: list[str] = field(default_factory=list)
     targets: list[str] = field(default_factory=list)  # the links of a format that is too slow to open while fetching
     anchors: list[str] = field(default_factory=list)
@@ -257,6 +261,7 @@ class _FillRate:
     invalid: int
     emptied: int
     rate: float
+    rule: str
 
 
 COUNTS = (

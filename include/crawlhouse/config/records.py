@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self, cast
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -14,7 +14,7 @@ from crawlhouse.config.sites import Selector, check_selector
 from crawlhouse.config.values import Pattern, Section
 
 if TYPE_CHECKING:
-    from jsonpath import CompoundJSONPath, JSONPath
+    from jsonpath import JSONPath
 
 FieldType = Literal["text", "number", "integer", "boolean", "date", "url"]
 
@@ -24,12 +24,12 @@ _DATA_PATH = re.compile(r"[A-Z]\w*(\.@?[\w-]+)+|[a-z]+(:[\w-]+)+")
 
 
 @cache
-def json_path(path: str) -> JSONPath | CompoundJSONPath:
+def json_path(path: str) -> JSONPath:
     """Compiles a JSONPath of RFC 9535, or raises ValueError."""
     from jsonpath import JSONPathEnvironment, JSONPathError
 
     try:
-        return JSONPathEnvironment(strict=True).compile(path)
+        return cast("JSONPath", JSONPathEnvironment(strict=True).compile(path))  # the RFC has no compound paths
     except (JSONPathError, RecursionError) as error:
         reason = str(error).partition("\n")[0]
         raise ValueError(f"should be a JSONPath, such as $.items[*] or $['list-price']: {reason}") from None

@@ -88,6 +88,7 @@ class FillRate(Record):
     invalid: int  # records in which its value was not of its type
     emptied: int  # pages whose current version had it
     rate: float
+    rule: str  # a hash of the rule, and of its function's file
 
 
 class Staged(Record):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from crawlhouse.config.records import MAX_FIELDS
@@ -12,10 +14,17 @@ from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.tables import common_field_type
 
-FieldTypes = dict[str, str | None]
+FieldTypes = Iterable[tuple[str, str | None]]  # a field may come once for each of its types
 
 _SQL_TYPES = {"number": "DOUBLE", "integer": "BIGINT", "boolean": "BOOLEAN", "date": "DATE", "timestamp": "TIMESTAMPTZ"}
 _LAST_COLUMNS = ("page_id", "position", "crawl")
+
+
+@dataclass
+class _TypedColumn:
+    name: str
+    type: str | None = None
+    keys: set[str] = field(default_factory=set)  # crawls may spell it in different cases
 
 
 def record_views(engine: Engine, heads: Mapping[Crawl, Head], *, is_past: bool) -> list[str]:
@@ -23,14 +32,15 @@ def record_views(engine: Engine, heads: Mapping[Crawl, Head], *, is_past: bool) 
 
     The columns follow each crawl's definition as last used or, if `is_past`, as of the last batch in view.
     """
-    kinds: dict[str, FieldTypes] = {}
+    kinds: dict[str, list[FieldTypes]] = defaultdict(list)
     for crawl, head in heads.items():
-        definition = _settings_in_view(engine, crawl) if is_past else head.definition
-        for name, rule in rules_in(definition).items():
-            fields = kinds.setdefault(name.lower(), {})
-            for field, kind in _yielded(engine, crawl, name) if rule["function"] else _declared(rule):
-                fields[field] = common_field_type(fields.get(field), kind)
-    return [record_view(name, fields) for name, fields in kinds.items()]
+        for name, rule in rules_in(_settings_in_view(engine, crawl) if is_past else head.definition).items():
+            if rule["function"]:
+                types = engine.select("lake/field_types", crawl=crawl.name, name=name).fetchall()
+            else:
+                types = [(key, each["type"] + "[]" * each["all"]) for key, each in rule["fields"].items()]
+            kinds[name.lower()].append(types)
+    return [record_view(name, *crawls) for name, crawls in kinds.items()]
 
 
 def rules_in(definition: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -38,35 +48,38 @@ def rules_in(definition: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict((definition or {}).get("extract", {}).get("records", {}))
 
 
-def _declared(rule: Mapping[str, Any]) -> Iterator[tuple[str, str | None]]:
-    return ((name, field["type"] + "[]" * field["all"]) for name, field in rule["fields"].items())
-
-
-def record_view(name: str, fields: FieldTypes) -> str:
-    """It reads the view `records`. A function's field whose name is taken, in any case, gets `_` at its end."""
-    columns, taken = ["url"], {"url"}
-    for field, kind in list(fields.items())[:MAX_FIELDS]:
-        alias = field
-        while alias.lower() in taken:
-            alias += "_"
-        taken.add(alias.lower())
-        columns.append(f"{_typed(field, kind or 'text')} AS {identifier(alias)}")
-    columns += [f"records.{column}" for column in _LAST_COLUMNS if column not in taken]
-    rows = f"SELECT {', '.join(columns)} FROM records WHERE lower(records.name) = lower({quote(name)})"
+def record_view(name: str, *crawls: FieldTypes) -> str:
+    """The statement for a view over `records`, from the fields that each crawl has under this name."""
+    columns: dict[str, _TypedColumn] = {}
+    for types in crawls:
+        names: dict[str, str] = {}
+        for key, kind in types:
+            if key not in names:
+                names[key] = _free_name(key, {"url", *map(str.lower, names.values())})
+            column = columns.setdefault(names[key].lower(), _TypedColumn(names[key]))
+            column.type = common_field_type(column.type, kind)
+            column.keys.add(key)
+    selected = ["url", *map(_select, list(columns.values())[:MAX_FIELDS])]
+    selected += [f"records.{column}" for column in _LAST_COLUMNS if column not in columns]
+    rows = f"SELECT {', '.join(selected)} FROM records WHERE lower(records.name) = lower({quote(name)})"
     return f"CREATE OR REPLACE VIEW {identifier(f'records_{name}')} AS\n{rows};"
 
 
-def _typed(field: str, kind: str) -> str:
-    pointer = quote("/" + field.replace("~", "~0").replace("/", "~1"))
+def _free_name(key: str, taken: set[str]) -> str:
+    """A function may yield `url`, or two keys that differ only in case."""
+    while key.lower() in taken:
+        key += "_"
+    return key
+
+
+def _select(column: _TypedColumn) -> str:
+    kind = column.type or "text"
     sql_type = _SQL_TYPES.get(kind.removesuffix("[]"), "VARCHAR")
-    if kind.endswith("[]"):
-        return f"from_json(json_extract(records.fields, {pointer}), '[\"{sql_type}\"]')"
-    return f"TRY_CAST(json_extract_string(records.fields, {pointer}) AS {sql_type})"
-
-
-def _yielded(engine: Engine, crawl: Crawl, name: str) -> Iterator[tuple[str, str | None]]:
-    rows = engine.select("lake/field_types", crawl=crawl.name).fetchall()
-    return ((field, kind) for each, field, kind in rows if each == name)
+    pointers = (quote("/" + key.replace("~", "~0").replace("/", "~1")) for key in sorted(column.keys))
+    text = f"coalesce({', '.join(f'json_extract_string(records.fields, {pointer})' for pointer in pointers)})"
+    if kind.endswith("[]"):  # a value from before the field became a list may be any text
+        return f"try(from_json({text}, '[\"{sql_type}\"]')) AS {identifier(column.name)}"
+    return f"TRY_CAST({text} AS {sql_type}) AS {identifier(column.name)}"
 
 
 def _settings_in_view(engine: Engine, crawl: Crawl) -> Any:

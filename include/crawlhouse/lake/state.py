@@ -161,7 +161,7 @@ HISTORY = Table(
         Column("metadata_hash", str, "Of what the reason `metadata` covers. Null in older rows."),
         Column("details_hash", Hash, "Of its exact text, markdown, chunks and `modified_at`. Null in older rows."),
         Column("data_hash", str, "Of what the reason `data` covers. Null if it has none."),
-        Column("filled_fields", list[str], "Its record fields that have a value, unless they are optional."),
+        Column("filled_fields", list[str], "The fields that most of its records have, unless they are optional."),
         Column("emptied_fields", list[str], "Those that it once had, and that its last reading lacked."),
         Column("emptied_at", float, "When it last lost one."),
         Column("recipe", str, "How its last body was read: by which release and settings. Null in older rows."),

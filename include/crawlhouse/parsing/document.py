@@ -111,7 +111,7 @@ def complete(
     row.url, row.text = url, text if options.text else None
     row.markdown = (row.markdown or text) if options.text and options.markdown else None
     row.extractor, row.recipe = extractor_of(found_format, row.extractor), recipe_of(options)
-    row.data_hash = stable_hash(json.loads(row.structured_data)) if row.structured_data else None
+    row.data_hash = stable_hash(json.loads(row.structured_data)) if row.structured_data else row.data_hash
     row.is_shell = bool(row.is_shell)
     row.language, confidence = identify_language(text, row.language)
     row.language_confidence = confidence if row.language else None

@@ -33,6 +33,7 @@ _JSON_TYPE = re.compile(r"(?:application|text)/(?:x-|.+\+)?json")
 # Windows gives a CSV file Excel's type. A real workbook is known by its first bytes.
 _CSV_TYPE = re.compile(r"(?:application|text)/(?:x-)?(?:csv|(?:comma|tab)-separated-values|vnd\.ms-excel)")
 _UNKNOWN_TYPES = {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "unknown/unknown"}
+_UNKNOWN_TYPES |= {"application/force-download", "application/x-download"}
 _UNWANTED_TYPE = re.compile(
     r"(?:image|audio|video|font|model)/|text/(?:css|(?:x-)?(?:java|ecma)script)$|application/(?:x-)?(?:font-.*|ogg|wasm"
     r"|(?:java|ecma)script|g?tar|bzip2?|xz|zstd|7z-compressed|rar|rar-compressed|java-archive|rpm"

@@ -43,6 +43,6 @@ READERS = {
     Format.ebook: FormatReader("firecrawl-anydoc", _no_scan, office.read),
     Format.postscript: FormatReader("ghostscript", _no_scan, postscript.read),
     Format.flash: FormatReader("flash-links", _no_scan, flash.read),
-    Format.json: FormatReader("json-text", data.scan, data.read_json),
-    Format.csv: FormatReader("csv-table", data.scan, data.read_csv),
+    Format.json: FormatReader("json-text", data.scan_json, data.read_json),
+    Format.csv: FormatReader("csv-table", data.scan_csv, data.read_csv),
 }

@@ -15,6 +15,7 @@ WITH attributed AS MATERIALIZED (
             WHEN is_same_body OR is_frameset THEN false
             WHEN NOT needs_rereading THEN other_text
             WHEN is_cause_unknown THEN other_text AND coalesce(now.fingerprint <> earlier_body.fingerprint, true)
+            WHEN is_data_format(now.format) THEN now.data_hash IS DISTINCT FROM earlier.data_hash
             WHEN $with_text THEN now.text_hash IS DISTINCT FROM earlier.text_hash
             ELSE coalesce(now.fingerprint <> earlier.fingerprint OR now.content_digest <> earlier.content_digest, true)
         END AS is_own_text_edited,
@@ -32,7 +33,7 @@ WITH attributed AS MATERIALIZED (
             ELSE now.data_hash IS DISTINCT FROM earlier.data_hash
         END AS is_data_edited,
         -- The record fields that the site has taken from the page: at this visit, and since they were last filled.
-        if(accepted AND extracted, now.filled_fields, coalesce(previous.filled_fields, [])) AS fields_now,
+        if(accepted AND extracted, now.present_fields, coalesce(previous.filled_fields, [])) AS fields_now,
         CASE WHEN was_live AND accepted AND is_data_edited THEN [
             field FOR field IN coalesce(earlier.filled_fields, previous.filled_fields, []) IF NOT list_contains(fields_now, field)
         ] ELSE [] END AS newly_emptied,

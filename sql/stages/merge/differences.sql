@@ -16,10 +16,12 @@ SELECT
     coalesce(previous.details_hash, stored.details_hash) AS previous_details_hash,
     latest.body_hash IS NOT NULL AND NOT (was_live AND extract_error IS NOT NULL) AS accepted,
     was_live AND accepted AND extracted AND latest.recipe IS DISTINCT FROM previous.recipe AS other_recipe,
-    new_hash <> previous_hash OR coalesce(latest.content_digest <> previous.content_digest, false) AS other_text,
+    extracted AND latest.data_hash IS DISTINCT FROM previous.data_hash AS other_data,
+    -- The text of JSON and CSV is their data, in which a counter may tick.
+    (new_hash <> previous_hash OR coalesce(latest.content_digest <> previous.content_digest, false))
+        AND (other_data OR other_recipe OR NOT is_data_format(format)) AS other_text,
     latest.opt_outs <> previous.opt_outs AS other_opt_outs,
     coalesce(latest.metadata_hash <> coalesce(previous.metadata_hash, stored.metadata_hash), false) AS other_metadata,
-    extracted AND latest.data_hash IS DISTINCT FROM previous.data_hash AS other_data,
     -- Details tick by themselves, so they count only on the one visit that reads them in a new way.
     other_recipe AND coalesce(latest.details_hash <> previous_details_hash, false) AS other_details,
     coalesce(latest.markdown_parts <> previous.markdown_parts, false) AS has_other_parts,

@@ -2,9 +2,10 @@
 -- their host's, as after a redesign. With a null $min_pages there are none.
 -- A field has collapsed if most of the host's pages with such records had it, and it has gone from at least $min_pages and
 -- half of the latest that were seen: those of this batch, or twice $min_pages if the batch is smaller.
+-- If it has gone from a page that lists several records, that one page counts as $min_pages.
 CREATE TABLE emptied_pages AS
 WITH losses AS MATERIALIZED (
-    SELECT host_key, url_key, unnest(newly_emptied) AS field
+    SELECT host_key, url_key, listed_names, unnest(newly_emptied) AS field
     FROM comparisons WHERE $min_pages::INT IS NOT NULL AND change = 'changed'
 ),
 visited AS MATERIALIZED (
@@ -34,7 +35,9 @@ recent AS (
     FROM sightings JOIN usual USING (host_key, field) WHERE had_it
     QUALIFY row_number() OVER (PARTITION BY host_key, field ORDER BY seen_at DESC) <= latest
 ),
+listed AS (SELECT DISTINCT host_key, field, 1 AS least FROM losses WHERE list_contains(listed_names, split_part(field, '.', 1))),
 collapses AS (
-    SELECT host_key, field FROM recent GROUP BY ALL HAVING count(*) FILTER (is_lost) >= greatest($min_pages, count(*) / 2)
+    SELECT host_key, field FROM recent LEFT JOIN listed USING (host_key, field)
+    GROUP BY ALL HAVING count(*) FILTER (is_lost) >= greatest(coalesce(min(least), $min_pages), count(*) / 2)
 )
 SELECT host_key, url_key, min(field) AS field FROM losses SEMI JOIN collapses USING (host_key, field) GROUP BY ALL;

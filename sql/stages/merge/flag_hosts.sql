@@ -13,7 +13,7 @@ WITH hosts AS (
 still_emptied AS (
     SELECT host_key
     FROM (FROM new_history UNION ALL BY NAME FROM state_history ANTI JOIN new_history USING (url_key))
-    SEMI JOIN (FROM state_hosts WHERE starts_with(sick, 'its field ')) USING (host_key)
+    SEMI JOIN (FROM state_hosts WHERE sick IS NOT NULL) USING (host_key)
     WHERE live AND held_body IS NOT NULL AND len(emptied_fields) > 0
 ),
 answered AS (

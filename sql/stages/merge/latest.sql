@@ -6,6 +6,7 @@ CREATE MACRO body_digest(body_hash) AS right(body_hash, 16);
 CREATE MACRO looks_like_login(url) AS regexp_matches(
     url, '(?i)\b(log[-_]?[io]n|sign[-_]?[io]n|sso|saml|oauth2?|authorize)(\b|_)|[?&](next|return[a-z_]*|redirect[a-z_]*|continue)='
 );
+CREATE MACRO is_data_format(format) AS coalesce(format IN ('json', 'csv'), false);
 -- A null headline or author adds nothing, so the hashes that are older than those columns still hold.
 CREATE MACRO hash_metadata(title, description, canonical, published_at, headline, author) AS md5(concat_ws(
     chr(31), coalesce(title, ''), coalesce(description, ''), coalesce(canonical, ''), coalesce(epoch_ms(published_at), 0),
@@ -27,6 +28,7 @@ read AS (
     SELECT
         url, warc_record_offset, extractor, extract_error, may_succeed_later, text_hash, word_count, frames, signature,
         recipe, markdown_parts, data_hash, coalesce(filled_fields, []) AS filled_fields,
+        coalesce(present_fields, []) AS present_fields, listed_names,
         hash_metadata(title, description, canonical, published_at, headline, author) AS metadata_hash,
         hash_details(text, markdown, modified_at, chunks) AS details_hash
     FROM staged_documents

@@ -2,7 +2,8 @@
 -- link_lists, new_urls and state_seeds. Gives out_<table>: the rows that batch $batch of $crawl will publish.
 CREATE TABLE out_changes AS
 WITH events AS (
-    SELECT url, change, change_reason AS reason FROM verdicts WHERE change IS NOT NULL
+    SELECT url, change, if(change_reason = 'text' AND is_data_format(format), 'data', change_reason) AS reason
+    FROM verdicts WHERE change IS NOT NULL
     UNION ALL
     SELECT url, 'changed', reason FROM duplicate_status_changed
 )

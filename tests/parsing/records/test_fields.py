@@ -38,6 +38,9 @@ def field(html, rule):
         ('<meta name=sku content="A 1">', "meta[name=sku]", "A 1"),
         ('<p data-ID=" 7 ">', {"css": "p", "attribute": "data-ID", "type": "integer"}, 7),
         ('<base href="/b/"><a href="c?d=é">Words</a>', {"css": "a", "type": "url"}, "http://a.test/b/c?d=%C3%A9"),
+        ('<meta content="/a.png">', {"css": "meta", "type": "url"}, "http://a.test/a.png"),
+        ('<html lang=de><meta content="4.667">', {"css": "meta", "type": "number"}, None),
+        ("<input checked>", {"css": "input", "attribute": "checked", "type": "boolean"}, True),
         ("<a>Words</a>", {"css": "a", "type": "url"}, None),
         ('<time datetime="2024-03-05">yesterday</time>', {"css": "time", "type": "date"}, "2024-03-05"),
         ("<p>a\x00b\ud800</p>".encode(errors="replace"), "p", "ab?"),
@@ -56,6 +59,8 @@ def test_a_selector_gives_what_the_element_says(html, rule, value):
         ("1.299\n<span class=price-cents>99</span> €", 1299.99),
         ("$1,299<sup>99</sup>", 1299.99),
         ("10<sup>12</sup>", None),
+        ("$49<span class='text-center discount-percent'>12</span>", None),
+        ("19€<sup>99</sup>", 19.99),
         ("<span>$</span><span>19<span>.</span></span><span>99</span>", 19.99),
         ("<span class=offscreen>$19.99</span><span>$19.99</span>", 19.99),
     ],
@@ -123,6 +128,25 @@ def test_a_csv_file_gives_the_same_records_however_it_was_saved(body, content_ty
         {"name": "Pot", "price": 3},
     ]
     assert read_document(URL, body, content_type, ReadOptions()).text.startswith("| name | unit price |\n| --- |")
+
+
+def test_csv_rows_are_never_read_out_of_their_columns():
+    fields = {"name": {"json": "$.name"}, "price": {"json": "$.price", "type": "number"}}
+    found = collect("Our list\n# in euros, net\nname,price\nLamp,1,299.00\nPot,3,\nPan,4", "text/csv", fields=fields)
+    assert [json.loads(each.fields)["price"] for each in found.records] == [3, 4]
+    assert found.counts["price"].invalid == 1
+    tsv = 'name\tprice\n"Best lamp\t2,5\n"a ""b"""\t1,799\nC 12"\t7'
+    assert [tuple(each.values()) for each in records(tsv, "text/tab-separated-values", fields=fields)] == [
+        *(('"Best lamp', 2.5), ('a "b"', None), ('C 12"', 7))
+    ]
+    assert records("name;size, cm, total;price\nPot;1;3\n", "text/csv", fields=fields) == [{"name": "Pot", "price": 3}]
+    assert records("name\nPot\nPan; large\n", "text/csv", fields=fields)[1]["name"] == "Pan; large"
+
+
+def test_json_is_utf_8_and_its_numbers_stay_as_written_in_a_text():
+    body = '{"items": [{"a": "Käse <meta charset=latin1>"}, {"a": 1.10}]}'
+    found = records(body, "application/json", each="$.items", fields={"a": {"json": "$.a"}})
+    assert found == [{"a": "Käse <meta charset=latin1>"}, {"a": "1.10"}]
 
 
 def test_json_is_stored_readably():

@@ -33,6 +33,14 @@ def read(found, kind, language=None, *, stated=None, for_machines=False, **rule)
         ("$19.99 $19.99", 19.99),
         ("Price - $5", 5),
         ("SKU-12", 12),
+        ("19€99", 19.99),
+        ("(23)", 23),
+        *((text, -5) for text in ("-R$ 5,00", "− 5", "5.00-", "5,00- €")),
+        *(
+            (text, None)
+            for text in ("1,2 M€", "€1.2 M", "45 k€", "450 tys. zł", "Rp 150rb", "2 миллиона", "1,2 miljoen")
+        ),
+        *((text, None) for text in ("($1,234.50)", "(5.00)")),
         *((text, -5.5) for text in ("-5.5", "−5,5 °C", "-$5.50", "$-5.50", "-R$5,50", "-USD 5.50")),
         *((text, None) for text in ("ask us", "$10 – $20", "10-20", "4.5 out of 5", "12x5", "1,2,3", "12,34,5", "1½")),
         *(
@@ -52,8 +60,10 @@ def test_a_number_that_is_clear_reads_the_same_in_every_language(text, number, l
         ("1.299", {}, None),
         ("$1,299", {"language": "en"}, 1299),
         ("1.299 €", {"language": "de"}, 1299),
-        ("1.299 kg", {"language": "en"}, 1.299),
-        ("1,299 kg", {"language": "de"}, 1.299),
+        ("1.299", {"language": "en"}, None),
+        ("1,299 pesos", {"language": "es"}, None),
+        ("1.299 €", {"language": "fr"}, 1299),
+        ("2 tuhatta", {"language": "fi"}, None),
         ("1.299 €", {"language": "en"}, None),
         ("$1,299", {"language": "es"}, None),
         ("$1,299", {"language": "es-MX"}, 1299),
@@ -61,7 +71,7 @@ def test_a_number_that_is_clear_reads_the_same_in_every_language(text, number, l
         ("1,299 €", {"stated": "de"}, 1.299),
         ("4.667", {"for_machines": True}, 4.667),
         ("4.667", {"for_machines": True, "language": "de"}, None),
-        ("4.667", {"for_machines": True, "stated": "de"}, 4667),
+        ("4.667", {"for_machines": True, "stated": "de"}, None),
     ],
 )
 def test_three_digits_after_a_separator_need_the_pages_language(text, options, number):
@@ -103,6 +113,10 @@ def test_an_integer_is_never_rounded(found, integer):
         ("05/03/2024", {"stated": "en_US"}, "2024-05-03"),
         *((text, {}, None) for text in ("yesterday", "March 2024", "5 March", "31 February 2024", "1709596800")),
         *((text, {}, None) for text in ("5–7 March 2024", "5 March to 7 April 2024", "2024-03-05 / 2024-03-07")),
+        ("01.02.24", {"stated": "de"}, "2024-02-01"),
+        ("Tue Mar 5 10:00:00 UTC 2024", {}, "2024-03-05"),
+        *((text, {}, None) for text in ("March 5 through March 7, 2024", "5 t/m 7 maart 2024", "2024年3月5日～7日")),
+        ("1402/12/15", {}, None),
         ("05/03/2024 - 25/03/2024", {}, None),
     ],
 )

@@ -101,7 +101,7 @@ def test_a_long_paged_api_and_a_file_hosts_csv_are_read_whole(tmp_path, serve):
         "jobs": {"urls": "api", "each": "$.items[*]", "fields": number},
         "rows": {"urls": "csv", "fields": number},
     }
-    settings = {"extract__types": ["json", "text"], "extract__records": records, "scope__sitemaps": False}
+    settings = {"extract__types": ["json", "csv"], "extract__records": records, "scope__sitemaps": False}
     rig = Rig(tmp_path, [site.url("/api?page=0"), site.url("/all.csv")], **settings).run()
     assert rig.column("SELECT number FROM records_jobs UNION ALL SELECT number FROM records_rows") == list(range(82))
 
@@ -117,7 +117,9 @@ def test_a_redesign_that_empties_a_field_flags_the_host_until_the_rule_is_mended
     assert [check["detail"] for check in checks if not check["passed"]] == ["in 0 of 4 records; gone from 4 of 4 pages"]
 
     mended = {**FIELDS, "price": {"css": "main", "attribute": "data-amount", "type": "number"}}
-    rig.set(extract__records={"products": {"urls": "/p/", "fields": mended}}).reextract(site.host)
+    rig.set(extract__records={"products": {"urls": "/p/", "fields": mended}}).reextract()
+    assert prices(rig) == [19.9] * 4
+    rig.reextract(site.host)
     assert (sick(rig), prices(rig)) == (None, [25] * 4)
 
 
@@ -133,6 +135,29 @@ def test_a_collapse_is_seen_across_small_batches_and_ends_when_the_site_goes_bac
     site.routes |= shop(8)
     rig.set(scope__include=[]).run().revisit_all()
     assert (sick(rig), prices(rig)) == (None, [19.9] * 8)
+
+
+def test_one_listing_that_loses_a_field_is_enough(tmp_path, serve):
+    def listing(priced):
+        return "".join(f"<li><b>Room {n}</b>{'<i>5</i>' * (n < priced)}" for n in range(30))
+
+    site = serve({"/": listing(30)})
+    rig = Rig(
+        tmp_path, [site.url()], extract__records={"rooms": {"each": "li", "fields": {"a": "b", "price": "i"}}}
+    ).run()
+    site.routes["/"] = listing(1)
+    assert sick(rig.revisit_all()) == "its field rooms.price has collapsed"
+
+
+def test_in_json_a_new_price_is_data_and_a_counter_is_no_change(tmp_path, serve):
+    def api(name, price, views):
+        body = json.dumps({"name": name, "price": price, "meta": {"view_count": views}})
+        return Response(body, headers={"Content-Type": "application/json"})
+
+    site = serve({"/a": api("a", 1, 1), "/b": api("b", 1, 1)})
+    rig = Rig(tmp_path, [site.url("/a"), site.url("/b")], extract__types="json").run()
+    site.routes |= {"/a": api("a", 2, 1), "/b": api("b", 1, 2)}
+    assert rig.revisit_all().last_changes() == {site.url("/a"): ("changed", "data")}
 
 
 def test_a_field_that_is_rare_or_optional_or_leaves_a_few_pages_is_no_collapse(tmp_path, serve):
@@ -222,11 +247,23 @@ def test_a_function_that_fails_costs_only_its_own_records_of_that_page(tmp_path,
 
 def test_an_edit_of_a_function_is_no_change_of_the_site(tmp_path, serve, with_function):
     site = serve(shop(1))
-    rig = with_function(Rig(tmp_path / "lake", [site.url()]), "def reviews(page): return {'n': 1}").run()
+    rig = with_function(Rig(tmp_path / "lake", [site.url()]), "def reviews(page): return {'n': 'x'}").run()
     site.routes["/p/0"] = product(0, views=2)
     with_function(rig, "def reviews(page): return [{'n': 2}]").revisit_all()
     assert rig.last_changes() == {site.url("/p/0"): ("changed", "reextracted")}
     assert rig.column("SELECT n FROM records_reviews") == [2]
+
+
+def test_a_functions_crash_is_no_change_of_the_site(tmp_path, serve, with_function):
+    site, broken = serve(shop(1)), tmp_path / "broken"
+    source = f"import os\ndef reviews(page): return os._exit(1) if os.path.exists({str(broken)!r}) else {{'n': 1}}"
+    rig = with_function(Rig(tmp_path / "lake", [site.url()]), source).run()
+    for views, step in enumerate((broken.touch, broken.unlink), start=2):
+        step()
+        site.routes["/p/0"] = product(0, views=views)
+        rig.revisit_all()
+    assert rig.column("SELECT DISTINCT reason FROM changes") == ["new", "reextracted"]
+    assert rig.column("SELECT n FROM records_reviews") == [1]
 
 
 def test_a_function_that_is_not_listed_or_cannot_be_imported_is_refused_before_any_request(

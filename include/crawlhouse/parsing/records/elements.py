@@ -11,17 +11,18 @@ from crawlhouse.parsing.records.numbers import names_a_currency
 from crawlhouse.parsing.text.strings import one_line
 
 _NOT_TEXT = {"script", "style", "template", "noscript", "iframe", "svg"}
-_CENTS = re.compile(r"cent|fraction|decimal", re.IGNORECASE)
+_CENTS = re.compile(r"(?i:(?<![a-z])|(?<=price))(?i:cents?|fraction|decimals?)(?![a-z])")
 
 
 def value_of(element: Element, rule: FieldRule) -> str | None:
     if rule.attribute:
-        return element.attr(rule.attribute.lower())
+        value = element.attr(name := rule.attribute.lower())
+        return "true" if rule.type == "boolean" and value in ("", name) and not rule.pattern else value  # `checked`
+    if element.tag == "meta":
+        return element.attr("content")
     if rule.type == "url" and not rule.pattern:  # a link's words would pass for a relative URL
         written = _text_of(element)
         return element.attr("href") or element.attr("src") or (written if "://" in written else None)
-    if element.tag == "meta":
-        return element.attr("content")
     if rule.type == "date" and (moment := element.attr("datetime")):
         return moment
     return _figures_of(element) if rule.type in ("number", "integer") else _text_of(element)
@@ -33,23 +34,26 @@ def _text_of(element: Element) -> str:
 
 def _figures_of(element: Element) -> str:
     """The text, in which the digits of two elements are never one number, unless the second holds a price's cents."""
-    pieces = [(re.sub(r"[ \t\r\n\f]+", " ", text), parent) for text, parent in _pieces(element)]
-    is_price, parts, last = names_a_currency("".join(text for text, _ in pieces)), [], ""
+    pieces = list(_pieces(element))
+    is_price = names_a_currency("".join(text for text, _ in pieces))
+    parts: list[str] = []
+    earlier = ""
     for text, parent in pieces:
-        if not (words := text.strip()):
-            parts.append(text)
-            continue
-        if last[-1:].isdigit() and words[0].isdigit():
-            is_cents = re.fullmatch(r"\d\d", words) and (
-                parent.tag == "sup" or _CENTS.search(parent.attr("class") or "")
-            )
-            if is_price and is_cents and not re.search(r"[.,]\d\d?$", last):
-                parts, text = ["".join(parts).rstrip()], f"{',' if '.' in last[-4:] else '.'}{words}"
+        words = text.strip()
+        if earlier[-1:].isdigit() and words[:1].isdigit():
+            if is_price and _are_cents(words, parent, earlier):
+                mark = "," if "." in earlier[-4:] else "."
+                parts, text = ["".join(parts).rstrip()], mark + words
             else:
                 text = f" | {text}"
         parts.append(text)
-        last = words
+        earlier = words or earlier
     return one_line("".join(parts))
+
+
+def _are_cents(words: str, parent: Element, earlier: str) -> bool:
+    is_set_apart = parent.tag == "sup" or _CENTS.search(parent.attr("class") or "")
+    return bool(is_set_apart and re.fullmatch(r"\d\d", words) and not re.search(r"[.,]\d\d?$", earlier))
 
 
 def _pieces(element: Element) -> Iterator[tuple[str, Element]]:

@@ -9,8 +9,9 @@ from turbohtml import Document, Element
 
 from crawlhouse.config.records import FieldRule, RecordRule, json_path
 from crawlhouse.parsing.charset import parse_html
-from crawlhouse.parsing.files.data import as_objects, parse_csv, parse_json
+from crawlhouse.parsing.files.data import MISALIGNED, parse_csv, parse_json
 from crawlhouse.parsing.formats import Format
+from crawlhouse.parsing.html.json_ld import as_list
 from crawlhouse.parsing.html.links import base_of
 from crawlhouse.parsing.reading import RecordSource
 from crawlhouse.parsing.records.collector import RecordCollector
@@ -19,7 +20,8 @@ from crawlhouse.parsing.records.values import Notation, Value, convert, locale_o
 from crawlhouse.parsing.structured.paths import values_at
 from crawlhouse.parsing.text.strings import clean
 
-Finder = Callable[[FieldRule], Iterable[object]]  # gives a field's matches within one record
+Match = tuple[object, bool]  # a value, and whether it was written for machines
+Finder = Callable[[FieldRule], Iterable[Match]]  # gives a field's matches within one record
 
 
 def read_fields(
@@ -29,28 +31,25 @@ def read_fields(
     finders, notation = read(rule, source, body, content_type)
     if rule.locale:
         notation = Notation(notation.base, notation.charset, locale_of(rule.locale), is_stated=True)
-    collector, for_machines = RecordCollector(name), notation.for_machines()
+    collector = RecordCollector(name)
     for find in finders:
-        fields: dict[str, object] = {}
+        fields: dict[str, object] = dict.fromkeys(rule.fields)
         for key, field in rule.fields.items():
-            values = _values(find(field), field, for_machines if field.data or field.attribute else notation)
-            collector.count_of(key).invalid += any(value is None for value in values)
-            fields[key] = (
-                (values if any(each is not None for each in values) else None)
-                if field.all
-                else next(iter(values), None)
-            )
+            values = _values(find(field), field, notation)
+            collector.count_of(key).invalid += None in values
+            if any(value is not None for value in values):
+                fields[key] = values if field.all else values[0]
         collector.add(fields)
     return collector
 
 
-def _values(matches: Iterable[object], field: FieldRule, notation: Notation) -> list[Value | None]:
+def _values(matches: Iterable[Match], field: FieldRule, notation: Notation) -> list[Value | None]:
     """The first match's value or, with `all`, each one's. An empty match is missing, and None is not of the type."""
     values = []
-    for match in matches:
+    for match, is_for_machines in matches:
         for found in match if field.all and isinstance(match, list) else [match]:
             if (found := clean(found).strip() if isinstance(found, str) else found) not in (None, ""):
-                values.append(convert(found, field, notation))
+                values.append(convert(found, field, notation.for_machines() if is_for_machines else notation))
         if not field.all:
             break
     return values
@@ -62,13 +61,14 @@ def _in_html(
     tree, data = parse_html(body, content_type), json.loads(source.structured_data or "{}")
     stated = {field: values_at(data, field.data, every=field.all) for field in rule.fields.values() if field.data}
 
-    def find(within: Document | Element, field: FieldRule) -> Iterable[object]:
+    def find(within: Document | Element, field: FieldRule) -> Iterable[Match]:
         if field.data:
-            return stated[field]
+            return ((value, True) for value in stated[field])
         elements: list[Any] = [within]
         if field.css not in (None, ":scope"):
             elements = within.select(field.css) if field.all else [within.select_one(field.css)]
-        return (value_of(element, field) for element in elements if isinstance(element, Element))
+        found = (element for element in elements if isinstance(element, Element))
+        return ((value_of(element, field), bool(field.attribute) or element.tag == "meta") for element in found)
 
     declared = (root.attr("lang") or "") if (root := tree.find("html")) else ""
     # Templates declare English whatever they hold, so the text's own language overrules the tag, as in `language`.
@@ -80,19 +80,20 @@ def _in_html(
 def _in_data(
     rule: RecordRule, source: RecordSource, body: bytes, content_type: str | None
 ) -> tuple[Iterator[Finder], Notation]:
-    each, separator = rule.each or "$", ","
     if source.format is Format.csv:
-        rows, separator = parse_csv(body, content_type)
-        whole, each = list(as_objects(rows)), rule.each or "$[*]"
+        table = parse_csv(body, content_type)
+        items, locale = _matches(rule.each or "$[*]", list(table.objects())), None if table.has_decimal_commas else "en"
     else:
-        whole = parse_json(body, content_type)
+        items, locale = _matches(rule.each or "$", parse_json(body, content_type)), "en"
+        if rule.each and json_path(rule.each).singular_query():  # `$.items` can only mean `$.items[*]`
+            items = [item for match in items for item in as_list(match)]
 
-    def find(within: object, field: FieldRule) -> Iterable[object]:
-        return _matches(str(field.json_), within)
+    def find(within: object, field: FieldRule) -> Iterable[Match]:
+        if within is MISALIGNED:
+            return [({}, False)]  # which is of no type
+        return ((value, locale is not None and not rule.locale) for value in _matches(str(field.json_), within))
 
-    # Semicolons are what a spreadsheet writes where the comma is the decimal mark.
-    notation = Notation(source.url, locale=None if separator == ";" else locale_of("en"))
-    return (partial(find, within) for within in _matches(each, whole)), notation
+    return (partial(find, within) for within in items), Notation(source.url, locale=locale_of(locale))
 
 
 def _matches(path: str, value: Any) -> Iterable[object]:

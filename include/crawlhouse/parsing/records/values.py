@@ -20,7 +20,12 @@ Value = str | int | float | bool
 
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _ALL_DIGITS_DATE = re.compile(r"(?<![\d./-])\d\d?([-/]|\. ?)\d\d?\1\d{4}(?!\d)")
-_START_OF_A_RANGE = re.compile(r"(?<![\d:])\d\d?(?:\.|st|nd|rd|th)?(?: ?[^\W\d]{3,9}\.?)? ?(?:[-–—/&]|to|bis|au|al) ?$")
+_WITH_A_SHORT_YEAR = re.compile(r"(?<![\d./-])\d\d?([-/]|\. ?)\d\d?\1(?:\d\d){1,2}(?!\d)")
+_YEARS = range(1500, 2200)  # others are of the Thai, Persian or Islamic calendar
+_UNTIL = r"[-–—/&~～]|to|till|until|through|thru|and|or|bis|und|au?|al|et|e|y|t/m|tot|do|по|до"
+_START_OF_A_RANGE = re.compile(rf"(?<![\d:])\d\d?(?:\.|st|nd|rd|th)?(?: ?[^\W\d]{{3,9}}\.?)? ?(?:{_UNTIL}) ?$")
+_END_OF_A_RANGE = re.compile(r" ?[-–—~～] ?\d\d? ?[月日월일]")
+_AS_UNIX_PRINTS_IT = re.compile(r"\w{3} \w{3} \d\d? [\d:]+ (?:\S+ )?\d{4}")
 _PLAIN_DECIMAL = re.compile(r"\d+\.\d{3}")
 
 
@@ -68,7 +73,7 @@ def convert(found: object, rule: FieldRule, notation: Notation) -> Value | None:
 
 def _number(text: str, notation: Notation) -> Decimal | None:
     number = parse_number(text, notation.locale, is_stated=notation.is_stated)
-    if notation.is_for_machines and not notation.is_stated and _PLAIN_DECIMAL.fullmatch(text):
+    if notation.is_for_machines and _PLAIN_DECIMAL.fullmatch(text):
         return Decimal(text) if number in (None, Decimal(text)) else None
     return number
 
@@ -90,10 +95,14 @@ def _date(text: str, notation: Notation) -> str | None:
         if text.isdigit():
             return date.fromisoformat(text).isoformat() if len(text) == len("20240305") else None
         if notation.is_stated:
-            text = _ALL_DIGITS_DATE.sub(lambda day: parse_date(day[0], locale, "short").isoformat(), text)
+            text = _WITH_A_SHORT_YEAR.sub(lambda day: parse_date(day[0], locale, "short").isoformat(), text)
+        if _AS_UNIX_PRINTS_IT.fullmatch(text):
+            text = f"{' '.join(text.split()[1:3])} {text[-4:]}"
         days = set()
         while found := find_date(text, locale.language if locale else None, any_year=True):
             if _START_OF_A_RANGE.search(found.before) or _ALL_DIGITS_DATE.search(found.before):
+                return None
+            if _END_OF_A_RANGE.match(found.after) or found.day.year not in _YEARS:
                 return None
             days.add(found.day.date().isoformat())
             text = found.after

@@ -59,6 +59,7 @@ class _Steps(dict[str, str | None]):
 
 
 _STEPS = {"json_ld": _Steps(_LEFT_OUT), "microdata": _Steps(_LEFT_OUT | {"text"})}
+_ANY_STEPS = _Steps(frozenset())
 
 
 def stable_values(data: dict[str, Any]) -> list[Pair]:
@@ -78,6 +79,11 @@ def stable_values(data: dict[str, Any]) -> list[Pair]:
         if steps[name]:
             _add(value, name, pairs, steps)
     return sorted(set(pairs))
+
+
+def is_ticking(key: str) -> bool:
+    """Whether a key of any JSON names a value that changes by itself."""
+    return _ANY_STEPS[key] is None
 
 
 def stable_hash(data: dict[str, Any]) -> str | None:

@@ -28,7 +28,7 @@ def check_records(engine: Engine, rules: Mapping[str, RecordRule], rates: Sequen
 def attach_staged_records(engine: Engine, rules: Mapping[str, RecordRule]) -> None:
     engine.run("stages/check/records")
     for name, rule in rules.items():
-        engine.db.execute(record_view(name, {key: field.column_type for key, field in rule.fields.items()}))
+        engine.db.execute(record_view(name, [(key, field.column_type) for key, field in rule.fields.items()]))
 
 
 def _in_words(rate: FillRate) -> str:

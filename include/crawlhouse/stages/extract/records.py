@@ -28,7 +28,7 @@ class RecordReader:
         self._functions = _listed_functions(self._rules, functions)
         # With a function's source in it, an edit of that function is not taken for a change of the site.
         self._recipes = {
-            name: f"{name}{rule.model_dump_json()}{self._load(name) if rule.function else ''}"
+            name: _hash(name, rule.model_dump_json(), rule.function and self._load(name))
             for name, rule in self._rules.items()
         }
 
@@ -56,7 +56,9 @@ class RecordReader:
             row.records += found.records
             self._count(row, found)
         row.records_error = "; ".join(f"{name}: {reason}" for name, reason in failures.items()) or None
-        row.recipe, row.is_portable = _hash(row.recipe, *(self._recipes[name] for name in names)), False
+        # With no recipe, what a timeout has cost the page is not taken for a change of the site.
+        row.recipe = None if row.may_succeed_later else _hash(row.recipe, *(self._recipes[name] for name in names))
+        row.is_portable = False
         if row.records or failures:
             row.data_hash = _hash(row.data_hash, *failures, *(each.name + each.fields for each in row.records))
 
@@ -64,12 +66,14 @@ class RecordReader:
         declared = self._rules[found.name].fields
         for key, field in declared.items():
             found.count_of(key).type = field.column_type
-        row.field_counts += [FieldCount(found.name, None, filled=len(found.records)), *found.counts.values()]
-        row.filled_fields += [
-            f"{found.name}.{key}"
-            for key, count in found.counts.items()
-            if count.filled and not (key in declared and declared[key].optional)
-        ]
+        total = len(found.records)
+        row.field_counts += [FieldCount(found.name, None, filled=total, rule=self._recipes[found.name])]
+        row.field_counts += found.counts.values()
+        row.listed_names += [found.name] if total >= 3 else []
+        for key, count in found.counts.items():
+            if count.filled and not (key in declared and declared[key].optional):
+                row.filled_fields += [f"{found.name}.{key}"] if 2 * count.filled >= total else []
+                row.present_fields += [f"{found.name}.{key}"] if 8 * count.filled >= total else []
 
     def _load(self, name: str) -> str:
         function = self._functions[name]

@@ -15,7 +15,7 @@ from crawlhouse.frontier.ordering import score_links
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
-from crawlhouse.parsing.formats import Format, might_be_wanted
+from crawlhouse.parsing.formats import Format, data_format_of, might_be_wanted
 from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
@@ -121,13 +121,17 @@ class Visitor:
         """What the URL turned out to be, or None if it is of no use."""
         if found.listing:
             return UrlKind(found.listing)
-        if found.format is not Format.html and found.format not in self._definition.extract.types:
+        if found.format is not Format.html and not self._is_kept(queued.url, found):
             return None
         if queued.kind is UrlKind.PAGE:
             return queued.kind
         # Many sites answer any request for a sitemap with a page, but some links to pages are mislabelled.
         is_skipped = self._scope.skip_reason(queued.url, UrlKind.PAGE, queued.depth + 1, queued.hops, queued.seed)
         return None if is_skipped or _NAMED_AS_A_LISTING.search(queued.url) else UrlKind.PAGE
+
+    def _is_kept(self, url: str, found: Scan) -> bool:
+        types = self._definition.extract.types
+        return found.format in types or data_format_of(url, found.format) in types
 
     def _note_links(self, visit: Visit, found: Scan) -> None:
         visit.links_hash, visit.targets, visit.anchors = found.links_hash, found.links.targets, found.links.anchors
@@ -148,7 +152,7 @@ class Visitor:
             visit.left_out = "noindex"
         elif visit.opt_outs and settings.skip_opted_out:
             visit.left_out = "opted_out"
-        elif found.format not in settings.types:
+        elif not self._is_kept(visit.queued.url, found):
             visit.left_out = "type"
 
 
