@@ -1,4 +1,4 @@
-"""The CPU time that structured data, chunks and records add to reading a real page.
+"""The CPU time that records add to reading a real page.
 
 python benchmarks/records.py FOLDER
 
@@ -52,7 +52,6 @@ def main(folder: Path, step: int) -> None:
     function = UserFunction("__main__:one_record", ())
     parts: dict[str, Callable[[int], object]] = {
         "Extracting a page": lambda n: read_document(*pages[n], ReadOptions()),
-        "The same with chunks": lambda n: read_document(*pages[n], ReadOptions(chunk_size=1500)),
         "A rule with five fields": lambda n: read_fields("a", fields, sources[n], *pages[n][1:]),
         "A rule with a record for each link": lambda n: read_fields("a", links, sources[n], *pages[n][1:]),
         "A function that does nothing": lambda n: run_function("a", function, sources[n], *pages[n][1:]),

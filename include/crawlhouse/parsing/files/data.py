@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import StringIO
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any, Self
 
 import xxhash
@@ -126,10 +126,13 @@ def _rows(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
 
 
 def _usual_width(sample: str, separator: str) -> tuple[int, int]:
-    """How many rows have the commonest width above 1, and that width."""
-    rows = islice(_rows(sample, separator, strict=False), _SAMPLE_ROWS)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(int(separator == ",") - 1, 1))
+    """How many rows have the commonest width above 1, and that width. With one column, the comma scores best."""
+    widths = [len(row) for row in islice(_rows(sample, separator, strict=False), _SAMPLE_ROWS)]
+    split = Counter(width for width in widths if width > 1)
+    below_preamble = list(dropwhile(lambda width: width == 1, widths))
+    if not split or split.total() < max(len(below_preamble) / 2, min(len(widths), 2)):  # it is part of a few cells
+        return int(separator == ",") - 1, 1
+    return max((count, width) for width, count in split.items())
 
 
 def _json_type(content_type: str | None) -> str:
