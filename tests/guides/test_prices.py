@@ -27,7 +27,7 @@ def test_watching_prices(guide, serve):
 
     site.routes["/p/lamp"] = lamp("24.50")
     (second,) = page.follow("Follow a price")
-    assert re.search(r"products\.price.*19\.9.*24\.5", second, re.DOTALL)
+    assert re.search(r"products\[0\]\n.*\n-price: 19\.9\n\+price: 24\.5", second)
     assert re.search(r"/p/lamp.* 19\.9\W+http\S+/p/lamp.* 24\.5", second)
     with crawlhouse.connect("lake") as db:
         assert db.sql(page.sections["Fill rates"][0][2]).filter("field = 'price'").min("rate").fetchall() == [(1,)]
