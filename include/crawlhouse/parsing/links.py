@@ -84,7 +84,7 @@ class LinkCollector:
         if len(links.targets) >= MAX_LINKS or self._bytes_left <= 0:
             links.is_cut = True
             return None
-        if (target := self._resolve(encode_query(href, self._charset))) is None:
+        if (target := self._resolve(href if href.isascii() else encode_query(href, self._charset))) is None:
             return None
         if self._parameters:
             target = self._parameters.apply(target)

@@ -33,6 +33,7 @@ _MARK_OF_WORD = {
     form.encode(): _CALENDAR_MARK for word in _CALENDAR_WORDS.split() for form in (word, word.title(), word.upper())
 }
 _PUNCTUATION_TO_SPACE = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+_TO_LOWER_WORDS = _PUNCTUATION_TO_SPACE.lower()
 
 # Both patterns open with a set of characters, which lets the search skip quickly over prose.
 _NUMERIC_DATE = re.compile(
@@ -71,7 +72,7 @@ def trap_signature(undated: bytes, own_text: str, images: Iterable[str], url: st
     """
     text = own_text[:-_END_OF_A_PAGE] + _TIMINGS_AND_TOKENS.sub(" ", own_text[-_END_OF_A_PAGE:])
     counted = set(undated.lower().split()) - _words_from(url)
-    words = text.replace("\xa0", " ").encode(errors="ignore").translate(_PUNCTUATION_TO_SPACE).lower().split()
+    words = text.replace("\xa0", " ").encode(errors="ignore").translate(_TO_LOWER_WORDS).split()
     pictures = ((_CACHE_BUSTER.sub("", each) if "?" in each else each).encode(errors="ignore") for each in images)
     return sum(map(xxhash.xxh3_64_intdigest, chain(filter(counted.__contains__, words), pictures))) % 2**64
 
