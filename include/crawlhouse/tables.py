@@ -45,6 +45,14 @@ class FieldCount:
     rule: str | None = None  # on the count of records: a hash of the rule, and of its function's file
 
 
+@dataclass(frozen=True, slots=True)
+class RefusedRequest:
+    """A request that a rendered page made, and that was not sent or did not succeed."""
+
+    url: str
+    reason: str
+
+
 def common_field_type(one: str | None, other: str | None) -> str | None:
     """The type of a column that holds the values of both. Any value can be shown as text."""
     if one is None or other is None or one == other:
@@ -99,7 +107,11 @@ class DocumentRow:
         "The WARC file with the body, relative to the lake. Null if no body was kept.", from_merge=True
     )
     warc_record_offset: int | None = column("Where the body's gzip member starts in that file.", between=_NOT_NEGATIVE)
-    warc_record_length: int | None = column("That member's length in bytes.", between=_NOT_NEGATIVE, from_merge=True)
+    warc_record_length: int | None = column(
+        "That member's length in bytes, with the next member if that holds the rendered page.",
+        between=_NOT_NEGATIVE,
+        from_merge=True,
+    )
     # Signals for filtering training data. Those of the text are None if it has no words.
     mean_word_length: float | None = column("Letters and digits in a word. Gopher: 3 to 10, for English.")
     symbol_word_ratio: float | None = column("The `#` signs, or the ellipses if more, per word. Gopher: at most 0.1.")
@@ -139,6 +151,7 @@ class DocumentRow:
     )
     records_error: str | None = column("Why records of the page are missing: a function failed, or a limit was passed.")
     chunks: list[Chunk] | None = column("With `extract.chunks`: its text [in chunks](chunks.md).")
+    rendered: bool = column("Whether [a browser ran the page](rendering.md).", default=False)
 
     # Staged for `merge`, and not published:
     signature: list[Hash] = field(default_factory=list)  # the text's MinHash bands
@@ -179,7 +192,7 @@ FETCHES = Table(
             str,
             "What it was.",
             required=True,
-            values=("page", "sitemap", "feed", "link", "robots", "tdmrep", "probe"),
+            values=("page", "sitemap", "feed", "link", "robots", "tdmrep", "probe", "asset"),
         ),
         DOCUMENTS.column("fetched_at"),
         Column("outcome", str, "How the request ended, such as `ok`, `redirect` or `timeout`.", required=True),
@@ -197,6 +210,10 @@ FETCHES = Table(
         DOCUMENTS.column("warc_filename"),
         DOCUMENTS.column("warc_record_offset"),
         DOCUMENTS.column("warc_record_length"),
+        Column("method", str, "`POST` for such a request of a rendered page, or else null."),
+        Column("page_url", str, "For an `asset`: the rendered page that asked for it."),
+        Column("rendered", bool, "Whether a browser ran the page, with or without success."),
+        Column("refused_requests", list[RefusedRequest], "What the rendered page asked for in vain, and why."),
     ),
 )
 

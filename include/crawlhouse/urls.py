@@ -104,6 +104,11 @@ def path_of(url: str) -> str:
     return url[url.index("/", 8) :]
 
 
+def without_route(url: str) -> str:
+    """What is requested for a page. Only a route, such as `#/guide`, leaves a fragment in the normal form."""
+    return url.partition("#")[0]
+
+
 def host_of(url: str) -> str:
     """The host without its port. An IPv6 address keeps its brackets."""
     authority = url.split("/", 3)[2]

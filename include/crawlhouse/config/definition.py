@@ -10,8 +10,9 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from crawlhouse.config.alerts import AlertRules
 from crawlhouse.config.extract import ExtractSettings
 from crawlhouse.config.quality import QualitySettings
+from crawlhouse.config.render import Render, RenderSettings
 from crawlhouse.config.saved_text import check_encoding
-from crawlhouse.config.sites import ParameterNames, SiteName, SiteSettings
+from crawlhouse.config.sites import ParameterNames, SiteName, SiteSettings, settings_for
 from crawlhouse.config.values import Count, Duration, Factor, Patterns, Schedule, Section, Size
 from crawlhouse.urls import ParameterRules, normalize
 
@@ -267,6 +268,7 @@ class Definition(Section):
     fetch: FetchSettings = Field(default=FetchSettings(), description="The limits on requests.")
     batch: BatchSettings = Field(default=BatchSettings(), description="How the work is split into batches and shards.")
     selection: SelectionSettings = Field(default=SelectionSettings(), description="Which URLs are fetched first.")
+    render: Render = Field(default=RenderSettings(), description="Which pages [a browser runs](rendering.md).")
     extract: ExtractSettings = Field(default=ExtractSettings(), description="How bodies become documents.")
     revisit: RevisitSettings = Field(default=RevisitSettings(), description="When pages are fetched again.")
     quality: QualitySettings = Field(QualitySettings(), description="What is checked before a batch is published.")
@@ -297,6 +299,19 @@ class Definition(Section):
             if site.keep_parameters or site.drop_parameters
         )
         return ParameterRules(self.scope.keep_parameters, self.scope.drop_parameters, tuple(sites))
+
+    @property
+    def renders(self) -> bool:
+        """Whether a browser may be needed for any page."""
+        return (
+            any(each.render.when in ("auto", "always") for each in self.sites.values()) or self.render.when != "never"
+        )
+
+    def render_for(self, host: str) -> RenderSettings:
+        site = settings_for(host, self.sites).render
+        if site.when is None and site.allow_post is None:
+            return self.render
+        return self.render.model_copy(update=site.model_dump(exclude_none=True))
 
     def frozen(self) -> dict[str, object]:
         """The definition as the commit log stores it. A list of seeds is left out, as seeds have their own table."""

@@ -8,7 +8,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, TypeAdapter, field_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, TypeAdapter, ValidationInfo, field_validator
 
 from crawlhouse.config.alerts import read_channels
 from crawlhouse.config.credentials import Proxy, Secret, is_inline, read_secrets
@@ -63,6 +63,10 @@ class Deployment(BaseModel):
         description="The [functions](records.md#your-own-function) that definitions may name, comma-separated: "
         "`name=module:function`.",
     )
+    browser: str = Field("", description="The Chromium that [renders pages](rendering.md). Unset, it is on the `PATH`.")
+    browser_sandbox: Literal["true", "false"] = Field(
+        "true", description="`false` runs Chromium without its sandbox, which root and most containers cannot have."
+    )
     duckdb_memory: str = Field(
         "", description="DuckDB's memory limit in each task or command, such as `8GB`. Unset, each stage has its own."
     )
@@ -72,13 +76,13 @@ class Deployment(BaseModel):
     def _absolute(cls, location: str) -> str:
         return location if "://" in location else str(Path(location).expanduser().absolute())
 
-    @field_validator("read_only_crawls", mode="before")
+    @field_validator("read_only_crawls", "browser_sandbox", mode="before")
     @classmethod
-    def _true_or_false(cls, given: object) -> str:
+    def _true_or_false(cls, given: object, setting: ValidationInfo) -> str:
         try:
             return str(TypeAdapter(bool).validate_python(given)).lower()
         except ValueError:
-            raise UserError(f"CRAWLHOUSE_READ_ONLY_CRAWLS takes true or false, not {given!r}.") from None
+            raise UserError(f"{variable(str(setting.field_name))} takes true or false, not {given!r}.") from None
 
     @field_validator("ca_bundle")
     @classmethod

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from crawlhouse.config.credentials import SECRET_NAME
 from crawlhouse.config.header_fields import CookieName, CookieValue, HeaderName, HeaderValue
+from crawlhouse.config.render import SiteRender, SiteRenderSettings
 from crawlhouse.config.values import OneOrMany, Section
 from crawlhouse.urls import host_of, normalize
 
@@ -84,6 +85,7 @@ class SiteSettings(Section):
     drop_parameters: ParameterNames = Field((), description="As `scope.drop_parameters`, which these overrule.")
     keep: Selectors = Field((), description="CSS selectors for the main content, in place of the extractor's guess.")
     drop: Selectors = Field((), description="CSS selectors for what is never part of the text.")
+    render: SiteRender = Field(SiteRenderSettings(), description="Which of its pages a browser runs.")
 
 
 _NONE = SiteSettings.model_validate({})

@@ -12,7 +12,7 @@ from requests.cookies import RequestsCookieJar
 
 from crawlhouse.lake.state import UrlKind, UrlState
 from crawlhouse.system.columns import UNSTORED, Hash
-from crawlhouse.tables import DocumentRow
+from crawlhouse.tables import DocumentRow, RefusedRequest
 from crawlhouse.web.http.outcome import Outcome
 
 
@@ -38,6 +38,7 @@ class QueuedUrl:
     last_modified: str | None = None
     body_hash: str | None = None
     links_hash: str | None = None
+    rendering: str | None = None
 
     @property
     def spends_budget(self) -> bool:
@@ -88,6 +89,12 @@ class Visit:
     promises: list[float] = field(default_factory=list)  # with a topic; without, a link takes its source's
     detours: list[int] = field(default_factory=list)  # likewise
     accepts_notices: bool = False  # in a re-extraction of one host, by which a user overrules its being sick
+    # With a browser:
+    rendered: bool = False
+    rendering: str | None = None
+    refused_requests: list[RefusedRequest] | None = None
+    page_url: str | None = None  # of the page that asked for this asset
+    method: str | None = None  # unless it is GET
     # Known before the request, and not stored:
     site_opt_outs: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # by its robots.txt and tdmrep.json
     chain: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # the URLs whose redirects led here

@@ -20,6 +20,7 @@ class UrlKind(StrEnum):
     ROBOTS = "robots"
     TDMREP = "tdmrep"
     PROBE = "probe"  # a page that has worked, asked for again to learn whether its host blocks the crawler
+    ASSET = "asset"  # a script, a style sheet or data that a page asks for while it is rendered
 
     @property
     def is_policy_file(self) -> bool:
@@ -28,7 +29,7 @@ class UrlKind(StrEnum):
     @property
     def is_queued(self) -> bool:
         """Whether such URLs come from the frontier. The slice asks for the others by itself."""
-        return not self.is_policy_file and self is not UrlKind.PROBE
+        return not self.is_policy_file and self not in (UrlKind.PROBE, UrlKind.ASSET)
 
 
 class UrlState(StrEnum):
@@ -154,6 +155,7 @@ HISTORY = Table(
         Column("lastmod_errors", float, "Likewise, visits that showed its lastmod to be wrong."),
         Column("body", StoredBody, "The last body of a live page that was not held back."),
         Column("held_body", StoredBody, "A later one that was. In older rows, that is in `body`."),
+        Column("rendering", str, "A `RenderSummary` as JSON, if its last accepted body was rendered."),
         Column("live", bool, "Whether it has a current document. The columns below describe that."),
         Column("partition", str, "Where in the crawl's `documents` it is, such as `date=2026-01-31/batch=7`."),
         Column("content_hash", str, "Changes when the page counts as changed."),

@@ -112,7 +112,7 @@ def complete(
     row.markdown = (row.markdown or text) if options.text and options.markdown else None
     row.extractor, row.recipe = extractor_of(found_format, row.extractor), recipe_of(options)
     row.data_hash = stable_hash(json.loads(row.structured_data)) if row.structured_data else row.data_hash
-    row.is_shell = bool(row.is_shell)
+    row.is_shell, row.rendered = bool(row.is_shell), options.is_rendered
     row.language, confidence = identify_language(text, row.language)
     row.language_confidence = confidence if row.language else None
     if options.text:

@@ -21,6 +21,7 @@ class ReadOptions:
     method: Literal["model", "trafilatura"] = "model"
     markdown: bool = False
     chunk_size: int | None = None
+    is_rendered: bool = False  # the body is a browser's DOM, whose links keep their routes
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +43,7 @@ class Scan:
     charset: str | None = None
     links: Links = field(default_factory=Links)
     refresh_to: str | None = None  # with all its query parameters
+    is_shell: bool = False
     document: DocumentRow | None = None  # if no text is wanted, this saves parsing the page a second time
     visible_text: str = ""
     own_text: str = ""  # the same without menus, footers and side bars
@@ -58,6 +60,8 @@ class Scan:
     opt_outs: tuple[str, ...] = ()
     tdm_allowed: bool = False  # the page waives its mining rights, whatever its site's tdmrep.json says
     relevance: float = 0
+    visible_words: int = 0  # only of a rendered page
+    visible_hash: str = ""  # likewise
     # A sitemap or a feed has these, and no `format`:
     listing: ListingKind | None = None
     lastmods: list[float | None] = field(default_factory=list)  # for each link, in seconds since the epoch

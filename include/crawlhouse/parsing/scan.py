@@ -7,7 +7,7 @@ from dataclasses import replace
 import xxhash
 
 from crawlhouse.parsing.directives import directives_for, opt_outs_of, tdm_reservation
-from crawlhouse.parsing.document import complete, read_document
+from crawlhouse.parsing.document import complete, count_words, hash_text, read_document
 from crawlhouse.parsing.files.limits import Unreadable
 from crawlhouse.parsing.formats import detect
 from crawlhouse.parsing.links import Links
@@ -58,6 +58,8 @@ def scan(
                 found.links = Links(row.targets, row.anchors, row.link_kinds, [found.nofollow] * len(row.targets))
     if found.links.is_cut:
         found.warning = f"it has too many links; only the first {len(found.links):,} were read"
+    if options.is_rendered:
+        found.visible_words, found.visible_hash = count_words(found.visible_text), hash_text(found.visible_text) or ""
     found.relevance = relevance(topic, found.visible_text) if topic else 0
     found.document = found.document and complete(found.document, url, found_format, options, link_header=link_header)
     # These are not worth sending back from the parser process:

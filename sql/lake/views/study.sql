@@ -31,7 +31,7 @@ SELECT crawl, url, kind, outcome, status, redirect_to FROM fetches SEMI JOIN new
 CREATE OR REPLACE MACRO redirect_paths() AS TABLE
 WITH RECURSIVE hops AS MATERIALIZED (
     SELECT crawl, url, redirect_to FROM last_answers()
-    WHERE outcome IN ('redirect', 'redirect_loop') AND redirect_to IS NOT NULL AND kind NOT IN ('robots', 'tdmrep')
+    WHERE outcome IN ('redirect', 'redirect_loop') AND redirect_to IS NOT NULL AND kind NOT IN ('robots', 'tdmrep', 'asset')
 ),
 walks AS (
     SELECT crawl, url, [url, redirect_to] AS path, url = redirect_to AS loops FROM hops

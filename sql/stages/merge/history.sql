@@ -66,6 +66,7 @@ SELECT
         WHEN is_held THEN coalesce(if(outcome IS NULL, NULL, new_body), old.held_body)
         WHEN outcome IS NULL OR outcome NOT IN ('ok', 'not_modified') THEN old.held_body
     END AS held_body,
+    CASE WHEN removal IS NULL THEN if(has_validators, now.rendering, old.rendering) END AS rendering,
     is_new OR was_live AND removal IS NULL AS live,
     CASE WHEN is_new THEN $partition ELSE old.partition END AS partition,
     CASE WHEN is_new THEN now.content_hash ELSE old.content_hash END AS content_hash,

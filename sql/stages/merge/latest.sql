@@ -21,7 +21,7 @@ CREATE TABLE latest AS
 WITH last_visits AS (
     SELECT *, bool_or(outcome IS NOT NULL) OVER (PARTITION BY host_key, url_key) AS asked
     FROM visits
-    WHERE kind NOT IN ('robots', 'tdmrep', 'probe')
+    WHERE kind NOT IN ('robots', 'tdmrep', 'probe', 'asset')
     QUALIFY row_number() OVER (PARTITION BY host_key, url_key ORDER BY began DESC) = 1
 ),
 read AS (

@@ -15,9 +15,10 @@ FROM state_urls SEMI JOIN best USING (url_key);
 
 CREATE OR REPLACE TABLE shard_queues AS
 WITH validators AS MATERIALIZED (
-    SELECT host_key, url_key, etag, last_modified, body_hash, links_hash FROM state_history SEMI JOIN best USING (url_key)
+    SELECT host_key, url_key, etag, last_modified, body_hash, links_hash, rendering
+    FROM state_history SEMI JOIN best USING (url_key)
 )
-SELECT shard, chosen.*, coalesce(worth, 0) AS worth, etag, last_modified, body_hash, links_hash
+SELECT shard, chosen.*, coalesce(worth, 0) AS worth, etag, last_modified, body_hash, links_hash, rendering
 FROM chosen JOIN best USING (host_key, url_key)
 LEFT JOIN validators USING (host_key, url_key)
 LEFT JOIN state_revisits USING (host_key, url_key);

@@ -27,6 +27,10 @@ class Outcome(StrEnum):
     unwanted_type = auto()
     unreadable = auto()  # the body hung or crashed its parser
     forbidden_address = auto()
+    # The server answered, and then:
+    render_failed = auto()  # the page ran past a limit, or crashed the browser
+    render_incomplete = auto()  # a request that it needs failed
+    render_postponed = auto()  # it has to wait for another batch
 
     @property
     def transient(self) -> bool:
@@ -44,6 +48,8 @@ _TRANSIENT = frozenset(
         Outcome.connection,
         Outcome.timeout,
         Outcome.truncated,
+        Outcome.render_incomplete,
+        Outcome.render_postponed,
     }
 )
 

@@ -1,0 +1,1 @@
+"""Runs pages in a headless Chromium that has no network of its own."""
