@@ -2,13 +2,15 @@
 
 The normal form is what a browser would request, less what cannot change the page. It is ASCII, and normalising it
 again changes nothing. The functions that take a URL apart expect that form.
+
+It has a fragment only if that is a route, such as `#/guide` or `#!guide`, by which a script chooses the page to show.
 """
 
 from __future__ import annotations
 
 import re
 import string
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache, cached_property, lru_cache
 from hashlib import md5
@@ -30,6 +32,9 @@ MARKDOWN_TARGET = re.compile(r"(?<=\]\()(https?://[^()\s]++)")
 _SCHEMES = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})?")
+_ROUTE_STARTS = ("/", "!")
+_HOME_ROUTES = ("#/", "#!", "#!/")
+_SAME_FOLDER = re.compile(r"/\.(?=/)")  # docsify writes `#/./guide` for a link to `./guide.md`
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _SESSION_IN_PATH = re.compile(r";(?:jsessionid|phpsessid)=[^/;]*", re.IGNORECASE)
 _NEEDLESS_PARAMETER = re.compile(
@@ -51,25 +56,34 @@ _PLAIN_LINK = re.compile(
 
 @dataclass(frozen=True)
 class ParameterRules:
-    """Which query parameters the normal form keeps. Names are compared without case, and `*` is any run of characters.
+    """Which query parameters the normal form keeps, and on which hosts it keeps a route.
 
-    A site's rules go before the crawl's, those before the built-in list, and `keep` before `drop`.
+    Names are compared without case, and `*` is any run of characters. A site's rules go before the crawl's, those
+    before the built-in list, and `keep` before `drop`.
     """
 
     keep: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
     sites: tuple[tuple[str, ParameterRules], ...] = ()  # each for a domain and its subdomains, the longest name first
+    # Whether hosts keep their routes: these domains, the longest name first, and then any other. Stored digests are
+    # made of the `repr`, so it leaves both out.
+    site_routes: tuple[tuple[str, bool], ...] = field(default=(), repr=False)
+    routes: bool = field(default=False, repr=False)
 
     @cached_property
     def digest(self) -> str:
         return md5(repr(self).encode(), usedforsecurity=False).hexdigest()
 
+    def keeps_routes(self, host: str) -> bool:
+        return next((keeps for name, keeps in self.site_routes if f".{host}".endswith(f".{name}")), self.routes)
+
     def apply(self, url: str) -> str:
-        """`url`, which is normal but for its parameters, without those that are dropped."""
+        """`url`, which is normal but for its parameters and its route, without what is dropped of those."""
+        if "#" in url:
+            return self._apply_with_route(url)
         if "?" not in url and ";" not in url:
             return url
-        host = f".{host_of(url)}" if self.sites else ""
-        rules = [*(rules for name, rules in self.sites if host.endswith(f".{name}")), self]
+        rules = self._rules_for(url)
         start, _, query = url.partition("?")
         path = _SESSION_IN_PATH.sub(lambda found: found[0] if _is_kept(found[0][1:], rules) else "", start)
         query = "&".join([pair for pair in query.split("&") if pair and _is_kept(pair, rules)])
@@ -77,13 +91,28 @@ class ParameterRules:
         # A shorter path can uncover more to tidy, as in `/a/..;jsessionid=1`.
         return tidied if path == start else normalize(tidied, parameters=self) or tidied
 
+    def _apply_with_route(self, url: str) -> str:
+        bare, _, route = url.partition("#")
+        if not self.keeps_routes(host_of(bare)):
+            return self.apply(bare)
+        rules, (path, _, query) = self._rules_for(bare), route.partition("?")
+        return self.apply(bare) + _route(f"#{path}", [pair for pair in query.split("&") if _is_kept(pair, rules)])
+
+    def _rules_for(self, url: str) -> list[ParameterRules]:
+        host = f".{host_of(url)}" if self.sites else ""
+        return [*(rules for name, rules in self.sites if host.endswith(f".{name}")), self]
+
 
 DEFAULT_PARAMETERS = ParameterRules()
-ALL_PARAMETERS = ParameterRules(keep=("*",))  # for code that does not know the crawl, whose rules are applied later
+# For code that does not know the crawl, whose rules are applied later:
+ALL_PARAMETERS = ParameterRules(keep=("*",), routes=True)
 
 
 def normalize(url: str, base: str | None = None, parameters: ParameterRules = DEFAULT_PARAMETERS) -> str | None:
-    """The normal form of `url`, resolved against `base`; None unless it is a valid http(s) URL within the limit."""
+    """The normal form of `url`, resolved against `base`; None unless it is a valid http(s) URL within the limit.
+
+    It has no fragment. `normalize_with_route` is for where a route may count.
+    """
     if len(url) > MAX_URL_LENGTH:
         url = url.partition("#")[0].strip(" \t\r\n")
         if len(url) > MAX_URL_LENGTH:
@@ -94,14 +123,38 @@ def normalize(url: str, base: str | None = None, parameters: ParameterRules = DE
     return normal if normal and len(normal) <= MAX_URL_LENGTH else None
 
 
+def normalize_with_route(url: str, base: str | None = None, parameters: ParameterRules = ALL_PARAMETERS) -> str | None:
+    """As `normalize`, with the route of `url` if `parameters` keep its host's. That of `base` never counts."""
+    normal = normalize(url, base, parameters)
+    return normal and parameters.apply(with_route(normal, url))
+
+
+def with_route(url: str, link: str) -> str:
+    """`url`, which has no route, with that of `link`. One that would make it too long is left off, as an anchor is."""
+    route = route_of(link) if "#" in link else ""
+    return url + route if len(url) + len(route) <= MAX_URL_LENGTH else url
+
+
+def route_of(link: str) -> str:
+    """The normal form of a link's route, with its `#`. It is empty for an anchor, and for an app's home."""
+    fragment = link.partition("#")[2]
+    if not fragment.startswith(_ROUTE_STARTS):
+        return ""
+    fragment = _SURROGATE.sub("\ufffd", fragment.partition("#")[0])  # a second `#` starts an anchor within the route
+    escaped: str = join_url("about:blank", f"#{fragment}").removeprefix("about:blank")
+    path, _, query = normalize_escapes(escaped).partition("?")
+    anchorless = [pair for pair in query.split("&") if not pair.startswith("id=")]  # as docsify names a heading
+    return _route(_SAME_FOLDER.sub("", path), anchorless)
+
+
 def origin_of(url: str) -> str:
     """The scheme, host and port, with no slash after them."""
     return url[: url.index("/", 8)]
 
 
 def path_of(url: str) -> str:
-    """The path and the query."""
-    return url[url.index("/", 8) :]
+    """The path and the query, as they are requested: without a route."""
+    return url[url.index("/", 8) :].partition("#")[0]
 
 
 def without_route(url: str) -> str:
@@ -131,6 +184,11 @@ def key_of(text: str) -> int:
 def normalize_escapes(text: str) -> str:
     """Decodes the escapes of unreserved characters, upper-cases the others, and escapes a stray percent sign."""
     return _ESCAPE.sub(_normal_escape, text) if "%" in text else text
+
+
+def _route(path: str, pairs: list[str]) -> str:
+    query = "&".join(filter(None, pairs))
+    return f"{path}?{query}" if query else "" if path in _HOME_ROUTES else path
 
 
 def _is_kept(pair: str, rules: list[ParameterRules]) -> bool:
@@ -207,7 +265,7 @@ def _suffixes() -> PublicSuffixList:
 
 
 def typed_url(given: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> str:
-    if (url := normalize(given if "://" in given else f"https://{given}", parameters=parameters)) is None:
+    if (url := normalize_with_route(given if "://" in given else f"https://{given}", None, parameters)) is None:
         raise UserError(f"{given!r} is not an http or https URL.")
     return url
 

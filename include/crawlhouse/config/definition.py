@@ -293,12 +293,15 @@ class Definition(Section):
 
     @property
     def parameter_rules(self) -> ParameterRules:
-        sites = (
+        named = sorted(self.sites.items(), key=lambda item: -len(item[0]))
+        sites = tuple(
             (name, ParameterRules(site.keep_parameters, site.drop_parameters))
-            for name, site in sorted(self.sites.items(), key=lambda item: -len(item[0]))
+            for name, site in named
             if site.keep_parameters or site.drop_parameters
         )
-        return ParameterRules(self.scope.keep_parameters, self.scope.drop_parameters, tuple(sites))
+        site_routes = tuple((name, self.render_for(name).when != "never") for name, _ in named if self.renders)
+        keep, drop = self.scope.keep_parameters, self.scope.drop_parameters
+        return ParameterRules(keep, drop, sites, site_routes, routes=self.render.when != "never")
 
     @property
     def renders(self) -> bool:

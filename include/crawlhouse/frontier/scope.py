@@ -76,6 +76,8 @@ class Scope:
         elif self._is_outside(url, seed):  # noqa: SIM102
             if is_page or site_of(host_of(url)) not in self._root_sites:  # sitemaps lie anywhere on their site
                 return "scope.stay_on"
+        if "#" in url and not self.parameters.keeps_routes(host_of(url)):
+            return "render"
         if "?" in url and self.parameters.apply(url) != url:  # it was found under other rules
             return "scope.drop_parameters"
         for pattern in self._exclude:

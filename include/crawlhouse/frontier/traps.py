@@ -7,7 +7,7 @@ from collections import defaultdict
 
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import HostRecord, PatternRecord
-from crawlhouse.urls import key_of, path_of
+from crawlhouse.urls import key_of, path_of, without_route
 
 RELATIVE_LINKS = "**/ by relative links"  # of a page that any path gives, such as a soft 404
 FILTER_ORDER = "?** in another order"
@@ -22,7 +22,14 @@ _IDENTIFIER = re.compile(r"(?=[A-Za-z-]*[0-9])[0-9A-Za-z]{16,}|[0-9a-f]{8}(?:-[0
 
 def pattern_of(url: str) -> str:
     """The URL's path and parameter names, with `*` for numbers, and `**` for whatever repeats or piles up."""
-    path, _, query = path_of(url).partition("?")
+    if "#" in url:  # a route has a path and parameters of its own
+        bare, _, route = url.partition("#")
+        return f"{pattern_of(bare)}#{_pattern(route)}"
+    return _pattern(path_of(url))
+
+
+def _pattern(path_and_query: str) -> str:
+    path, _, query = path_and_query.partition("?")
     segments = [segment for segment in path.split("/") if segment]
     words = [segment for segment in segments if not segment.isdigit()]
     if len(segments) > _DEEPEST_PATH or len(set(words)) < len(words):
@@ -101,6 +108,8 @@ class Traps:
         """The signature of the URL's source and the way from there, if it leads into a folder below the source's."""
         if queued.source not in self._signature_of:
             return None
+        if "#" in queued.url and "#" not in queued.source:  # an app's first routes lie in no folder below it
+            return None
         folder = queued.source.partition("?")[0].rpartition("/")[0] + "/"
         way = queued.url.removeprefix(folder)
         return (self._signature_of[queued.source], way) if way != queued.url and "/" in way else None
@@ -108,7 +117,7 @@ class Traps:
 
 def _filter_set(url: str) -> int | None:
     """The same for URLs with the same parameters and path words in any order. Numbers in a path keep their order."""
-    path, _, query = path_of(url).partition("?")
+    path, _, query = (path_of(url) + url[len(without_route(url)) :]).partition("?")
     segments = [segment for segment in path.split("/") if segment]
     words = sorted([*(segment for segment in segments if not segment.isdigit()), *re.split("[&,]|%2C", query)])
     numbers = [segment for segment in segments if segment.isdigit()]

@@ -9,13 +9,22 @@ from hashlib import sha256
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from crawlhouse.urls import ALL_PARAMETERS, DEFAULT_PARAMETERS, MARKDOWN_TARGET, host_of, normalize, site_of
+from crawlhouse.urls import (
+    ALL_PARAMETERS,
+    MARKDOWN_TARGET,
+    ParameterRules,
+    host_of,
+    normalize_with_route,
+    site_of,
+    without_route,
+)
 
 if TYPE_CHECKING:
     from crawlhouse.lake.engine import Engine
     from crawlhouse.lake.head import Purge
 
 PURGED = "purged"
+_USUAL_PARAMETERS = ParameterRules(routes=True)
 _ESCAPED_FOR_MARKDOWN = re.compile("%(?:28|29|5C|60|7C)")  # the normal form may have these characters either way
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"(?P<is_key>:)?')
 
@@ -56,8 +65,9 @@ class Purged:
         return data and _JSON_STRING.sub(kept, data)
 
     def _is_named_by(self, written: str) -> bool:
-        urls = {normalize(written, None, rules) for rules in (ALL_PARAMETERS, DEFAULT_PARAMETERS)}
-        return any(url and url in self for url in urls)
+        """With its route or without, as the rules do not say whether the crawl renders."""
+        urls = {normalize_with_route(written, None, rules) for rules in (ALL_PARAMETERS, _USUAL_PARAMETERS)}
+        return any(url and (url in self or ("#" in url and without_route(url) in self)) for url in urls)
 
 
 def register_purge_functions(engine: Engine, rules: Iterable[Purge]) -> None:

@@ -12,7 +12,7 @@ import xxhash
 from ada_url import join_url
 
 from crawlhouse.parsing.text.strings import one_line
-from crawlhouse.urls import ALL_PARAMETERS, MAX_URL_LENGTH, ParameterRules, normalize
+from crawlhouse.urls import ALL_PARAMETERS, MAX_URL_LENGTH, ParameterRules, normalize, with_route
 
 MAX_LINKS = 50_000
 MAX_LINK_BYTES = 8_000_000  # of one page's targets and anchors together, which a long <base> can inflate
@@ -68,10 +68,12 @@ class LinkCollector:
         charset: str | None = None,
         parameters: ParameterRules | None = None,
         max_bytes: int = MAX_LINK_BYTES,
+        *,
+        keeps_routes: bool = False,
     ) -> None:
         """Without `parameters`, targets keep their whole query, and `finish_links` applies the crawl's rules later."""
         self._parameters, self._bytes_left = parameters, max_bytes
-        self.links = Links()
+        self.links, self.keeps_routes = Links(), keeps_routes
         self._charset = charset
         self._base = base
         parts = _BASE_PARTS.match(base)
@@ -86,6 +88,8 @@ class LinkCollector:
             return None
         if (target := self._resolve(href if href.isascii() else encode_query(href, self._charset))) is None:
             return None
+        if self.keeps_routes:
+            target = with_route(target, href)
         if self._parameters:
             target = self._parameters.apply(target)
         position = self._positions.get(target)

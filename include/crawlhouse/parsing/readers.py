@@ -14,13 +14,13 @@ from crawlhouse.tables import DocumentRow
 
 @dataclass(frozen=True, slots=True)
 class FormatReader:
-    """Both functions take a URL, a body and its Content-Type header, and then whether text is wanted, or options.
+    """Both functions take a URL, a body and its Content-Type header, and the options.
 
     `name` is for the column `extractor`: the installed package that does the reading, or else a plain name.
     """
 
     name: str
-    scan: Callable[[str, bytes, str | None, bool], Scan]
+    scan: Callable[[str, bytes, str | None, ReadOptions], Scan]
     read: Callable[[str, bytes, str | None, ReadOptions], DocumentRow]
 
     @property
@@ -28,7 +28,7 @@ class FormatReader:
         return self.scan is not _no_scan
 
 
-def _no_scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
+def _no_scan(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
     """For the formats that are too costly to open at fetch time. Their links come with their text."""
     return Scan()
 

@@ -33,6 +33,7 @@ class RecordSource:
     language: str | None
     text: str | None
     structured_data: str | None
+    is_rendered: bool = False
 
 
 @dataclass(slots=True, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from crawlhouse.parsing.links import LinkCollector, Links, resolve
-from crawlhouse.urls import ParameterRules
+from crawlhouse.urls import ParameterRules, without_route
 
 MAX_REFRESH_DELAY = 10  # seconds; a longer wait means that the page is there to be read
 
@@ -40,16 +40,16 @@ def header_links(header: str | None) -> Iterator[tuple[str, str]]:
 
 
 def finish_links(links: Links, url: str, link_header: str | None, parameters: ParameterRules) -> Links:
-    """A body's links together with those of its Link header, under the crawl's rules for query parameters."""
+    """A body's links together with those of its Link header, under the crawl's rules for parameters and routes."""
     more = list(header_links(link_header))
-    targets = [parameters.apply(target) if "?" in target or ";" in target else target for target in links.targets]
+    targets = [parameters.apply(each) if "?" in each or ";" in each or "#" in each else each for each in links.targets]
     if not more and (targets == links.targets or len(set(targets)) == len(targets)):  # no two have to be joined
         return replace(links, targets=targets)
-    collector = LinkCollector(url, parameters=parameters)
+    collector = LinkCollector(url, parameters=parameters, keeps_routes=True)
     for link in zip(links.targets, links.kinds, links.anchors, links.nofollow, strict=True):
         collector.add(*link)
     for href, kind in more:
-        collector.add(href, kind)
+        collector.add(without_route(href), kind)
     collector.links.is_cut |= links.is_cut
     return collector.links
 

@@ -40,7 +40,7 @@ def scan(
         return found
 
     found_format = detect(body, content_type)
-    found = READERS[found_format].scan(url, body, content_type, options.text) if found_format else Scan()
+    found = READERS[found_format].scan(url, body, content_type, options) if found_format else Scan()
     found.format = found_format
     _read_directives(found, headers, token)
     refresh_to = parse_refresh(headers.get("refresh"), url) or found.refresh_to

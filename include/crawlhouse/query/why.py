@@ -19,6 +19,7 @@ _REASONS = {
     "scope.stay_on": "it is outside every seed's scope (scope.stay_on)",
     "scope.exclude": "it is excluded by a pattern in scope.exclude",
     "scope.drop_parameters": "it has a query parameter that is now dropped (scope.drop_parameters)",
+    "render": "it is a route within a page, and its host is no longer rendered (render.when)",
     "scope.include": "it matches no pattern in scope.include",
     "scope.max_depth": "it is more links from its seed than max_depth allows (scope.max_depth, or the seed's own)",
     "scope.max_pages": "the crawl has used up scope.max_pages",

@@ -7,7 +7,15 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from crawlhouse.config.definition import CREDENTIALS
-from crawlhouse.urls import ALL_PARAMETERS, DEFAULT_PARAMETERS, MAX_URL_LENGTH, ParameterRules, host_of, normalize
+from crawlhouse.urls import (
+    ALL_PARAMETERS,
+    DEFAULT_PARAMETERS,
+    MAX_URL_LENGTH,
+    ParameterRules,
+    host_of,
+    normalize,
+    with_route,
+)
 
 if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
@@ -33,7 +41,7 @@ def parse_urls(cell: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> li
 
 def _parse_urls(cell: str) -> list[str]:
     if _PLAIN_URL.fullmatch(cell) and (url := normalize(cell, parameters=ALL_PARAMETERS)):
-        return [url]
+        return [with_route(url, cell)]
     if len(cell) > 4 * MAX_URL_LENGTH:
         raise ValueError(f"is longer than {MAX_URL_LENGTH:,} characters")
     if len(cell.split(maxsplit=1)) == 1:
@@ -87,7 +95,7 @@ def _parse_url(text: str) -> str:
         raise ValueError(f"is longer than {MAX_URL_LENGTH:,} characters")
     if url is None or not _HOST.fullmatch(host := host_of(url)) or host in ("http", "https"):
         raise ValueError("is not a valid URL")
-    return url
+    return with_route(url, text)
 
 
 def _is_bare_address(text: str) -> bool:

@@ -57,11 +57,11 @@ class CsvTable:
             yield MISALIGNED if any(row[len(names) :]) else dict(reversed(list(zip(names, row, strict=False))))
 
 
-def scan_json(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
-    return scan_csv(url, body, _json_type(content_type), wants_text)
+def scan_json(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
+    return scan_csv(url, body, _json_type(content_type), options)
 
 
-def scan_csv(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
+def scan_csv(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
     """The URLs within data are not followed. A paged API names its next page in the Link header."""
     text, charset = decode_text(body, content_type)
     return Scan(charset=charset, visible_text=text, own_text=text)

@@ -14,7 +14,7 @@ _URL = re.compile(r"""https?://(?:[^\s<>"`()\[\]，。、]|\([^\s<>"()]*\)|\[[\w
 _MAX_FIRST_LINE_TITLE = 200
 
 
-def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
+def scan(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
     text, charset = decode_text(body, content_type)
     collector = LinkCollector(url)
     add_written_urls(text, collector)

@@ -17,6 +17,7 @@ from crawlhouse.urls import host_of, normalize, site_of
 _LINKING = "a, area, link, frame, iframe, embed, object, script, [onclick]"
 # A literal that has more added to it is only part of a URL.
 _LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
+_ROUTE = re.compile(r"[^#]*+#[/!]")
 _NAVIGATIONS = {
     "location": re.compile(
         r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL
@@ -32,8 +33,8 @@ def base_of(tree: Document, url: str) -> str:
     return (resolve(href, url, tree.encoding) if href else None) or url
 
 
-def find_links(tree: Document, base: str) -> Links:
-    collector = LinkCollector(base, tree.encoding)
+def find_links(tree: Document, base: str, is_rendered: bool = False) -> Links:
+    collector = LinkCollector(base, tree.encoding, keeps_routes=is_rendered)
     for element in tree.select(_LINKING):
         tag = element.tag
         if tag in ("a", "area"):
@@ -63,7 +64,8 @@ def refresh_target(tree: Document, base: str) -> str | None:
 
 
 def _add_link(collector: LinkCollector, element: Element, kind: str) -> None:
-    href = (element.attr("href") or "").strip().partition("#")[0]
+    written = (element.attr("href") or "").strip()
+    href = written if collector.keeps_routes and _ROUTE.match(written) else written.partition("#")[0]
     if href[:11].lower() == "javascript:":
         _add_navigations(collector, href, _is_nofollow(element))
     elif href:
@@ -94,7 +96,7 @@ def _add_navigations(collector: LinkCollector, script: str, nofollow: bool = Fal
                 matches.append(match)
     for match in sorted(matches, key=re.Match.start):
         href = match[2].replace("\\/", "/")
-        if "\\" not in href and not href.startswith("#"):
+        if "\\" not in href and (not href.startswith("#") or (collector.keeps_routes and _ROUTE.match(href))):
             collector.add(href, "script", nofollow=nofollow)
 
 
@@ -105,12 +107,13 @@ _START = re.compile(
 )
 
 
-def with_link_signals(row: DocumentRow, tree: Document, url: str, base: str) -> DocumentRow:
+def with_link_signals(row: DocumentRow, tree: Document, url: str, base: str, is_rendered: bool = False) -> DocumentRow:
     """Adds the link counts. They cover the whole visible page, because link spam is often in footers and sidebars."""
     page_site, base_site = site_of(host_of(url)), site_of(host_of(base))
     sites, anchors = [], []
     for link in tree.select("a[href]"):
-        start = _START.match(link.attr("href") or "")
+        href = link.attr("href") or ""
+        start = None if is_rendered and href.startswith(("#/", "#!")) else _START.match(href)
         if start is None or start["host"]:
             sites.append(_site(start["host"]) if start else base_site)
             anchors.append(link.text)

@@ -1,6 +1,5 @@
 """Scans and extracts HTML pages."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -13,11 +12,12 @@ from crawlhouse.parsing.html.content import main_blocks, manuals
 from crawlhouse.parsing.html.content.claims import Claims, claims_of
 from crawlhouse.parsing.html.content.model import BlockModel, shipped_model
 from crawlhouse.parsing.html.content.second_opinion import extracted_by_trafilatura
+from crawlhouse.parsing.html.dom import parse_dom
 from crawlhouse.parsing.html.links import base_of, find_links, refresh_target, with_link_signals
 from crawlhouse.parsing.html.markup_faults import find_faults
 from crawlhouse.parsing.html.metadata import read_metadata
 from crawlhouse.parsing.html.selectors import SiteSelectors
-from crawlhouse.parsing.html.shells import is_empty
+from crawlhouse.parsing.html.shells import is_shell
 from crawlhouse.parsing.html.visible import INVISIBLE, compose, simplify
 from crawlhouse.parsing.links import absolute, resolve
 from crawlhouse.parsing.reading import ReadOptions, Scan
@@ -28,18 +28,19 @@ _BOILERPLATE = "nav, footer, aside, body > header, [role=banner], [role=contenti
 _MAX_FRAMES = 1000
 
 
-def scan(url: str, body: bytes, content_type: str | None, wants_text: bool) -> Scan:
-    tree = _parse(body, content_type)
+def scan(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
+    is_rendered = options.is_rendered
+    tree = parse_dom(body) if is_rendered else _parse(body, content_type)
     base = base_of(tree, url)
-    links = find_links(tree, base)
+    links, shell = find_links(tree, base, is_rendered), is_shell(tree)
     metas = tuple(
         (name, meta.attr("content") or "") for meta in tree.iter_elements("meta") if (name := meta.attr("name"))
     )
     # Only a parser that runs scripts sees exactly where <noscript> ends, so that parser decides.
     refresh_to = refresh_target(tree, base) and refresh_target(parse_html(body, content_type, scripting=True), base)
-    row = None if wants_text else _describe(read_metadata(tree, base), tree, base, lambda tree: tree.remove(INVISIBLE))
-    found = Scan(charset=tree.encoding, links=links, refresh_to=refresh_to, document=row, metas=metas)
-    found.visible_text = " ".join((tree if row else tree.remove(INVISIBLE)).stripped_strings)
+    row = None if options.text else _describe(read_metadata(tree, base, is_rendered), tree, base, shell)
+    found = Scan(charset=tree.encoding, links=links, refresh_to=refresh_to, is_shell=shell, document=row, metas=metas)
+    found.visible_text = " ".join(tree.remove(INVISIBLE).stripped_strings)
     found.own_text = " ".join(tree.remove(_BOILERPLATE).stripped_strings)
     found.images = [image.attr("data-src") or image.attr("src") or "" for image in tree.iter_elements("img")]
     return found
@@ -49,16 +50,17 @@ def read(
     url: str, body: bytes, content_type: str | None, options: ReadOptions, model: BlockModel | None = None
 ) -> DocumentRow:
     """`model` is for measuring one that has not seen the page."""
-    tree = _parse(body, content_type)
+    tree = parse_dom(body) if options.is_rendered else _parse(body, content_type)
     base = base_of(tree, url)
-    row, selectors = read_metadata(tree, base), SiteSelectors(tree, options.keep, options.drop)
+    row, selectors = read_metadata(tree, base, options.is_rendered), SiteSelectors(tree, options.keep, options.drop)
     # Both need what the next step removes:
     claims = claims_of(tree, row) if options.text and options.method == "model" and not selectors.kept else None
     ids = HeadingIds(tree) if options.chunk_size else None
-    row = _describe(row, tree, base, compose)
+    row = _describe(row, tree, base, is_shell(tree))
     if not options.text:
         return row
-    measured = with_link_signals(row, tree, url, base)  # before the next steps change the tree
+    compose(tree)
+    measured = with_link_signals(row, tree, url, base, options.is_rendered)  # before the next steps change the tree
     selectors.drop()
     resolver = partial(absolute, base=base, charset=tree.encoding) if options.markdown else None
     if selectors.kept:
@@ -84,16 +86,11 @@ def _parse(body: bytes, content_type: str | None) -> Document:
     return parse_html(body, content_type, scripting=True).remove("noscript") if is_swallowed else tree
 
 
-def _describe(
-    row: DocumentRow, tree: Document, base: str, remove_invisible: Callable[[Document], object]
-) -> DocumentRow:
-    """Add what the markup shows, the text aside. This leaves in `tree` only what a reader sees."""
-    row.markup_faults = list(find_faults(tree))
+def _describe(row: DocumentRow, tree: Document, base: str, shell: bool) -> DocumentRow:
+    """Add what the markup shows, the text aside."""
+    row.markup_faults, row.is_shell = list(find_faults(tree)), shell
     sources = (frame.attr("src") for frame in islice(tree.iter_elements("frame"), _MAX_FRAMES))
     row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
-    has_scripts = tree.select_one("script:not([type*=json])") is not None
-    remove_invisible(tree)
-    row.is_shell = has_scripts and not row.frames and is_empty(tree)
     return row
 
 

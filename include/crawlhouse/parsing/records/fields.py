@@ -11,6 +11,7 @@ from crawlhouse.config.records import FieldRule, RecordRule, json_path
 from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.files.data import MISALIGNED, parse_csv, parse_json
 from crawlhouse.parsing.formats import Format
+from crawlhouse.parsing.html.dom import parse_dom
 from crawlhouse.parsing.html.json_ld import as_list
 from crawlhouse.parsing.html.links import base_of
 from crawlhouse.parsing.reading import RecordSource
@@ -58,7 +59,8 @@ def _values(matches: Iterable[Match], field: FieldRule, notation: Notation) -> l
 def _in_html(
     rule: RecordRule, source: RecordSource, body: bytes, content_type: str | None
 ) -> tuple[Iterator[Finder], Notation]:
-    tree, data = parse_html(body, content_type), json.loads(source.structured_data or "{}")
+    tree = parse_dom(body) if source.is_rendered else parse_html(body, content_type)
+    data = json.loads(source.structured_data or "{}")
     stated = {field: values_at(data, field.data, every=field.all) for field in rule.fields.values() if field.data}
 
     def find(within: Document | Element, field: FieldRule) -> Iterable[Match]:

@@ -56,7 +56,8 @@ def run_function(
         raise ImportError(call)
     html = None
     if source.format is Format.html:
-        html = body.decode(f"whatwg-{parse_html(body, content_type).encoding}").removeprefix("\ufeff")
+        charset = "UTF-8" if source.is_rendered else parse_html(body, content_type).encoding
+        html = body.decode(f"whatwg-{charset}").removeprefix("\ufeff")
     yielded = call(Page(source.url, body, html, source.text, json.loads(source.structured_data or "{}")))
     collector = RecordCollector(name)
     for record in [yielded] if isinstance(yielded, Mapping) else yielded or ():

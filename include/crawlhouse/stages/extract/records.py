@@ -43,7 +43,7 @@ class RecordReader:
         from crawlhouse.web.record_tasks import collect_records
 
         read_as = Format(data_format_of(row.url, found_format) or found_format)
-        source = RecordSource(row.url, read_as, row.language, None, row.structured_data)
+        source = RecordSource(row.url, read_as, row.language, None, row.structured_data, row.rendered)
         row.records, failures = [], {}
         for name in names:
             how = self._functions.get(name, self._rules[name])

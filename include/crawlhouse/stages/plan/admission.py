@@ -75,6 +75,9 @@ def _digest(definition: Definition, deployment: Deployment, seeds: list[Seed]) -
             )
         ).encode()
     )
+    if definition.renders:  # so the digest of any other crawl is the one that is stored
+        rules = definition.parameter_rules
+        digest.update(repr((rules.routes, rules.site_routes)).encode())
     for seed in seeds:
         digest.update(repr(seed).encode())
     return digest.hexdigest()

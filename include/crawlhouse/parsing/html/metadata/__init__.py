@@ -11,17 +11,20 @@ from crawlhouse.parsing.links import resolve
 from crawlhouse.parsing.structured.column import StructuredData
 from crawlhouse.parsing.text.strings import one_line
 from crawlhouse.tables import DocumentRow
+from crawlhouse.urls import with_route
 
 _MAX_DESCRIPTION = 2000
 
 
-def read_metadata(tree: Document, base: str) -> DocumentRow:
+def read_metadata(tree: Document, base: str, is_rendered: bool = False) -> DocumentRow:
     """Leaves `tree` as it is."""
     declared = Declared(tree, base)
     headline, heading = headline_of(tree, declared)
     byline = Byline(tree, heading, headline)
     published_at, modified_at = dates_of(declared, byline)
     canonical = tree.select_one("link[rel~=canonical i][href]")
+    href = (canonical.attr("href") or "") if canonical else ""
+    canonical_url = resolve(href, base, tree.encoding) if canonical else None
     description = declared.metas.get("description") or declared.metas.get("og:description", "")
     structured = StructuredData(tree, base, declared.json_ld, declared.all_metas)
     return DocumentRow(
@@ -32,7 +35,7 @@ def read_metadata(tree: Document, base: str) -> DocumentRow:
         author="; ".join(authors_of(declared, byline)) or None,
         published_at=published_at,
         modified_at=modified_at,
-        canonical=resolve(canonical.attr("href") or "", base, tree.encoding) if canonical else None,
+        canonical=with_route(canonical_url, href) if canonical_url and is_rendered else canonical_url,
         structured_data=structured.text,
         has_relative_data=structured.has_relative_urls,
     )

@@ -12,12 +12,17 @@ _BOUNDARY_STARTS = {"$", "$?", "$!", "$~"}
 
 
 def fill(tree: Document) -> None:
+    if any(":" in (template.attr("id") or "") for template in show_shadow_roots(tree)):
+        _place_streamed_parts(tree)
+
+
+def show_shadow_roots(tree: Document) -> list[Element]:
+    """Gives back every <template> that the tree had."""
     templates = list(tree.iter_elements("template"))
     for template in reversed(templates):  # inner ones first
         if template.attr("shadowrootmode") or template.attr("shadowroot"):
             _show_shadow_root(template)
-    if any(":" in (template.attr("id") or "") for template in templates):
-        _place_streamed_parts(tree)
+    return templates
 
 
 def _show_shadow_root(template: Element) -> None:
