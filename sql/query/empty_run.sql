@@ -6,7 +6,7 @@ crawl_is AS (SELECT count(*) = 0 AS empty FROM live),
 answers AS (
     SELECT url, outcome, error, redirect_to, content_type, left_out
     FROM fetches
-    WHERE batch >= $batch::BIGINT OR (SELECT empty FROM crawl_is)
+    WHERE kind <> 'asset' AND (batch >= $batch::BIGINT OR (SELECT empty FROM crawl_is))
     QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1
 ),
 failing AS (SELECT host, last_error FROM hosts WHERE failing),

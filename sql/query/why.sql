@@ -1,7 +1,8 @@
 -- Takes the views. Gives what each crawl knows of $url, whose keys are $host_key and $url_key.
+-- A URL that was only ever an asset has no `state`.
 WITH url AS (FROM keyed_urls WHERE host_key = $host_key AND url_key = $url_key),
 page AS (
-    SELECT crawl, title, headline, author, batch, duplicate_of, duplicate_kind, extract_error
+    SELECT crawl, title, headline, author, batch, duplicate_of, duplicate_kind, extract_error, is_shell, rendered
     FROM documents SEMI JOIN (
         SELECT crawl, arg_max_null(document_id, batch) AS id FROM changes WHERE url = $url GROUP BY crawl
     ) USING (crawl, id)
@@ -11,11 +12,16 @@ last_change AS (
     SELECT crawl, arg_max(change, batch) AS change, arg_max(reason, batch) AS change_reason
     FROM changes WHERE url = $url GROUP BY crawl
 ),
+requests AS MATERIALIZED (FROM fetches WHERE url = $url),
 last_fetch AS (
-    SELECT crawl, fetched_at, outcome, status, error, redirect_to, content_type,
+    SELECT crawl, fetched_at, outcome, status, error, redirect_to, content_type, rendered AS was_run, refused_requests,
         arg_max(left_out, fetched_at) OVER (PARTITION BY crawl) AS left_out
-    FROM fetches WHERE url = $url
+    FROM requests WHERE kind <> 'asset'
     QUALIFY row_number() OVER (PARTITION BY crawl ORDER BY fetched_at DESC) = 1
+),
+last_asset AS (
+    SELECT crawl, arg_max({page_url: page_url, fetched_at: fetched_at, outcome: outcome, status: status, error: error}, fetched_at) AS asset
+    FROM requests WHERE kind = 'asset' GROUP BY crawl
 ),
 referrer AS (SELECT crawl, arg_min(source, fetched_at) AS referrer FROM links WHERE target = $url GROUP BY crawl),
 host AS (
@@ -24,6 +30,7 @@ host AS (
     WHERE host_key = $host_key AND (failures > 0 OR len(list_filter(origins, lambda origin: origin.failures > 0)) > 0)
 )
 FROM url
+FULL JOIN last_asset USING (crawl)
 LEFT JOIN page USING (crawl)
 LEFT JOIN last_change USING (crawl)
 LEFT JOIN last_fetch USING (crawl)

@@ -11,9 +11,10 @@ from crawlhouse.cli.output import print_table, printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
 from crawlhouse.frontier.following import Decision
+from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.query import preview as previews
-from crawlhouse.query.why import in_words
+from crawlhouse.query.why import in_words, outcome_in_words
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import typed_url
 
@@ -32,11 +33,16 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
     """
     definition = find_definition(crawl, deployment.crawls)
     found = previews.preview(definition, deployment, typed_url(url, definition.parameter_rules))
-    steps = ([visit.queued.url, visit.status, visit.error or in_words(visit.reason)] for visit in found.visits)
+    steps = ([visit.queued.url, visit.status, _outcome_of(visit)] for visit in found.visits)
     print_table(["request", "status", "outcome"], steps)
+    last = found.page
+    if last.refused_requests:
+        click.echo()
+        print_table(
+            ["refused request", "reason"], ([each.url, in_words(each.reason)] for each in last.refused_requests)
+        )
     if found.skip_reason:
         click.echo(f"\nThe crawl itself would not fetch this URL: {in_words(found.skip_reason)}.")
-    last = found.visits[-1]
     if (document := found.document) is None:
         click.echo(f"\nNo document would be stored{f': {in_words(last.left_out)}' if last.left_out else ''}.")
     else:
@@ -53,6 +59,7 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
             "opt-outs": ", ".join(last.opt_outs),
             "frames, whose text is added": ", ".join(document.frames),
             "JavaScript shell": document.is_shell,
+            "rendered": "yes" if document.rendered else (definition.renders or document.is_shell) and "no",
             "chunks": len(document.chunks or ()),
             "error": document.extract_error,
             "records error": document.records_error,
@@ -63,6 +70,10 @@ def preview(deployment: Deployment, crawl: str, url: str) -> None:
     if found.links:
         click.echo()
         print_table(["link", "followed"], ([url, _in_brief(decision)] for url, decision in found.links))
+
+
+def _outcome_of(visit: Visit) -> str:
+    return outcome_in_words(visit.outcome, visit.error) or visit.error or in_words(visit.reason or visit.outcome)
 
 
 def _show_records(document: DocumentRow) -> None:

@@ -15,6 +15,7 @@ from crawlhouse.cli.runner import Runner
 from crawlhouse.config.definition import Definition, StayOn
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import definition_for_urls, find_definition, override
+from crawlhouse.config.render import RenderMode
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
@@ -36,6 +37,11 @@ from crawlhouse.lake.views import open_views
     "--wait", metavar="TIME", help="The delay between requests to a host, such as 0.5 or 10s: `politeness.delay`."
 )
 @click.option("--types", metavar="LIST", help="The file types to keep, such as html,pdf: `extract.types`.")
+@click.option(
+    "--render",
+    type=click.Choice(get_args(RenderMode)),
+    help="Which pages a browser runs. `auto` is for those that are empty without their scripts: `render.when`.",
+)
 @click.option("--adopt", is_flag=True, help="Take over an open batch even if its owner may still be running.")
 @with_deployment
 def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, adopt: bool, **flags: Any) -> None:
@@ -47,7 +53,7 @@ def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, a
 
     A flag overrides the definition's setting that it names, for this run only.
     """
-    definition = override(_definition(targets, deployment), _settings(**flags))
+    definition = override(_definition(targets, deployment, flags["render"]), _settings(**flags))
     lake = Lake(deployment.lake)
     runner = Runner(lake, definition, deployment)
     try:
@@ -56,7 +62,8 @@ def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, a
         raise Busy(f"{error} If its owner is gone, take the batch over with --adopt.") from None
     with open_views(lake, [lake.crawl(definition.name)]) as views:
         print_hosts(views)
-    if lines := runner.why_nothing_was_stored():
+        lines = runner.why_nothing_was_stored() or runner.shells_stored(views)
+    if lines:
         click.echo("\n".join(["", *map(printable, lines)]))
     place = "" if deployment.lake == Deployment.from_environment().lake else f" --lake {shlex.quote(deployment.lake)}"
     query = f"SELECT url, title, word_count FROM pages WHERE crawl = '{definition.name}' LIMIT 10"
@@ -72,17 +79,18 @@ def _settings(span_hosts: bool, stay_on: str | None, types: str | None, **others
         "scope.stay_on": "any" if span_hosts else stay_on,
         "scope.max_pages": others["max_pages"],
         "politeness.delay": others["wait"],
+        "render.when": others["render"],
         "extract.types": None if types is None else types.replace(",", " ").lower().split(),
     }
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def _definition(targets: tuple[str, ...], deployment: Deployment) -> Definition:
+def _definition(targets: tuple[str, ...], deployment: Deployment, render: RenderMode | None) -> Definition:
     first = targets[0]
     is_url = first.lower().startswith(("http://", "https://"))
     if len(targets) == 1 and not is_url and (Path(first).exists() or not _looks_like_a_host(first, deployment)):
         return find_definition(first, deployment.crawls)
-    return definition_for_urls(targets)
+    return definition_for_urls(targets, render or "never")  # which decides whether their routes are kept
 
 
 def _looks_like_a_host(target: str, deployment: Deployment) -> bool:

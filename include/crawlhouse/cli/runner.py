@@ -14,6 +14,7 @@ from crawlhouse.config.alerts import channel_names
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import Quarantined
+from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import OpenBatch, Owner, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
@@ -75,6 +76,19 @@ class Runner:
         if self._stopping.is_set():
             return ["Nothing was stored before the run was stopped."]
         return explain_empty_run(self._lake.crawl(self._definition.name), self._first_batch)
+
+    def shells_stored(self, views: Engine) -> list[str]:
+        """The lines of a run's summary about the pages that it stored empty, as rendering is off."""
+        if self._first_batch is None or self._definition.render.when != "never":
+            return []
+        (shells,) = views.records("query/unrendered_shells", batch=self._first_batch.number)
+        if not (count := shells["pages"]):
+            return []
+        pages = "1 page is" if count == 1 else f"{count:,} pages are"
+        return [
+            f"{pages} empty until JavaScript runs, such as {shells['example']}",
+            "Add --render auto, or `render: auto` in the definition, to run such pages in a browser.",
+        ]
 
     def _run_batch(self, ticket: Ticket) -> None:
         # Great Expectations takes seconds to import, which a slice spends waiting on the network anyway.

@@ -15,6 +15,7 @@ from typing import Any
 
 from crawlhouse.config.definition import MAX_NAME_LENGTH, RESERVED_NAMES, Definition, check_name
 from crawlhouse.config.locations import is_s3, list_files, read_bytes, resolve
+from crawlhouse.config.render import RenderMode
 from crawlhouse.config.saved_text import decode_saved
 from crawlhouse.config.seeds import read_seeds
 from crawlhouse.config.sites import SiteSettings, site_name
@@ -111,14 +112,14 @@ def find_definition(crawl: str, crawls: str) -> Definition:
     return load_definition(locate_definition(crawl, crawls))
 
 
-def definition_for_urls(urls: Sequence[str]) -> Definition:
+def definition_for_urls(urls: Sequence[str], render: RenderMode = "never") -> Definition:
     """The default crawl of some URLs, named after the first one's host. Raises UserError if any is not a URL."""
     source = "The crawl"
-    table = read_seeds(validated({"name": "URLs", "seeds": list(urls)}, source))
+    table = read_seeds(validated({"name": "URLs", "seeds": list(urls), "render": render}, source))
     if table.rejected:
         raise UserError("\n".join(f"{row.value!r} {row.reason}" for row in table.rejected))
     seeds = [seed.url for seed in table.seeds]
-    return validated({"name": _valid_name(host_of(seeds[0]), "host"), "seeds": seeds}, source)
+    return validated({"name": _valid_name(host_of(seeds[0]), "host"), "seeds": seeds, "render": render}, source)
 
 
 def override(definition: Definition, changes: Mapping[str, object]) -> Definition:

@@ -13,7 +13,7 @@ from crawlhouse.lake.state_files import attach_state
 from crawlhouse.query.typed_urls import url_in
 from crawlhouse.stages.amend.erasure import purge_views
 from crawlhouse.stages.amend.purge import finish_purge, folders_of
-from crawlhouse.urls import host_of, normalize, path_of, site_of
+from crawlhouse.urls import host_of, normalize, path_of, route_of, site_of
 
 Level = Literal["url", "host", "site"]
 
@@ -30,9 +30,11 @@ class Target:
         if url is None or "*" in host_of(url):
             raise UserError(f"{given!r} is not {'an http or https URL' if level == 'url' else 'a host name'}.")
         if level == "url":
-            return cls(level, url_in(crawl, given))
+            if "#" not in (name := url_in(crawl, given)) and route_of(given):
+                raise UserError(f"{crawl.name} has no page for the route in {given!r}. To purge {name}, give that URL.")
+            return cls(level, name)
         host = host_of(url)
-        if path_of(url) != "/":
+        if path_of(url) != "/" or route_of(given):
             raise UserError(f"{given!r} names a page. Purge it as a URL, or give the {level} alone.")
         if level == "site" and site_of(host) != host:
             raise UserError(f"{host} is a host of the site {site_of(host)}. Purge it as a host, or name the site.")

@@ -9,7 +9,7 @@ from typing import Any
 from crawlhouse.lake.head import OpenBatch
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.views import open_views
-from crawlhouse.query.why import in_words
+from crawlhouse.query.why import in_words, outcome_in_words
 
 _REASONS_SHOWN = 5
 _PHRASES = {status.value: f" {status.phrase}" for status in HTTPStatus}
@@ -44,6 +44,8 @@ def _urls(count: int) -> str:
 
 def _reason(row: dict[str, Any]) -> str:
     cause, detail = row["cause"], row["detail"] or "unknown"
+    if cause == "failed" and (trouble := outcome_in_words(detail, row["error"])):
+        return trouble
     if cause == "failed" and (status := re.fullmatch(r"(?!challenge)\w+ \((\d+)\)", detail)):
         return f"the server answered {status[1]}{_PHRASES.get(int(status[1]), '')}"
     if cause == "failed" and row["error"]:

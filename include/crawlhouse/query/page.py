@@ -58,6 +58,8 @@ class PageFetch:
     bytes: int
     elapsed_ms: float
     redirect_to: str | None
+    rendered: bool | None
+    refused_requests: list[dict[str, str]] | None
 
 
 @dataclass(frozen=True)

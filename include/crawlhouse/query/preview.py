@@ -34,7 +34,8 @@ MAX_IDLE = 30
 @dataclass(frozen=True)
 class Preview:
     skip_reason: str | None  # why the crawl would not fetch the URL
-    visits: list[Visit]  # the policy files, each redirect, and last the page
+    visits: list[Visit]  # the policy files, each redirect, the page's assets and the page
+    page: Visit
     document: DocumentRow | None
     links: list[tuple[str, Decision]]
 
@@ -48,7 +49,7 @@ def preview(definition: Definition, deployment: Deployment, url: str) -> Preview
     page = QueuedUrl(url, seed, depth=int(url != seed))
     skip_reason = scope.skip_reason(url, page.kind, page.depth, page.hops, seed)
     visits = _fetch(definition, deployment, url, scope.delay(host_of(url), seed if seed in scope.seeds else None))
-    last = visits[-1]
+    last = next(visit for visit in reversed(visits) if visit.page_url is None)  # an asset may outlast its page
     if not page.depth:
         scope.add(ScopeRoot(last.queued.url, seed))
     document = _extract(definition, deployment, last, last.warc_record) if last.format and last.warc_record else None
@@ -58,7 +59,7 @@ def preview(definition: Definition, deployment: Deployment, url: str) -> Preview
     for target, link_kind, nofollow in found:
         queued = target_of(page, target, link_kind)
         links.append((target, decide(scope, target, queued.kind, queued.depth, queued.hops, seed, nofollow)))
-    return Preview(skip_reason, visits, document, links)
+    return Preview(skip_reason, visits, last, document, links)
 
 
 class _Everywhere(ShardBudget):

@@ -9,11 +9,13 @@ from typing import Any
 
 from crawlhouse.frontier.scope import stored_scope
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS
+from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.lake.views import open_views
 from crawlhouse.query.typed_urls import url_in
 from crawlhouse.urls import host_of, key_of, typed_url
+from crawlhouse.web.http.outcome import Outcome
 
 _REASONS = {
     "scope.stay_on": "it is outside every seed's scope (scope.stay_on)",
@@ -40,6 +42,11 @@ _REASONS = {
     "robots.txt": "the site's robots.txt disallows it",
     FORBIDDEN_ADDRESS: f"its address is not public, and not in {FORBIDDEN_ADDRESS}",
 }
+_RENDER_OUTCOMES: dict[str, str] = {
+    Outcome.render_failed: "the browser could not render it",
+    Outcome.render_incomplete: "a request that it needs for rendering failed",
+    Outcome.render_postponed: "its rendering had to wait for another batch",
+}
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[E
     with open_views(lake, crawls) as views:
         for url in set(urls.values()):
             rows = views.records("query/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
-            known |= {row["crawl"]: _explain(row) for row in rows if urls[row["crawl"]] == url}
+            known |= {row["crawl"]: _explain(lake, url, row) for row in rows if urls[row["crawl"]] == url}
     return [
         known.get(crawl.name) or Explanation(crawl.name, urls[crawl.name], _unseen(crawl, urls[crawl.name]), [])
         for crawl in crawls
@@ -73,9 +80,21 @@ def in_words(reason: str | None) -> str:
     return _REASONS.get(reason or "", reason or "")
 
 
-def _explain(row: dict[str, Any]) -> Explanation:
+def outcome_in_words(outcome: str | None, error: str | None) -> str | None:
+    """What kept a page from being rendered. None for any other outcome."""
+    words = _RENDER_OUTCOMES.get(outcome or "")
+    return f"{words} ({error})" if words and error else words
+
+
+def _explain(lake: Lake, url: str, row: dict[str, Any]) -> Explanation:
+    asset = row["asset"]
+    if row["state"] is None:
+        verdict = f"Not stored: it was only fetched as an asset, for rendering {asset['page_url']}"
+        return Explanation(row["crawl"], url, verdict, [_last_answer(asset)])
+    details = [*_details(row), *_rendering(lake.crawl(row["crawl"]), row)]
+    details += [f"It was fetched as an asset, for rendering {asset['page_url']}"] if asset else []
     is_stored, was_asked = row["batch"] is not None, row["fetched_at"] is not None
-    return Explanation(row["crawl"], row["url"], _verdict(row), list(_details(row)), is_stored, was_asked)
+    return Explanation(row["crawl"], url, _verdict(row), details, is_stored, was_asked)
 
 
 def _verdict(row: dict[str, Any]) -> str:
@@ -88,6 +107,8 @@ def _verdict(row: dict[str, Any]) -> str:
         )
     if state in ("skipped", "capped", "blocked"):
         return f"Not fetched: {reason}."
+    if trouble := outcome_in_words(row["outcome"], row["error"]):
+        return f"{'Queued to be tried again' if state == 'queued' else 'Not stored'}: {trouble}."
     if state == "queued":
         return f"Queued to be tried again, after: {reason}." if reason else "Queued for a later batch."
     if state == "failed":
@@ -109,8 +130,7 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
     if row["referrer"]:
         yield f"First linked from {row['referrer']}"
     if row["fetched_at"]:
-        answer = " ".join(str(part) for part in (row["outcome"], row["status"], row["error"]) if part)
-        yield f"Last asked for at {_time(row['fetched_at'])}: {answer}"
+        yield _last_answer(row)
     if row["held"] and row["state"] != "skipped":
         yield f"It is no longer asked for: {in_words(row['held'])}."
     if row["reason"] == "held back":
@@ -121,6 +141,25 @@ def _details(row: dict[str, Any]) -> Iterator[str]:
         yield f"Its next try is after {_time(row['not_before'])}."
     if row["host_error"]:
         yield f"Its host is failing ({row['host_error']}), and is next asked after {_time(row['host_next_allowed'])}."
+
+
+def _last_answer(fetch: dict[str, Any]) -> str:
+    answer = " ".join(str(part) for part in (fetch["outcome"], fetch["status"], fetch["error"]) if part)
+    return f"Last asked for at {_time(fetch['fetched_at'])}: {answer}"
+
+
+def _rendering(crawl: Crawl, row: dict[str, Any]) -> Iterator[str]:
+    trouble = outcome_in_words(row["outcome"], row["error"])
+    if trouble and row["batch"] is not None:
+        yield f"The stored version stays, because on its last visit {trouble}."
+    if row["rendered"] or (row["was_run"] and not trouble):
+        yield "It was rendered in a browser."
+    elif row["is_shell"]:
+        yield "It is empty until JavaScript runs, and was not rendered (render.when, or --render auto)."
+    elif row["batch"] is not None and stored_definition(crawl.log.read().definition).renders:
+        yield "It was not rendered, and is stored as its server sent it."
+    for request in row["refused_requests"] or ():
+        yield f"It asked in vain for {request['url']}: {in_words(request['reason'])}"
 
 
 def _unseen(crawl: Crawl, url: str) -> str:

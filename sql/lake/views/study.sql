@@ -6,7 +6,7 @@ CREATE OR REPLACE MACRO page_facts() AS TABLE
 SELECT
     crawl, hash(crawl, url) AS node, url, pages.host, pages.site, pages.depth, fetched_at, published_at, title, language,
     format, charset, word_count, duplicate_kind, markup_faults, bytes, server
-FROM pages LEFT JOIN (SELECT crawl, url, fetched_at, bytes, server FROM fetches WHERE outcome = 'ok') USING (crawl, url, fetched_at);
+FROM pages LEFT JOIN (SELECT crawl, url, fetched_at, bytes, server FROM fetches WHERE outcome = 'ok' AND kind <> 'asset') USING (crawl, url, fetched_at);
 
 -- The current links with a number for each end, which is far cheaper to join and group by than a URL.
 CREATE OR REPLACE MACRO link_ends() AS TABLE
@@ -16,22 +16,23 @@ SELECT hash(crawl, source) AS source, hash(crawl, target) AS target, kind, nofol
 CREATE OR REPLACE MACRO node_urls() AS TABLE
 WITH named AS (
     SELECT crawl, target AS url FROM links
-    UNION ALL SELECT crawl, url FROM fetches WHERE links_changed OR redirect_to IS NOT NULL
-    UNION ALL SELECT crawl, redirect_to FROM fetches WHERE redirect_to IS NOT NULL
+    UNION ALL SELECT crawl, url FROM fetches WHERE links_changed OR redirect_to IS NOT NULL AND page_url IS NULL
+    UNION ALL SELECT crawl, redirect_to FROM fetches WHERE redirect_to IS NOT NULL AND page_url IS NULL
     UNION ALL SELECT crawl, url FROM documents
 )
 SELECT node, url, hash(host_of(url)) AS host_node FROM (SELECT DISTINCT hash(crawl, url) AS node, url FROM named);
 
--- The last answer to each URL that has been asked for.
+-- The last answer to each URL that has been asked for, leaving out assets and the robots.txt files read for them.
 CREATE OR REPLACE MACRO last_answers() AS TABLE
-WITH newest AS (SELECT crawl, url, max(fetched_at) AS fetched_at FROM fetches GROUP BY ALL)
-SELECT crawl, url, kind, outcome, status, redirect_to FROM fetches SEMI JOIN newest USING (crawl, url, fetched_at);
+WITH newest AS (SELECT crawl, url, max(fetched_at) AS fetched_at FROM fetches WHERE page_url IS NULL GROUP BY ALL)
+SELECT crawl, url, kind, outcome, status, redirect_to FROM fetches SEMI JOIN newest USING (crawl, url, fetched_at)
+WHERE page_url IS NULL;
 
 -- For each URL that redirects: every URL from it to the last, and whether they go round in a circle.
 CREATE OR REPLACE MACRO redirect_paths() AS TABLE
 WITH RECURSIVE hops AS MATERIALIZED (
     SELECT crawl, url, redirect_to FROM last_answers()
-    WHERE outcome IN ('redirect', 'redirect_loop') AND redirect_to IS NOT NULL AND kind NOT IN ('robots', 'tdmrep', 'asset')
+    WHERE outcome IN ('redirect', 'redirect_loop') AND redirect_to IS NOT NULL AND kind NOT IN ('robots', 'tdmrep')
 ),
 walks AS (
     SELECT crawl, url, [url, redirect_to] AS path, url = redirect_to AS loops FROM hops

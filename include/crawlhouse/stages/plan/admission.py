@@ -21,6 +21,7 @@ from crawlhouse.lake.rows import read_rows, to_arrow
 from crawlhouse.lake.state import HOSTS, URLS, HostRecord
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.lake.views import attach_tables
 from crawlhouse.stages.extract.records import require_functions
 from crawlhouse.urls import host_of
 from crawlhouse.web.http.crawl_client import require_secrets
@@ -49,6 +50,10 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
         engine.load("given_seeds", to_arrow(Seed, table.seeds))
         engine.load("reported_hosts", to_arrow(HostRecord, []))
         engine.run("stages/plan/admit")
+        if definition.renders and head.last_batch:
+            attach_tables(engine, crawl.lake, {crawl: head})
+            engine.function("render_mode", lambda host: definition.render_for(host).when, ["VARCHAR"])
+            engine.run("stages/plan/requeue_shells")
         engine.run("frontier/new_hosts")
         deltas = write_deltas(engine, crawl, head, (URLS, HOSTS))
         seeds = Files(keys=[f"{crawl.new_folder('state', head.version + 1)}/seeds.parquet"], rows=len(table.seeds))
