@@ -1,0 +1,155 @@
+"""One run of Chromium, from its launch to its end, with Playwright's driver and the tabs."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import socket
+from contextlib import AsyncExitStack, suppress
+
+import psutil
+from playwright.async_api import Browser as PlaywrightBrowser
+from playwright.async_api import CDPSession, async_playwright
+from playwright.async_api import Error as PlaywrightError
+
+from crawlhouse.errors import CrawlhouseError, UserError
+from crawlhouse.urls import origin_of
+from crawlhouse.web.browser.job import Rendering, RenderJob
+from crawlhouse.web.browser.launch import WITHOUT_SANDBOX
+from crawlhouse.web.browser.tab import Tab, TabCrashed
+from crawlhouse.web.browser.traffic import PageTraffic
+
+MAX_HEAP_MB = 400
+MAX_PAGE_MB = 600
+_PAGES_PER_TAB = 40
+
+_FLAGS = (
+    # With the proxy, these stop what the DevTools protocol does not intercept: WebRTC, preconnects, DNS and the like.
+    "--proxy-bypass-list=<-loopback>",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+    "--webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
+    "--disable-quic",
+    "--disable-gpu",
+    f"--js-flags=--max-old-space-size={MAX_HEAP_MB}",
+)
+# The rest of the environment holds the lake's keys.
+_ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_PATH", "CHROME_DEVEL_SANDBOX")
+
+
+class Chromium:
+    def __init__(self, browser: PlaywrightBrowser, user_agent: str, tabs: int, resources: AsyncExitStack) -> None:
+        self.pages = 0
+        self._browser, self._user_agent, self._resources = browser, user_agent, resources
+        self._idle: list[Tab] = []  # the least recently used first
+        self._busy, self._tabs = 0, tabs
+        self._process: psutil.Process | None = None
+        self._watchdog = asyncio.create_task(self._watch())
+
+    @classmethod
+    async def launch(cls, executable: str, sandbox: bool, user_agent: str, tabs: int) -> Chromium:
+        async with AsyncExitStack() as resources:
+            # Every connection that the browser tries goes to this port, which is ours and never listens.
+            dead_end = resources.enter_context(socket.socket())
+            dead_end.bind(("127.0.0.1", 0))
+            try:
+                playwright = await resources.enter_async_context(async_playwright())
+                browser = await playwright.chromium.launch(
+                    executable_path=executable,
+                    args=[f"--proxy-server=http://127.0.0.1:{dead_end.getsockname()[1]}", *_FLAGS],
+                    env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
+                    chromium_sandbox=sandbox,
+                    handle_sigint=False,  # the crawler stops gracefully, and then closes the browser
+                    timeout=60_000,
+                )
+            except Exception as error:  # Playwright raises a plain Exception if its driver dies
+                raise _launch_error(executable, sandbox, str(error)) from error
+            return cls(browser, user_agent, tabs, resources.pop_all())
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._watchdog.done() and self._browser.is_connected()
+
+    async def render(self, job: RenderJob, in_new_tab: bool) -> Rendering | None:
+        """None if the tab or the browser crashed."""
+        self.pages += 1
+        self._busy += 1
+        work = asyncio.create_task(self._render(job, in_new_tab))
+        try:
+            await asyncio.wait([work, self._watchdog], return_when=asyncio.FIRST_COMPLETED)
+            return work.result() if work.done() else None
+        except TabCrashed:
+            return None
+        finally:
+            work.cancel()
+            self._busy -= 1
+
+    async def close(self) -> None:
+        self._watchdog.cancel()
+        with suppress(Exception):  # it may have crashed
+            await asyncio.wait_for(self._browser.close(), 5)
+        if self._process:
+            with suppress(psutil.Error):
+                self._process.kill()
+        with suppress(Exception):
+            await asyncio.wait_for(self._resources.aclose(), 10)
+
+    async def _render(self, job: RenderJob, in_new_tab: bool) -> Rendering:
+        tab = await self._tab_for(origin_of(job.url), in_new_tab)
+        try:
+            return await tab.run(PageTraffic(job))
+        finally:
+            if tab.is_reusable and tab.pages < _PAGES_PER_TAB and await _was_cleared(tab):
+                self._idle.append(tab)
+            else:
+                await tab.close()
+
+    async def _tab_for(self, origin: str, is_new: bool) -> Tab:
+        for tab in reversed(self._idle):
+            if tab.origin == origin and tab.is_reusable and not is_new:
+                self._idle.remove(tab)
+                return tab
+        while self._idle and len(self._idle) + self._busy > self._tabs:
+            await self._idle.pop(0).close()
+        try:
+            return await asyncio.wait_for(Tab.open(self._browser, origin, self._user_agent), 60)
+        except Exception as error:
+            raise TabCrashed from error
+
+    async def _watch(self) -> None:
+        """Ends when the browser or the driver has died, or hangs."""
+        with suppress(Exception):
+            session = await self._browser.new_browser_cdp_session()
+            while True:
+                await asyncio.wait_for(self._limit_memory(session), 30)
+                await asyncio.sleep(0.25)
+
+    async def _limit_memory(self, session: CDPSession) -> None:
+        """V8's limit leaves out ArrayBuffers and the DOM."""
+        for listed in (await session.send("SystemInfo.getProcessInfo"))["processInfo"]:
+            with suppress(psutil.Error):
+                process = psutil.Process(listed["id"])
+                if listed["type"] == "browser":
+                    self._process = process
+                elif listed["type"] == "renderer" and _own_megabytes(process) > MAX_PAGE_MB:
+                    process.kill()
+
+
+async def _was_cleared(tab: Tab) -> bool:
+    try:
+        await asyncio.wait_for(tab.clear(), 3)
+    except (PlaywrightError, TimeoutError):
+        return False
+    return True
+
+
+def _own_megabytes(process: psutil.Process) -> float:
+    memory = process.memory_info()
+    return float(memory.rss - getattr(memory, "shared", 0)) / 1e6
+
+
+def _launch_error(executable: str, sandbox: bool, log: str) -> CrawlhouseError:
+    if sandbox and "sandbox" in log.lower():
+        return UserError(f"Chromium's sandbox does not work here. Allow user namespaces, or {WITHOUT_SANDBOX}")
+    complaints = [line.partition("[err] ")[2] for line in log.splitlines() if "[err] " in line]
+    return CrawlhouseError(f"The browser {executable} did not start: {(complaints or log.splitlines() or [''])[0]}")
