@@ -41,7 +41,8 @@ PAGES = {
     "prose": f"<div id=app></div><p>{PROSE}</p>",
     "prose in boxes": f"<div id=app></div><div>{PROSE}</div>",
     "short": "<h1>Closed today</h1>",
-    "about loading": "<p>The loading dock is closed on Sundays and holidays.</p>",
+    "about loading": "<p>The loading dock is closed.</p>",
+    "a rule": "<p>" + "-" * 400 + " Closed</p>",
     "chinese": "<div id=app></div><p>" + "潮水每天上涨两次。" * 10 + "</p>",
     "picture": "<img src=comic.png>",
     "rendered by the server": "<div id=root><h1>Opening hours</h1>Monday to Friday</div>",
@@ -75,6 +76,12 @@ def test_only_a_rendered_page_links_to_routes_and_only_on_rendered_hosts(headers
     targets = scanned(markup, url=f"{APP}#/here", **headers).links.targets
     assert targets == [APP, f"{APP}#/a", f"{APP}b#!c", "https://b.org/", f"{APP}#/f"]
     assert scanned(markup, replace(RENDERED, is_rendered=False)).links.targets == [f"{APP}b", "https://b.org/"]
+
+
+def test_a_components_style_hides_nothing_outside_it():
+    tip = "<x-tip><template shadowrootmode=open><style>.body {display: none}</style></template></x-tip>"
+    markup = f"<main><h1>Tides</h1><p>{PROSE}</p><p>It is <span class=body>not</span> safe to swim.</p>{tip}</main>"
+    assert "It is not safe" in read_document(APP, markup.encode(), "text/html", RENDERED).text
 
 
 def test_a_rendered_page_is_read_as_the_browser_showed_it():

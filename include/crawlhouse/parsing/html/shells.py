@@ -16,9 +16,10 @@ _UNSEEN = frozenset({*INVISIBLE.split(", "), "noscript"})
 _CHROME = frozenset({"nav", "header", "footer"})
 _MAX_WORDS = 25
 _MAX_NOTICE_WORDS = 100  # more than an "enable JavaScript" notice has, so it is content
+_WAIT = "(?:loading|please wait|initiali[sz]ing|chargement|cargando|carregando|caricamento|lädt|geladen|загрузка)"
 _WAITING = re.compile(
-    r"\W*(?:[\w'-]+\W+){0,3}?(?:loading|please wait|initiali[sz]ing|chargement|cargando|carregando|caricamento|laden"
-    r"|lädt|wird geladen|загрузка)(?:\W+\w+){0,3}\W*|.{0,8}(?:加载中|載入中|読み込み中|로딩).{0,8}"
+    rf"\W*+{_WAIT}(?:\W++\w++){{0,4}}\W*+|\W*+(?:\w++\W++){{1,4}}{_WAIT}\W*+"
+    r"|.{0,8}(?:加载中|載入中|読み込み中|로딩).{0,8}"
     r"|.*\b(?:enable|requires?|turn on) javascript\b.*|.*\bjavascript (?:is required|is disabled|must be enabled)\b.*",
     re.IGNORECASE,
 )
