@@ -71,6 +71,14 @@ def test_each_batch_has_one_unkeyed_event_with_its_paths(airflow, chained_runs, 
     ).fetchone() == (7, 7)
 
 
+def test_a_task_renders_pages_in_a_browser(airflow, deployment, sites):
+    list(crawl_to_the_end(airflow, "rendered"))
+    rig, site = Rig(deployment.lake, [sites["rendered"].url()]), sites["rendered"]
+    texts = dict(rig.sql("SELECT url, text FROM pages WHERE crawl = 'rendered' AND rendered"))
+    assert sorted(texts) == [site.url(), site.url("/#/guide")]
+    assert "all about guide" in texts[site.url("/#/guide")]
+
+
 def test_counters_and_timings_reach_statsd(chained_runs, statsd, sites):
     sent = statsd.under("airflow.crawlhouse.chained.")
     asked = len(sites["slow"].log) + len(sites["quick"].log)

@@ -37,7 +37,7 @@ class Rig:
     """A crawl with no delay and one shard, unless the settings (`scope__max_depth=1`) say otherwise."""
 
     def __init__(self, location, seeds, name="test", **settings):
-        self.deployment = Deployment(lake=str(location), allow_networks=NETWORK)
+        self.deployment = Deployment(lake=str(location), allow_networks=NETWORK, browser_sandbox="false")
         self.lake = Lake(self.deployment.lake)
         self.fetch_options = {}
         self.definition = Definition(name=name, seeds=seeds)

@@ -19,6 +19,7 @@ class Request:
     headers: dict  # names in lower case
     began: float
     ended: float | None = None
+    body: bytes | None = None  # of a POST
 
 
 @dataclass
@@ -42,6 +43,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         request = Request(self.path, {name.lower(): value for name, value in self.headers.items()}, time.time())
+        if self.command == "POST":
+            request.body = self.rfile.read(int(self.headers["Content-Length"]))
         self.server.log.append(request)
         time.sleep(self.server.latency)
         answer = self.server.answer(request)
@@ -61,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+
+    do_POST = do_GET
 
     def handle(self):
         with contextlib.suppress(OSError):  # a client may hang up at any time
@@ -152,3 +157,20 @@ def branching(name, size, width=3):
     """Routes for `size` articles in a tree: /, then /p1, /p2 and so on."""
     paths = ["/", *(f"/p{n}" for n in range(1, size))]
     return {path: article(f"{name}{n}", paths[n * width + 1 : (n + 1) * width + 1]) for n, path in enumerate(paths)}
+
+
+SHELL = '<!DOCTYPE html><title>App</title><div id="root"></div><script src="/app.js"></script>'
+_APP = """(async () => {
+  const name = (location.hash || location.pathname).replace(/\\W/g, "") || "home";
+  try { root.innerHTML = await (await fetch(`/api/${name}`).then(r => r.ok ? r : Promise.reject())).text(); }
+  catch { root.innerHTML = "<main><h1>Sorry</h1><p>Something has gone wrong.</p></main>"; }
+})();
+"""
+
+
+def single_page_app(names=(), prefix="/", script=""):
+    """Routes for a home page that links to `names`. Each page is one shell, which `/api/<name>` fills."""
+    data = {f"/api/{name}": article(name) for name in names}
+    data["/api/home"] = article("home", [prefix + name for name in names])
+    shells = dict.fromkeys(["/", *(f"/{name}" for name in names)], SHELL)
+    return {**data, **shells, "/app.js": text_file(_APP + script, "text/javascript")}

@@ -10,7 +10,7 @@ import yaml
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.local.launcher import local_airflow
 from inbox import Inbox
-from loopback import NETWORK, Server, article, branching
+from loopback import NETWORK, Server, article, branching, single_page_app
 from statsd_listener import StatsdListener
 
 SLICE = 2
@@ -45,6 +45,7 @@ def airflow_sites():
         "revisited": Server(branching("revisited", 1)),
         "held": Server(branching("held", 2)),
         "watched": Server(branching("watched", 1)),
+        "rendered": Server(single_page_app(["guide"], "#/")),
         "inbox": Inbox(),
         "untouched": Server(branching("untouched", 2)),
         "python-tutorial": Server(branching("tutorial", 2)),
@@ -72,6 +73,7 @@ def airflow_deployment(tmp_path_factory, airflow_sites):
             "alerts": [{"when": ["added", "trouble"], "to": "ops"}],
             "quality": {"expectations": [DATED]},
         },
+        "rendered": {"seeds": [sites["rendered"].url()], "batch": {"shards": 1}, "render": "auto"},
         # The crawl that the example DAGs follow:
         "python-tutorial": {"seeds": [sites["python-tutorial"].url()], "extract": {"chunks": {"size": 500}}},
         "yearly": {"seeds": [sites["untouched"].url()], "schedule": "@yearly"},
@@ -81,7 +83,8 @@ def airflow_deployment(tmp_path_factory, airflow_sites):
     for name, settings in crawls.items():
         common = {"schedule": None, "politeness": {"delay": 0, "delay_factor": 0}, "airflow": {"retries": 0}}
         (folder / f"{name}.yaml").write_text(yaml.safe_dump({"name": name, **common, **settings}))
-    return Deployment(lake=str(tmp_path_factory.mktemp("lake")), crawls=str(folder), allow_networks=NETWORK)
+    lake = str(tmp_path_factory.mktemp("lake"))
+    return Deployment(lake=lake, crawls=str(folder), allow_networks=NETWORK, browser_sandbox="false")
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,11 @@ _MAX_REMEMBERED = 200_000
 _MAX_REMEMBERED_LENGTH = 300
 
 
+def has_key(sorted_keys: Sequence[int], key: int) -> bool:
+    place = bisect_left(sorted_keys, key)
+    return place < len(sorted_keys) and sorted_keys[place] == key
+
+
 class Frontier:
     def __init__(self, scope: Scope, budget: ShardBudget, rank: Rank, known: Sequence[int]) -> None:
         """`known` holds the sorted keys of the URLs that earlier batches have queued or visited."""
@@ -121,8 +126,7 @@ class Frontier:
     def is_unseen(self, url: str) -> bool:
         """Whether neither this slice nor an earlier batch has dealt with the URL."""
         key = key_of(url)
-        place = bisect_left(self._known, key)
-        return key not in self._taken and (place == len(self._known) or self._known[place] != key)
+        return key not in self._taken and not has_key(self._known, key)
 
     def _has_room(self, queued: QueuedUrl, host: str) -> bool:
         return len(self._queues.get(host, ())) < MAX_WAITING_FOR_A_HOST and self._budget.allows(queued, host)

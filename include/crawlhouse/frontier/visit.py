@@ -11,8 +11,10 @@ from dataclasses import dataclass, field
 from requests.cookies import RequestsCookieJar
 
 from crawlhouse.lake.state import UrlKind, UrlState
+from crawlhouse.parsing.reading import Scan
 from crawlhouse.system.columns import UNSTORED, Hash
 from crawlhouse.tables import DocumentRow, RefusedRequest
+from crawlhouse.web.http.client import Request, Response
 from crawlhouse.web.http.outcome import Outcome
 
 
@@ -100,6 +102,7 @@ class Visit:
     chain: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # the URLs whose redirects led here
     cookies: RequestsCookieJar | None = field(default=None, metadata=UNSTORED)  # set along that chain
     request_url: str | None = field(default=None, metadata=UNSTORED)  # the URL as its redirect gave it
+    request: Request | None = field(default=None, metadata=UNSTORED)  # for an asset, as its page made it
     # Handed from the fetching thread to the slice, and not stored:
     is_answered: bool = field(default=False, metadata=UNSTORED)  # the network has done its part
     ended: float = field(default=0, metadata=UNSTORED)
@@ -109,6 +112,8 @@ class Visit:
     rules: str | None = field(default=None, metadata=UNSTORED)  # what applies to us of a policy file
     warc_record: builtins.bytes | None = field(default=None, metadata=UNSTORED)
     document: DocumentRow | None = field(default=None, metadata=UNSTORED)  # if the scan left nothing to extract
+    response: Response | None = field(default=None, metadata=UNSTORED)  # for the browser: an asset, or a page to render
+    served: Scan | None = field(default=None, metadata=UNSTORED)  # of such a page, as its server sent it
 
     @property
     def is_refused(self) -> bool:
@@ -142,8 +147,12 @@ def set_next_state(visit: Visit, *, is_host_blocking: bool = False) -> None:
     may_pass = outcome.transient or (is_host_blocking and visit.is_refused)
     if outcome is Outcome.forbidden_address:
         visit.state, visit.reason = UrlState.BLOCKED, FORBIDDEN_ADDRESS
+    elif outcome is Outcome.render_postponed and not visit.rendered:  # no fault of the page's, so it is no try
+        visit.state, visit.tries, visit.not_before = UrlState.QUEUED, tries, visit.ended
     elif may_pass and tries < len(RETRY_WAITS) and visit.queued.kind is not UrlKind.CHECK_ONLY:
         wait = max(RETRY_WAITS[tries], _MIN_WAIT_AFTER_CHALLENGE if outcome is Outcome.challenge else 0)
         visit.state, visit.tries, visit.not_before = UrlState.QUEUED, tries + 1, wait and visit.ended + wait
+        if outcome is Outcome.render_postponed:  # with a time, it is not tried again within the slice
+            visit.not_before = visit.ended + wait
     elif outcome not in _ANSWERED:
         visit.state = UrlState.FAILED

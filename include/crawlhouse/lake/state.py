@@ -70,7 +70,7 @@ class HostRecord:
     failures: int = 0  # in a row
     last_error: str | None = None
     origins: list[OriginRecord] = field(default_factory=list)
-    partners: list[str] = field(default_factory=list)  # other sites that its robots.txt redirects through
+    partners: list[str] = field(default_factory=list)  # sites that its robots.txt or its rendered pages lead to
     patterns: list[PatternRecord] = field(default_factory=list)
     fingerprints: list[Hash] = field(default_factory=list)  # the trap signatures of its last few pages
     feeds: int = 0

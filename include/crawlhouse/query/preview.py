@@ -26,6 +26,7 @@ from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of
+from crawlhouse.web.browser import browser_for
 from crawlhouse.web.http.crawl_client import client_for, require_secrets
 
 MAX_IDLE = 30
@@ -92,11 +93,14 @@ def _fetch(definition: Definition, deployment: Deployment, url: str, delay: floa
     scope, recorder = Scope(alone, [Seed(url, delay=delay)]), _PreviewRecorder()
     frontier = Frontier(scope, _Everywhere(sites={}), ORDERINGS["breadth"].rank(scope.seeds), [])
     frontier.add(QueuedUrl(url, url))
-    with client_for(alone, deployment) as client, Sandbox(1, timeout=alone.extract.timeout) as sandbox:
-        work = Slice(alone, scope, frontier, Hosts([], alone), recorder, shards=1)
-        work.run(
-            Visitor(alone, scope, client, sandbox), recorder, seconds=20 * MAX_IDLE, max_idle=max(MAX_IDLE, 2 * delay)
-        )
+    with (
+        client_for(alone, deployment) as client,
+        Sandbox(1, timeout=alone.extract.timeout) as sandbox,
+        browser_for(alone, deployment) as browser,
+    ):
+        work = Slice(alone, scope, frontier, Hosts([], alone, frontier.owns), recorder, shards=1)
+        visitor = Visitor(alone, scope, client, sandbox)
+        work.run(visitor, browser, recorder, seconds=20 * MAX_IDLE, max_idle=max(MAX_IDLE, 2 * delay))
     return recorder.visits
 
 

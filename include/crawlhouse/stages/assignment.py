@@ -10,6 +10,7 @@ ASSIGNMENT = "assignment.json"
 QUEUE = "leads.parquet"
 HOSTS = "hosts.parquet"  # the records of every host of the shard's sites
 KNOWN = "known.parquet"  # the sorted keys of their URLs that are queued or visited
+SITES = "sites.parquet"  # only for rendering: the sorted keys of all the crawl's sites
 
 
 class Assignment(BaseModel):

@@ -5,11 +5,11 @@ from crawlhouse.parsing.reading import RecordSource
 from crawlhouse.parsing.records.collector import RecordCollector
 from crawlhouse.parsing.records.fields import read_fields
 from crawlhouse.parsing.records.function import UserFunction, run_function
-from crawlhouse.web.warc import read_record
+from crawlhouse.web.warc import read_page
 
 
 def collect_records(name: str, how: RecordRule | UserFunction, source: RecordSource, member: bytes) -> RecordCollector:
     """`member` is the page's WARC record."""
-    stored = read_record(member)
+    stored = read_page(member)
     page = source, stored.body, stored.headers.get("Content-Type")
     return run_function(name, how, *page) if isinstance(how, UserFunction) else read_fields(name, how, *page)

@@ -1,6 +1,7 @@
 """Writes WARC/1.1 records, and reads them with warcio.
 
-Each record is a gzip member of its own, so an offset and a length are enough to read it back.
+Each record is a gzip member of its own, so an offset and a length are enough to read it back. A rendered page
+is two records in a row, which one offset and length cover: the response, and a `conversion` with the DOM.
 
 The writer is our own because it takes 0.26 ms of CPU time a page, where warcio 1.8's `WARCWriter` takes 2.4 ms. It
 compresses with ISA-L at level 1, so its records are 13% larger. Method: `time.process_time`, best of five passes over
@@ -32,8 +33,11 @@ if TYPE_CHECKING:
 
     from crawlhouse.web.http.client import Response
 
+DOM_TYPE = "text/html; charset=utf-8"
+
 _GZIP = 31
 _BLANK_LINE = b"\r\n\r\n"
+_RECORD_ID = re.compile(rb"WARC-Record-ID: (\S+)")
 _LINE_BREAK = re.compile("[\r\n]")
 # Cookies are secrets. The others describe the body on the wire, and it is stored decoded.
 _LEFT_OUT = frozenset({"set-cookie", "set-cookie2", "content-encoding", "transfer-encoding", "content-length"})
@@ -44,6 +48,7 @@ class StoredResponse:
     url: str
     headers: Mapping[str, str]  # case-insensitive
     body: bytes
+    is_rendered: bool = False
 
 
 class RecordDraft(NamedTuple):
@@ -72,6 +77,14 @@ def draft_of(response: Response) -> RecordDraft:
     return RecordDraft(response.started_at, fields, head.encode())
 
 
+def dom_record(url: str, dom: bytes, response: bytes) -> bytes:
+    """The record that follows the `response` record of a rendered page. `url` has the page's route."""
+    source = _RECORD_ID.search(isal_zlib.decompressobj(_GZIP).decompress(response, 200))
+    assert source is not None
+    fields = {"WARC-Target-URI": url, "WARC-Refers-To": source[1].decode(), "Content-Type": DOM_TYPE}
+    return _record("conversion", time.time(), {**fields, "WARC-Block-Digest": _digest(dom)}, dom)
+
+
 def info_record(filename: str, fields: Mapping[str, str]) -> bytes:
     """The record that opens a file, and says who wrote it."""
     block = _lines({"format": "WARC File Format 1.1", **fields}.items()).encode()
@@ -81,7 +94,23 @@ def info_record(filename: str, fields: Mapping[str, str]) -> bytes:
 
 def read_record(member: bytes) -> StoredResponse:
     """Reads a record that `response_record` wrote. Raises ValueError for anything else, a damaged record included."""
-    record = load_record(member)
+    return _response_of(load_record(member))
+
+
+def read_page(member: bytes) -> StoredResponse:
+    """The same, but for a rendered page the body is its DOM, and the URL has its route."""
+    record, rest = _first_record(member)
+    response = _response_of(record)
+    if not rest:
+        return response
+    if (dom := load_record(rest)).rec_type != "conversion":
+        raise ValueError("not a WARC conversion record")
+    headers = CaseInsensitiveDict(response.headers)
+    headers["Content-Type"] = DOM_TYPE
+    return StoredResponse(dom.rec_headers["WARC-Target-URI"], headers, dom.raw_stream.read(), is_rendered=True)
+
+
+def _response_of(record: ArcWarcRecord) -> StoredResponse:
     if record.rec_type != "response":
         raise ValueError("not a WARC response record")
     # warcio's HTTP parser would trim the header values, even of no-break spaces, and they must come back exactly.
@@ -92,13 +121,21 @@ def read_record(member: bytes) -> StoredResponse:
 
 def load_record(member: bytes) -> ArcWarcRecord:
     """Parses one gzip member as a WARC record of any type. Raises ValueError if it is damaged or cut short."""
+    return _first_record(member)[0]
+
+
+def _first_record(members: bytes) -> tuple[ArcWarcRecord, bytes]:
+    """With the bytes that follow it."""
     loader = _record_loader()
     from warcio.exceptions import ArchiveLoadFailed
 
     try:
         # warcio's own decompression is slower, and raises no error for a bad checksum or a missing end.
-        stream = BytesIO(isal_zlib.decompress(member, _GZIP))
-        return loader.parse_record_stream(stream, known_format="warc", no_record_parse=True)
+        inflater = isal_zlib.decompressobj(_GZIP)
+        stream = BytesIO(inflater.decompress(members))
+        if not inflater.eof:
+            raise EOFError("it is cut short")
+        return loader.parse_record_stream(stream, known_format="warc", no_record_parse=True), inflater.unused_data
     except (isal_zlib.error, ArchiveLoadFailed, EOFError) as error:  # type: ignore[misc]
         raise ValueError(f"not a whole WARC record: {error}") from None
 

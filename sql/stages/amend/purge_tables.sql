@@ -2,8 +2,16 @@
 -- of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who
 -- have yet to see them.
 CREATE VIEW judged_fetches AS
-SELECT * REPLACE (CASE WHEN NOT is_edited THEN redirect_to END AS redirect_to)
-FROM (SELECT *, is_purged(url) AS is_erased, is_purged(redirect_to) AS is_edited FROM fetches);
+SELECT * EXCLUDE (kept_requests) REPLACE (
+    CASE WHEN NOT is_purged(redirect_to) THEN redirect_to END AS redirect_to, kept_requests AS refused_requests,
+    CASE WHEN outcome NOT IN ('render_incomplete', 'render_postponed') OR NOT is_edited THEN error END AS error
+)
+FROM (
+    SELECT
+        *, is_purged(redirect_to) OR kept_requests IS DISTINCT FROM refused_requests AS is_edited,
+        is_purged(url) OR is_purged(page_url) AS is_erased
+    FROM (SELECT *, [request FOR request IN refused_requests IF NOT is_purged(request.url)] AS kept_requests FROM fetches)
+);
 
 CREATE VIEW judged_documents AS
 SELECT

@@ -4,8 +4,8 @@ WITH were_missing AS (SELECT url_key FROM known WHERE gave_no_page(state, reason
 FROM (
     SELECT
         count(*) AS requests,
-        count(*) FILTER (kind = 'page' AND state <> 'fetched') AS errors,
-        count(*) FILTER (kind = 'page' AND state <> 'fetched' AND url_key IN (FROM were_missing)) AS still_missing,
+        count(*) FILTER (kind = 'page' AND state <> 'fetched' AND outcome <> 'render_postponed') AS errors,
+        count(*) FILTER (kind = 'page' AND state <> 'fetched' AND outcome <> 'render_postponed' AND url_key IN (FROM were_missing)) AS still_missing,
         coalesce(sum(bytes), 0)::BIGINT AS bytes,
         count(DISTINCT host) AS hosts
     FROM out_fetches

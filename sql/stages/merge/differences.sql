@@ -22,15 +22,19 @@ SELECT
         AND (other_data OR other_recipe OR NOT is_data_format(format)) AS other_text,
     latest.opt_outs <> previous.opt_outs AS other_opt_outs,
     coalesce(latest.metadata_hash <> coalesce(previous.metadata_hash, stored.metadata_hash), false) AS other_metadata,
+    -- `render` is among the settings in a body hash, whose first character only says whether the body is a DOM.
+    was_live AND coalesce(
+        outcome = 'ok' AND latest.rendered <> (previous.rendering IS NOT NULL) AND latest.body_hash[2:8] <> previous.body_hash[2:8], false
+    ) AS was_rendering_switched,
     -- Details tick by themselves, so they count only on the one visit that reads them in a new way.
-    other_recipe AND coalesce(latest.details_hash <> previous_details_hash, false) AS other_details,
+    was_rendering_switched OR other_recipe AND coalesce(latest.details_hash <> previous_details_hash, false) AS other_details,
     coalesce(latest.markdown_parts <> previous.markdown_parts, false) AS has_other_parts,
     -- A part of the markdown that two readings in a row agree on is no token. A re-extraction waits for no second.
     has_other_parts AND (outcome IS NULL OR previous.unconfirmed_parts IS NOT NULL AND list_bool_or([
         part[1] IS NOT DISTINCT FROM part[2] AND part[1] IS DISTINCT FROM part[3]
         FOR part IN list_zip(latest.markdown_parts, previous.unconfirmed_parts, previous.markdown_parts)
     ])) AS other_markdown,
-    outcome IS NULL OR coalesce(body_digest(latest.body_hash) = body_digest(previous.body_hash), false) AS is_same_body,
+    outcome IS NULL OR was_rendering_switched OR coalesce(body_digest(latest.body_hash) = body_digest(previous.body_hash), false) AS is_same_body,
     -- Only the earlier body can say whose change it is or, for a row that is older than content_digest, if there is one.
     other_recipe AND NOT is_same_body AND (
         other_text OR other_metadata OR other_data OR latest.content_digest IS NOT NULL AND previous.content_digest IS NULL

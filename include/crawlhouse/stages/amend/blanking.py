@@ -68,20 +68,23 @@ def blank_records(crawl: Crawl, key: str, records: Sequence[tuple[int, int]]) ->
 
 
 def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each response's URL in a WARC file, with its offset and length. Raises ValueError if the file is damaged."""
+    """Each response's URL in a WARC file, with the offset and length of it and its DOM. Raises ValueError for damage."""
     from warcio.archiveiterator import WARCIterator
     from warcio.exceptions import ArchiveLoadFailed
 
     with scratch_folder() as scratch:
         content = crawl.store.local(key, scratch).read_bytes()
     records, end = WARCIterator(BytesIO(content), no_record_parse=True), 0
-    with suppress(ArchiveLoadFailed):  # reported below, with the offset
+    pages: list[tuple[str, tuple[int, int]]] = []
+    with suppress(ArchiveLoadFailed, ValueError):  # reported below, with the offset
         for _ in records:
             offset, length = records.get_record_offset(), records.get_record_length()
-            end = offset + length
             # The iterator skips damage without an error, and a purge would then miss the records after it.
-            record = load_record(content[offset:end])
-            if record.rec_type == "response":
-                yield record.rec_headers["WARC-Target-URI"], (offset, length)
+            record = load_record(content[offset : offset + length])
+            end = offset + length
+            if record.rec_type in ("response", "conversion"):
+                start = pages.pop()[1][0] if record.rec_type == "conversion" else offset
+                pages.append((record.rec_headers["WARC-Target-URI"], (start, end - start)))
+    yield from pages
     if end != len(content):
         raise ValueError(f"{key} has no whole WARC record at offset {end}")

@@ -5,15 +5,16 @@ from __future__ import annotations
 import gc
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
+from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.frontier.frontier import Frontier
+from crawlhouse.frontier.frontier import Frontier, has_key
 from crawlhouse.frontier.ordering import ORDERINGS
 from crawlhouse.frontier.scope import Scope, stored_scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit
@@ -23,7 +24,7 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import HostRecord
-from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, Assignment
+from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, SITES, Assignment
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.stages.fetch.recorder import Recorder
@@ -33,8 +34,13 @@ from crawlhouse.stages.usage import Meter
 from crawlhouse.system.hardware import cores
 from crawlhouse.system.sandbox import Sandbox, sandbox_for
 from crawlhouse.system.scratch import scratch_folder
+from crawlhouse.urls import key_of
+from crawlhouse.web.browser import browser_for
 from crawlhouse.web.http.crawl_client import client_for
 from crawlhouse.web.http.dialer import Resolver, system_resolver
+
+if TYPE_CHECKING:
+    from crawlhouse.web.browser.browser import Browser
 
 log = logging.getLogger(__name__)
 
@@ -57,17 +63,26 @@ def fetch(
             with (
                 client_for(batch.definition, deployment, resolver) as client,
                 sandbox_for(warm, max(2, cores() // ticket.shards), batch.definition.extract.timeout) as scanners,
+                browser_for(batch.definition, deployment) as browser,
                 scratch_folder() as scratch,
             ):
                 visitor = Visitor(batch.definition, scope, client, scanners, batch.open.topic)
-                _run_slice(batch, shard, lease, scope, visitor, scratch)
+                _run_slice(batch, shard, lease, scope, visitor, browser, scratch)
             lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
     done = lease.shard.progress
     log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)
     return {"requests": done.requests, "pages": done.pages, "errors": done.errors, "bytes": done.bytes}
 
 
-def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visitor: Visitor, scratch: Path) -> None:
+def _run_slice(
+    batch: BatchContext,
+    shard: int,
+    lease: Lease,
+    scope: Scope,
+    visitor: Visitor,
+    browser: Browser | None,
+    scratch: Path,
+) -> None:
     definition, segments = batch.definition, lease.shard.segments
     assignment = Assignment.model_validate_json(batch.planned(shard, ASSIGNMENT, scratch).read_bytes())
     frontier = _planned_frontier(batch, shard, assignment, scope, scratch)
@@ -75,7 +90,9 @@ def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visi
         batch.planned(shard, HOSTS, scratch),
         *(batch.store.local(str(done.hosts), scratch) for done in segments),
     ]
-    hosts = Hosts((record for path in host_files for record in read_rows(path, HostRecord)), definition)
+    records = (record for path in host_files for record in read_rows(path, HostRecord))
+    sites = _planned_keys(batch, shard, SITES, scratch) if browser else ()
+    hosts = Hosts(records, definition, frontier.owns, lambda site: has_key(sites, key_of(site)))
     if batch.head.revisits:
         hosts.expire_rules(batch.head.revisits.rules_before)
 
@@ -91,7 +108,7 @@ def _run_slice(batch: BatchContext, shard: int, lease: Lease, scope: Scope, visi
     seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
     with Recorder(batch, shard, lease, hosts, scratch) as recorder, _fewer_collections():
         work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
-        work.run(visitor, lease, seconds, assignment.max_idle)
+        work.run(visitor, browser, lease, seconds, assignment.max_idle)
 
 
 @contextmanager
@@ -105,11 +122,13 @@ def _fewer_collections() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
+def _planned_keys(batch: BatchContext, shard: int, name: str, scratch: Path) -> Sequence[int]:
+    return memoryview(pq.ParquetFile(batch.planned(shard, name, scratch)).read().column(0).to_numpy())
+
+
 def _planned_frontier(batch: BatchContext, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
-    known = pq.ParquetFile(batch.planned(shard, KNOWN, scratch)).read().column(0).to_numpy()
-    frontier = Frontier(
-        scope, assignment.budget, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), memoryview(known)
-    )
+    known = _planned_keys(batch, shard, KNOWN, scratch)
+    frontier = Frontier(scope, assignment.budget, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), known)
     for queued in read_rows(batch.planned(shard, QUEUE, scratch), QueuedUrl):
         frontier.add(queued)
     return frontier

@@ -31,21 +31,25 @@ class Dispatcher:
     ) -> None:
         self._frontier, self._hosts, self._record = frontier, hosts, record
         self._sitemaps, self._parameters = definition.scope.sitemaps, definition.parameter_rules
-        self._forbidden: set[str] = set()  # origins at an address that the deployment does not allow
 
     def has_request(self, host: Host) -> bool:
         """Whether the host is to be asked for something that does not come from the frontier."""
-        return bool(host.policy_requests or (not host.record.is_blocking and self._probe(host, time.time())))
+        has_asset = host.asset_requests and not host.awaits_rules
+        return bool(
+            host.policy_requests or has_asset or (not host.record.is_blocking and self._probe(host, time.time()))
+        )
 
     def next_visit(self, host: Host, now: float) -> Visit | None:
         """The next request to make. URLs that may not be requested are recorded with the reason, and skipped."""
         if host.policy_requests:
             return host.policy_requests.popleft()
+        if host.asset_requests and not host.awaits_rules:
+            return _next_asset(host, now)
         if probe := self._probe(host, now):
             return Visit(probe, now)
-        while not host.awaits_rules and (queued := self._frontier.first(host.record.host)):
+        while not (host.awaits_rules or host.is_parked) and (queued := self._frontier.first(host.record.host)):
             origin = host.origin(origin_of(queued.url))
-            if origin.origin in self._forbidden:
+            if origin.origin in host.forbidden_origins:
                 self._skip(Visit(queued, now, UrlState.BLOCKED, FORBIDDEN_ADDRESS))
             elif origin.retry_at > now and host.answers_somewhere():
                 self._skip(Visit(queued, now, UrlState.QUEUED, "no robots.txt yet", queued.tries, origin.retry_at))
@@ -75,6 +79,7 @@ class Dispatcher:
         is_robots = visit.queued.kind is UrlKind.ROBOTS
         if target and len(chain) <= MAX_POLICY_FILE_REDIRECTS and (is_robots or target.endswith(_TDMREP)):
             hop = Visit(replace(visit.queued, url=target), visit.ended, chain=chain, cookies=visit.cookies)
+            hop.page_url = visit.page_url
             return self._follow(host, hop)
         if is_robots:
             self._apply_robots(host, origin, visit)
@@ -94,17 +99,22 @@ class Dispatcher:
             origin.expires = visit.ended + max(ROBOTS_TTL, 10 * host.delay())
             named = (normalize(url, visit.queued.url, self._parameters) for url in host.rules(origin).sitemaps)
             sitemaps = dict.fromkeys(filter(None, named)) or [f"{origin.origin}/sitemap.xml"]
-            wants_sitemaps = self._sitemaps and not self._frontier.only_checks(host.record.host, visit.queued.seed)
-            for url in sitemaps if wants_sitemaps else ():
+            for url in sitemaps if self._wants_sitemaps(host, origin, visit) else ():
                 visit.add_link(url, "sitemap")
         elif visit.outcome is Outcome.forbidden_address and not visit.chain:
-            self._forbidden.add(origin.origin)
+            host.forbidden_origins.add(origin.origin)
         else:
             host.record.last_error = f"robots.txt: {visit.error or visit.reason}"
             origin.failures += 1
             if origin.failures >= TRIES:
                 origin.retry_at = visit.ended + delays.put_off(origin.failures - TRIES)
                 self._give_up_links(host, origin, visit.ended)
+
+    def _wants_sitemaps(self, host: Host, origin: OriginRecord, robots: Visit) -> bool:
+        seed = robots.queued.seed
+        if robots.page_url and not self._frontier.may_fetch(QueuedUrl(f"{origin.origin}/", seed)):
+            return False  # it is only asked for a rendered page's scripts
+        return self._sitemaps and not self._frontier.only_checks(host.record.host, seed)
 
     def likely_page(self, host: Host, refused: QueuedUrl) -> str | None:
         """A probe for a host on which no page is known to have worked: its home page, or else the URL's seed."""
@@ -135,11 +145,13 @@ class Dispatcher:
             self._skip(Visit(queued, now, UrlState.FAILED, host.record.last_error))
 
     def _follow(self, host: Host, hop: Visit) -> str:
-        target = host_of(hop.queued.url)
-        if self._frontier.owns(target):
+        target, is_lender = host_of(hop.queued.url), host.record.host in self._hosts.lenders
+        if self._frontier.owns(target) or (is_lender and self._hosts.borrow(target, host.delay())):
             self._hosts[target].policy_requests.append(hop)
         else:  # Another shard may be asking that site. The host waits for the next plan, which keeps the two together.
-            host.record.partners = [*host.record.partners[-2 * MAX_POLICY_FILE_REDIRECTS :], site_of(target)]
+            host.awaited_site = site_of(target)
+            host.await_partner(host.awaited_site)
+            return host.record.host
         return target
 
     def _skip(self, visit: Visit) -> None:
@@ -163,6 +175,16 @@ def _update_robots(origin: OriginRecord, visit: Visit) -> None:
 def _policy_request(host: Host, queued: QueuedUrl, kind: UrlKind, url: str, now: float) -> Visit:
     host.awaits_rules = True
     return Visit(QueuedUrl(url, queued.seed, kind, queued.depth, is_new=False), now)
+
+
+def _next_asset(host: Host, now: float) -> Visit:
+    """`Assets.review` has taken out those that the host's rules forbid."""
+    asset = host.asset_requests[0]
+    if (origin := host.origin(origin_of(asset.queued.url))).expires > now:
+        return host.asset_requests.popleft()
+    robots = _policy_request(host, asset.queued, UrlKind.ROBOTS, f"{origin.origin}/robots.txt", now)
+    robots.page_url = asset.page_url
+    return robots
 
 
 def _block_reason(host: Host, origin: OriginRecord, queued: QueuedUrl) -> str | None:

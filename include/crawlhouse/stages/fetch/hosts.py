@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from copy import deepcopy
@@ -16,6 +17,8 @@ from crawlhouse.web.http.outcome import Outcome
 from crawlhouse.web.politeness import delays
 from crawlhouse.web.politeness.robots import Robots, product_token
 
+MAX_PARTNERS = 50
+
 
 class Host:
     def __init__(self, record: HostRecord, definition: Definition) -> None:
@@ -23,7 +26,11 @@ class Host:
         self.traps = Traps(record, definition.scope.trap_after)
         self.blocks = BlockDetector(record)
         self.policy_requests: deque[Visit] = deque()  # go first: retries and redirects of any host's policy files
+        self.asset_requests: deque[Visit] = deque()  # go next, as pages are open in the browser for them
+        self.forbidden_origins: set[str] = set()  # at an address that the deployment does not allow
         self.awaits_rules = False
+        self.awaited_site: str | None = None  # another shard's, to which its robots.txt redirects
+        self.is_parked = False  # it gives no more pages, as the browser cannot take them
         self.seed_delay = 0.0
         self.last_took = 0.0
         self._token = product_token(definition.politeness.user_agent)
@@ -71,8 +78,13 @@ class Host:
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
         record.next_allowed = visit.ended + delays.pause(record.delay, record.failures * has_failed, retry_after)
 
-    def postpone_until(self, time: float) -> None:
-        self.record.next_allowed = max(self.record.next_allowed, time)
+    def await_partner(self, site: str) -> None:
+        """Have the next plan give that site to this host's shard."""
+        others = [each for each in self.record.partners if each != site]
+        self.record.partners = [*others, site][-MAX_PARTNERS:]
+
+    def postpone_until(self, moment: float) -> None:
+        self.record.next_allowed = max(self.record.next_allowed, moment)
 
     def snapshot(self) -> HostRecord:
         record = deepcopy(self.record)
@@ -84,9 +96,17 @@ class Host:
 
 
 class Hosts:
-    def __init__(self, records: Iterable[HostRecord], definition: Definition) -> None:
-        """Of several records for a host, the last holds."""
-        self._definition = definition
+    def __init__(
+        self,
+        records: Iterable[HostRecord],
+        definition: Definition,
+        owns: Callable[[str], bool],
+        is_crawled: Callable[[str], bool] = lambda site: False,
+    ) -> None:
+        """Of several records for a host, the last holds. `owns` is of this shard's hosts, `is_crawled` of any site."""
+        self._definition, self._owns, self._is_crawled = definition, owns, is_crawled
+        self._began = time.time()
+        self.lenders: set[str] = set()  # hosts outside the crawl, such as CDNs, of which no record is kept
         self._hosts = {record.host: Host(record, definition) for record in records}
         self._touched: set[str] = set()
         self._first_allowed: Callable[[str], float] = lambda name: 0
@@ -101,9 +121,18 @@ class Hosts:
         self._touched.add(name)
         return self[name]
 
+    def borrow(self, name: str, delay: float) -> Host | None:
+        """The host, for a request of a rendered page. None if it is the crawl's, and not this shard's."""
+        if not (self._owns(name) or name in self.lenders):
+            if self._is_crawled(site_of(name)):
+                return None
+            self.lenders.add(name)
+            self[name].postpone_until(self._began + delay)  # the last slice may have only just asked it
+        return self[name]
+
     def drain_changes(self) -> list[HostRecord]:
         touched, self._touched = self._touched, set()
-        return [self[name].snapshot() for name in touched]
+        return [self[name].snapshot() for name in touched - self.lenders]
 
     def expire_rules(self, read_before: float) -> None:
         for origin in (origin for host in self._hosts.values() for origin in host.record.origins):

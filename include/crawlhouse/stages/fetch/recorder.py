@@ -18,6 +18,7 @@ from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.tables import DocumentRow
 from crawlhouse.web import warc
+from crawlhouse.web.http.outcome import Outcome
 
 SEGMENT_SECONDS = 45  # leaves time to store it within the minute
 SEGMENT_BYTES = 256_000_000
@@ -60,7 +61,7 @@ class Recorder:
         self._visits.append(visit)
         self._values += _VALUES_IN_A_VISIT + max(len(visit.targets), sum(map(len, visit.targets)) // _BYTES_IN_A_VALUE)
         if visit.outcome:
-            is_page = visit.queued.kind is UrlKind.PAGE
+            is_page = visit.queued.kind is UrlKind.PAGE and visit.outcome is not Outcome.render_postponed
             self._counts["requests"] += 1
             self._counts["bytes"] += visit.bytes
             self._counts["pages"] += is_page and visit.body_hash is not None

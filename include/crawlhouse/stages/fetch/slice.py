@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Event
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.frontier import Frontier
@@ -22,6 +23,10 @@ from crawlhouse.stages.fetch.redirects import RedirectChains
 from crawlhouse.stages.fetch.visitor import Visitor
 from crawlhouse.urls import host_of
 from crawlhouse.web.politeness.delays import MAX_IDLE_FOR_FAILING_HOST, HostScheduler
+
+if TYPE_CHECKING:
+    from crawlhouse.stages.fetch.renderer import Renderer
+    from crawlhouse.web.browser.browser import Browser
 
 _TICK = 0.25
 
@@ -53,16 +58,19 @@ class Slice:
         self._chains = RedirectChains(frontier)
         bandwidth = definition.politeness.max_bandwidth
         self._scheduler = HostScheduler(definition.politeness.connections_per_site, bandwidth and bandwidth / shards)
-        self._answers: SimpleQueue[Future[Visit]] = SimpleQueue()
+        self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()  # that other threads leave for this one
+        self._renderer: Renderer | None = None
         self._in_flight = InFlight(definition.fetch.connections)
 
-    def run(self, visitor: Visitor, lease: Permit, seconds: float, max_idle: float) -> None:
+    def run(self, visitor: Visitor, browser: Browser | None, lease: Permit, seconds: float, max_idle: float) -> None:
         """Fetch until the time is up, or no host can be asked within `max_idle` seconds."""
         deadline = time.time() + seconds
         self._frontier.on_work = self._wake
         for host in self._frontier.hosts():
             self._wake(host)
         with ThreadPoolExecutor(self._in_flight.limit, "fetch") as threads:
+            if browser:
+                self._renderer = self._renderer_for(browser, visitor, threads, deadline)
             while True:
                 may_ask = lease.is_valid() and not lease.stop.is_set()
                 while may_ask and (now := time.time()) < deadline and self._in_flight.has_room(now):
@@ -70,15 +78,37 @@ class Slice:
                         break
                     if name in lease.paused_hosts:
                         self._scheduler.release(name)
+                        self._review_assets(name, is_paused=True)
                     else:
                         self._start(name, now, threads, visitor)
-                if not self._in_flight and (lease.stop.is_set() or not self._worth_waiting(deadline, max_idle)):
+                if self._renderer:
+                    self._renderer.tick(is_stopped=lease.stop.is_set())
+                is_busy = self._in_flight or self._renderer  # either is true while it has work in hand
+                if not is_busy and (lease.stop.is_set() or not self._worth_waiting(deadline, max_idle)):
                     break
                 with suppress(Empty):
-                    self._finish(self._answers.get(timeout=self._idle_time(may_ask, deadline)).result())
+                    self._calls.get(timeout=self._idle_time(may_ask, deadline))()
                 self._recorder.tick(len(self._frontier))
         for visit in self._chains.unfinished(time.time()):
             self._recorder.add(visit)
+
+    def _renderer_for(
+        self, browser: Browser, visitor: Visitor, threads: ThreadPoolExecutor, deadline: float
+    ) -> Renderer:
+        from crawlhouse.stages.fetch.renderer import Renderer  # Playwright is an extra
+
+        return Renderer(
+            self._definition,
+            self._scope,
+            self._hosts,
+            deadline,
+            browser=browser,
+            visitor=visitor,
+            threads=threads,
+            post=self._calls.put,
+            wake=self._wake,
+            conclude=self._record_rendered,
+        )
 
     def _start(self, name: str, now: float, threads: ThreadPoolExecutor, visitor: Visitor) -> None:
         host = self._hosts.touch(name)
@@ -91,28 +121,50 @@ class Slice:
             if visit.request_url and not host.allows(visit.request_url):
                 visit.request_url = None
         self._in_flight.add(visit, now, will_stall=host.last_took > STALLED_AFTER)
-        threads.submit(visitor.fetch, visit).add_done_callback(self._answers.put)
+        work = threads.submit(visitor.fetch, visit)
+        work.add_done_callback(lambda _: self._calls.put(lambda: self._finish(work.result())))
 
     def _finish(self, visit: Visit) -> None:
         name = host_of(visit.queued.url)
         host = self._hosts.touch(name)
-        if visit.queued.kind.is_queued:
-            self._chains.follow(visit)
         if visit.is_refused and visit.queued.kind is UrlKind.PAGE:
             host.record.probe_url = host.record.probe_url or self._dispatcher.likely_page(host, visit.queued)
         for queued in host.blocks.observe(visit):
             self._queue_again(queued, visit)
-        set_next_state(visit, is_host_blocking=host.record.is_blocking and not visit.queued.kind.is_policy_file)
-        if visit.queued.kind.is_policy_file:
-            self._wake(self._dispatcher.apply_policy_file(visit))
-        for queued in host.traps.observe(visit, new_urls=self._frontier.queue_from(visit)):
-            self._frontier.add(queued)
+        ready = name if visit.served else self._conclude(visit)
         host.set_next_allowed(visit, self._definition.politeness.delay_factor)
         self._scheduler.pay(visit.bytes, visit.began)
-        self._recorder.add(visit)
+        if self._renderer is not None and visit.served:
+            self._renderer.add(visit)
+        else:
+            if self._renderer is not None and visit.queued.kind is UrlKind.ASSET:
+                self._renderer.assets.answer(visit)
+            self._recorder.add(visit)
         self._in_flight.remove(visit)
         self._scheduler.release(name)
-        self._wake(name)
+        for each in {name, ready}:
+            self._review_assets(each)
+            self._wake(each)
+
+    def _conclude(self, visit: Visit) -> str:
+        """Decide what becomes of the URL, and queue what it leads to. Returns the host that may have more to do now."""
+        name, kind = host_of(visit.queued.url), visit.queued.kind
+        host = self._hosts.touch(name)
+        if kind.is_queued:
+            self._chains.follow(visit)
+        set_next_state(visit, is_host_blocking=host.record.is_blocking and not kind.is_policy_file)
+        ready = self._dispatcher.apply_policy_file(visit) if kind.is_policy_file else name
+        for queued in host.traps.observe(visit, new_urls=self._frontier.queue_from(visit)):
+            self._frontier.add(queued)
+        return ready
+
+    def _record_rendered(self, visit: Visit) -> None:
+        self._conclude(visit)
+        self._recorder.add(visit)
+
+    def _review_assets(self, name: str, *, is_paused: bool = False) -> None:
+        if self._renderer:
+            self._renderer.assets.review(self._hosts[name], is_paused=is_paused)
 
     def _queue_again(self, queued: QueuedUrl, probe: Visit) -> None:
         """Take back the verdict on a URL that was refused at the start of a block."""
@@ -120,10 +172,10 @@ class Slice:
         self._frontier.add(replace(queued, tries=queued.tries + 1, is_new=False))
 
     def _wake(self, name: str) -> None:
-        if self._frontier.owns(name) and (
-            self._frontier.first(name) or self._dispatcher.has_request(self._hosts[name])
-        ):
-            self._scheduler.add(name, self._hosts[name].record.next_allowed)
+        if self._frontier.owns(name) or name in self._hosts.lenders:
+            host = self._hosts[name]
+            if (not host.is_parked and self._frontier.first(name)) or self._dispatcher.has_request(host):
+                self._scheduler.add(name, host.record.next_allowed)
 
     def _worth_waiting(self, deadline: float, max_idle: float) -> bool:
         now = time.time()

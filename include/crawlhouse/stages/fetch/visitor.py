@@ -1,4 +1,4 @@
-"""The part of a visit that runs on a fetching thread: the request, and the scan of its body."""
+"""The part of a visit that runs on a fetching thread: the request, and the scan of its body or its DOM."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import xxhash
 from requests.cookies import RequestsCookieJar
 
 from crawlhouse.config.definition import Definition
+from crawlhouse.config.render import RenderMode
 from crawlhouse.frontier.ordering import score_links
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit
@@ -19,12 +20,14 @@ from crawlhouse.parsing.formats import Format, data_format_of, might_be_wanted
 from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
+from crawlhouse.stages.fetch.completeness import FailedRequest, RenderSummary, spoiling_request
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
-from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules
+from crawlhouse.urls import ALL_PARAMETERS, DEFAULT_PARAMETERS, ParameterRules, host_of, normalize, without_route
 from crawlhouse.web import warc
+from crawlhouse.web.browser.job import Rendering
 from crawlhouse.web.http.client import Client, Request, Response
 from crawlhouse.web.http.outcome import Outcome
-from crawlhouse.web.parser_tasks import scan_response
+from crawlhouse.web.parser_tasks import scan_dom, scan_response
 from crawlhouse.web.politeness import robots, tdmrep
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
@@ -40,16 +43,19 @@ class Visitor:
         self._definition, self._scope, self._client, self._sandbox = definition, scope, client, sandbox
         self._token = robots.product_token(definition.politeness.user_agent)
         self._options = ReadOptions(definition.extract.text, parameters=definition.parameter_rules)
+        self._renders = definition.renders
         self._wanted = partial(might_be_wanted, types=definition.extract.types)
 
     def fetch(self, visit: Visit) -> Visit:
         """Make the visit's request, and fill the visit in."""
-        response = self._client.get(self._request(visit))
+        response = self._client.get(visit.request or self._request(visit))
         if visit.request_url:  # its session id is never stored
-            response = replace(response, url=visit.queued.url)
+            response = replace(response, url=without_route(visit.queued.url))
         _note_response(visit, response, self._options.parameters)
         kind = visit.queued.kind
-        if response.outcome is not Outcome.ok or kind in _STATUS_ONLY:
+        if kind is UrlKind.ASSET:
+            visit.response = response
+        if response.outcome is not Outcome.ok or kind in _STATUS_ONLY or kind is UrlKind.ASSET:
             return visit
         if kind is UrlKind.ROBOTS:
             if robots.is_robots_file(response.body):
@@ -62,8 +68,41 @@ class Visitor:
             self._scan(visit, response)
         return visit
 
+    def scan_rendered(self, visit: Visit, rendering: Rendering, failures: list[FailedRequest]) -> Visit:
+        """Fill in a visit that `fetch` has left to the browser."""
+        assert visit.response is not None
+        assert visit.served is not None
+        queued, found, record = visit.queued, Scan(is_shell=True), b""
+        headers = {**_headers_of(visit.response), "content-type": warc.DOM_TYPE}
+        if rendering.dom is not None:
+            options = self._token, False, self._topic, replace(self._options, is_rendered=True)
+            try:
+                found, record = self._sandbox.call(
+                    scan_dom, visit.warc_record, queued.url, rendering.dom, headers, *options
+                )
+            except ParseFailure as failure:
+                visit.outcome, visit.error = Outcome.unreadable, str(failure)
+                return visit
+        keys = sorted({failure.key for failure in failures})
+        now = RenderSummary(words=found.visible_words, text_hash=found.visible_hash, failures=keys)
+        before = RenderSummary.model_validate_json(queued.rendering) if queued.rendering else None
+        if failed := spoiling_request(now, before, failures, is_empty=found.is_shell, tries=queued.tries):
+            visit.outcome, visit.error = Outcome.render_incomplete, f"{failed.url}: {failed.reason}"
+        elif rendering.redirect_to and (target := normalize(rendering.redirect_to, parameters=ALL_PARAMETERS)):
+            visit.outcome, visit.location = Outcome.redirect, target
+            visit.redirect_to = self._options.parameters.apply(target)
+        elif rendering.dom is None:
+            visit.outcome, visit.error = Outcome.render_failed, rendering.error or "it leads to no http(s) URL"
+        elif not self._is_refresh(visit, found):
+            visit.rendering = now.model_dump_json()
+            # A prefix of its own keeps the next request from being conditional: a 304 says nothing of the page's data.
+            body_hash = f"r{self._body_hash(visit, rendering.dom, headers)[1:]}"
+            if body_hash != queued.body_hash:
+                self._note_body(visit, _with_directives_of(visit.served, found), body_hash, record)
+        return visit
+
     def _request(self, visit: Visit) -> Request:
-        queued, url = visit.queued, visit.request_url or visit.queued.url
+        queued, url = visit.queued, without_route(visit.request_url or visit.queued.url)
         cookies = visit.cookies = visit.cookies or RequestsCookieJar()
         if queued.kind.is_policy_file:
             limit = robots.MAX_BYTES if queued.kind is UrlKind.ROBOTS else tdmrep.MAX_BYTES
@@ -80,38 +119,62 @@ class Visitor:
         """A body's hash starts with this, so that a change to any of these invalidates the stored hash."""
         settings, parameters = self._definition.extract, self._options.parameters
         inputs = repr((visit.site_opt_outs, settings.types, settings.skip_opted_out))
+        if (mode := self._render_mode(visit.queued.url)) != "never":
+            inputs += mode
         return xxhash.xxh32_hexdigest(
             (inputs + (parameters.digest if parameters != DEFAULT_PARAMETERS else "")).encode()
         )
 
+    def _body_hash(self, visit: Visit, body: bytes, headers: dict[str, str]) -> str:
+        digest = xxhash.xxh3_64(body)
+        digest.update(repr(headers).encode())
+        return self._hash_prefix(visit) + digest.hexdigest()
+
+    def _render_mode(self, url: str) -> RenderMode:
+        return self._definition.render_for(host_of(url)).when if self._renders else "never"
+
     def _scan(self, visit: Visit, response: Response) -> None:
         """Add to the visit what its body shows, unless the body is the same as last time."""
-        queued = visit.queued
-        headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
-        digest = xxhash.xxh3_64(response.body)
-        digest.update(repr(headers).encode())
-        if (body_hash := self._hash_prefix(visit) + digest.hexdigest()) == queued.body_hash:
+        queued, headers = visit.queued, _headers_of(response)
+        if (body_hash := self._body_hash(visit, response.body, headers)) == queued.body_hash:
             return
         try:
-            page = warc.draft_of(response), response.url, response.body, headers
+            page = warc.draft_of(response), queued.url, response.body, headers
             options = self._token, queued.kind is not UrlKind.PAGE, self._topic, self._options
             found, record = self._sandbox.call(scan_response, *page, *options)
         except ParseFailure as failure:
             visit.outcome, visit.error = Outcome.unreadable, str(failure)
             visit.warc_record = warc.response_record(response)
             return
-        target = found.refresh_to and self._options.parameters.apply(found.refresh_to)
-        if target and not (target == queued.url and target in visit.chain):  # one that only adds a session counts once
-            visit.outcome, visit.redirect_to, visit.location = Outcome.redirect, target, found.refresh_to
+        if self._is_refresh(visit, found):
             return
         if (kind := self._kind_of(queued, found)) is None:
             visit.outcome = Outcome.unwanted_type
             return
         visit.queued = queued if kind is queued.kind else replace(queued, kind=kind)
-        visit.body_hash, visit.error = body_hash, found.warning
+        if kind is UrlKind.PAGE and found.format is Format.html and self._needs_browser(queued.url, found):
+            visit.response, visit.served, visit.warc_record = response, found, record
+        else:
+            self._note_body(visit, found, body_hash, record)
+
+    def _needs_browser(self, url: str, found: Scan) -> bool:
+        mode = self._render_mode(url)
+        return mode == "always" or (mode == "auto" and (found.is_shell or url != without_route(url)))
+
+    def _is_refresh(self, visit: Visit, found: Scan) -> bool:
+        """Whether the page only leads on to another. If so, the visit becomes a redirect."""
+        target = found.refresh_to and self._options.parameters.apply(found.refresh_to)
+        if not target or (target == visit.queued.url and target in visit.chain):  # adding a session counts once
+            return False
+        visit.outcome, visit.redirect_to, visit.location = Outcome.redirect, target, found.refresh_to
+        return True
+
+    def _note_body(self, visit: Visit, found: Scan, body_hash: str, record: bytes) -> None:
+        queued = visit.queued
+        visit.body_hash, visit.error, visit.warc_record = body_hash, found.warning, None
         if found.links_hash != queued.links_hash:
             self._note_links(visit, found)
-        if kind is UrlKind.PAGE:
+        if queued.kind is UrlKind.PAGE:
             self._note_page(visit, found)
         if visit.left_out is None:
             has_records = any(rule.applies_to(queued.url) for rule in self._definition.extract.records.values())
@@ -156,11 +219,28 @@ class Visitor:
             visit.left_out = "type"
 
 
+def _headers_of(response: Response) -> dict[str, str]:
+    return {name: response.headers[name] for name in HEADERS if name in response.headers}
+
+
+def _with_directives_of(served: Scan, rendered: Scan) -> Scan:
+    """A script can add to what the server's page forbids, and cannot take it back."""
+    rendered.charset, rendered.noindex = served.charset, served.noindex or rendered.noindex
+    rendered.opt_outs = (*served.opt_outs, *rendered.opt_outs)
+    rendered.tdm_allowed &= "tdmrep" not in served.opt_outs
+    if served.nofollow:
+        rendered.nofollow, rendered.links.nofollow = True, [True] * len(rendered.links)
+        rendered.links_hash = rendered.links.digest()
+    return rendered
+
+
 def _note_response(visit: Visit, response: Response, parameters: ParameterRules) -> None:
     visit.is_answered, visit.began, visit.ended = True, response.started_at, time.time()
     visit.outcome, visit.status, visit.error = response.outcome, response.status, response.error
     visit.content_type, visit.bytes, visit.elapsed = response.content_type, response.wire_bytes, response.elapsed
     visit.redirect_to = response.redirect_to and parameters.apply(response.redirect_to)
     visit.location, visit.retry_after = response.location, response.retry_after
+    if visit.redirect_to and (route := visit.queued.url.partition("#")[2]):  # which a browser takes along
+        visit.redirect_to, visit.location = f"{visit.redirect_to}#{route}", f"{visit.location}#{route}"
     visit.server, visit.etag = response.headers.get("Server"), response.headers.get("ETag")
     visit.last_modified = response.headers.get("Last-Modified")

@@ -24,6 +24,7 @@ from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.stages.extract.records import require_functions
 from crawlhouse.urls import host_of
+from crawlhouse.web.browser.launch import require_browser
 from crawlhouse.web.http.crawl_client import require_secrets
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,8 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
     """Queues new seeds, and checks known URLs against the scope again if it has changed. Otherwise writes nothing."""
     require_secrets(definition, deployment)
     require_functions(definition, deployment)
+    if definition.renders:
+        require_browser(deployment)
     table = read_seeds(definition)
     if report := table.report():
         log.warning("%s", report)

@@ -15,7 +15,7 @@ from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, Assignment
+from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, SITES, Assignment
 from crawlhouse.stages.plan.shard_assignment import ReadyHost, assign_shards
 from crawlhouse.system.hardware import cores
 from crawlhouse.web.politeness.delays import MAX_IDLE_FOR_FAILING_HOST
@@ -124,6 +124,8 @@ class BatchPlanner:
             HOSTS: f"FROM shard_hosts WHERE shard = {shard}",
             KNOWN: f"SELECT url_key FROM shard_known WHERE shard = {shard} ORDER BY url_key",
         }
+        if self._definition.renders:
+            selects[SITES] = "SELECT DISTINCT key_of(site) AS site_key FROM state_hosts ORDER BY site_key"
         for name, select in selects.items():
             path = self._engine.export(select, self._engine.scratch / f"{shard}-{name}")
             self._store.put(f"{shard_folder(folder, shard)}/{name}", path)

@@ -49,7 +49,7 @@ def _balanced(work: Mapping[str, float], shards: int) -> dict[str, int]:
 
 
 def _leaders(hosts: Iterable[ReadyHost]) -> dict[str, str]:
-    """Union-find: maps each site to its group's leader. A site joins those that its robots.txt redirects through."""
+    """Union-find: maps each site to its group's leader. A site joins its hosts' `partners`."""
     parents: dict[str, str] = {}
 
     def leader(site: str) -> str:

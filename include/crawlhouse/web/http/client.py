@@ -64,6 +64,8 @@ class Request:
     wanted: Callable[[str], bool] | None = None  # asked about a 2xx's media type, if it states one
     truncate: bool = False  # keep the first `max_bytes` of a longer body
     headers_only: bool = False  # close the connection without reading the body of a 2xx
+    body: bytes | None = field(default=None, repr=False)  # makes it a POST
+    is_anonymous: bool = False  # send none of the site's headers, cookies and secrets: another site's page is asking
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,6 +170,9 @@ class Client:
         prepared.method, prepared.url, prepared.connection = "GET", request.url, connection
         prepared.headers = CaseInsensitiveDict(self._headers)
         prepared.headers.update({name: raw_value(value) for name, value in request.headers.items()})
+        if request.body is not None:
+            prepared.method, prepared.body = "POST", request.body
+            prepared.headers["Content-Length"] = str(len(request.body))
         if request.cookies:
             add_cookies(request.cookies, connection.origin, prepared)
         if connection.forwarder:

@@ -69,7 +69,8 @@ class _CrawlClient(Client):
         }
 
     def get(self, request: Request) -> Response:
-        response = super().get(self._with_site_settings(request) if self._sites else request)
+        has_settings = self._sites and not request.is_anonymous
+        response = super().get(self._with_site_settings(request) if has_settings else request)
         return redacted(response, self._secret_forms.get(origin_of(request.url), ()), request.cookies)
 
     def _with_site_settings(self, request: Request) -> Request:

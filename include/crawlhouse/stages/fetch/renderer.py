@@ -1,0 +1,149 @@
+"""Takes a slice's pages through the browser. All of it runs on the slice's thread, to which the others post calls."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+
+from requests.cookies import RequestsCookieJar
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.frontier.scope import Scope
+from crawlhouse.frontier.visit import Visit
+from crawlhouse.stages.fetch.assets import OUT_OF_TIME, Assets, OpenPage, reply_of
+from crawlhouse.stages.fetch.hosts import Host, Hosts
+from crawlhouse.stages.fetch.visitor import Visitor
+from crawlhouse.tables import RefusedRequest
+from crawlhouse.urls import ALL_PARAMETERS, host_of, normalize, origin_of
+from crawlhouse.web.browser.browser import TABS, Browser
+from crawlhouse.web.browser.job import PageReply, PageRequest, Rendering, RenderJob
+from crawlhouse.web.http.outcome import Outcome
+
+GRACE = 5  # seconds past the slice's end, for pages that need no more requests
+MAX_BACKLOG_BYTES = 50_000_000
+MAX_REFUSED = 50
+
+
+class Renderer:
+    """A host gives no more pages while one of its own waits for a tab, so few are fetched in vain."""
+
+    def __init__(
+        self,
+        definition: Definition,
+        scope: Scope,
+        hosts: Hosts,
+        deadline: float,
+        *,
+        browser: Browser,
+        visitor: Visitor,
+        threads: Executor,
+        post: Callable[[Callable[[], None]], None],
+        wake: Callable[[str], None],
+        conclude: Callable[[Visit], None],
+    ) -> None:
+        self._definition, self._scope, self._hosts, self._deadline = definition, scope, hosts, deadline
+        self._browser, self._visitor, self._threads = browser, visitor, threads
+        self._post, self._wake, self._conclude = post, wake, conclude
+        self.assets = Assets(definition, scope, hosts, deadline, wake, self._postpone)
+        self._backlog: deque[OpenPage] = deque()
+        self._backlog_bytes = 0
+        self._tabs: dict[OpenPage, Future[Rendering]] = {}
+        self._open = 0
+
+    def __len__(self) -> int:
+        return self._open
+
+    def add(self, visit: Visit) -> None:
+        page, size = OpenPage(visit), len(_document(visit).body)
+        page.jars[origin_of(visit.queued.url)] = visit.cookies or RequestsCookieJar()
+        self._open += 1
+        self._host(page).is_parked = True
+        if self._backlog and self._backlog_bytes + size > MAX_BACKLOG_BYTES:
+            self._close_postponed(page, "too many pages were waiting for the browser")
+        else:
+            self._backlog.append(page)
+            self._backlog_bytes += size
+
+    def tick(self, *, is_stopped: bool) -> None:
+        """Fill the free tabs or, once the time is up, postpone what cannot be finished."""
+        now = time.time()
+        is_over = is_stopped or now >= self._deadline
+        while self._backlog and (is_over or len(self._tabs) < TABS):
+            page = self._backlog.popleft()
+            self._backlog_bytes -= len(_document(page.visit).body)
+            if is_over:
+                self._close_postponed(page, OUT_OF_TIME)
+            else:
+                self._start(page)
+        if is_stopped or now >= self._deadline + GRACE:
+            for page in self._tabs:
+                self._postpone(page, "the crawl was stopped" if is_stopped else OUT_OF_TIME)
+        elif is_over:
+            self.assets.review_all()
+
+    def _start(self, page: OpenPage) -> None:
+        def ask(request: PageRequest) -> Future[PageReply | None]:
+            future: Future[PageReply | None] = Future()
+            future.set_running_or_notify_cancel()  # so that the browser cannot cancel it while it is being answered
+            self._post(partial(self._ask, page, request, future))
+            return future
+
+        host, visit = self._host(page), page.visit
+        job = RenderJob(visit.queued.url, _document(visit), self._definition.render_for(host.record.host), ask)
+        self._tabs[page] = self._browser.render(job)
+        self._tabs[page].add_done_callback(lambda _: self._post(partial(self._finish, page)))
+        host.is_parked = False
+        self._wake(host.record.host)
+
+    def _ask(self, page: OpenPage, request: PageRequest, future: Future[PageReply | None]) -> None:
+        if page in self._tabs:
+            self.assets.ask(page, request, future)
+        else:
+            future.set_result(None)
+
+    def _postpone(self, page: OpenPage, reason: str) -> None:
+        if page.postponed is None:
+            page.postponed = reason
+            self._browser.cancel(self._tabs[page])
+
+    def _finish(self, page: OpenPage) -> None:
+        rendering, visit = self._tabs.pop(page).result(), page.visit
+        self.assets.forget(page)
+        if page.postponed:
+            self._host(page).is_parked = True  # its next pages would fare no better in this slice
+            self._close_postponed(page, page.postponed, has_begun=True)
+            return
+        visit.rendered, visit.refused_requests = True, self._refused(page, rendering)
+        scan = self._threads.submit(self._visitor.scan_rendered, visit, rendering, page.failures)
+        scan.add_done_callback(lambda _: self._post(lambda: self._close(scan.result())))
+
+    def _refused(self, page: OpenPage, rendering: Rendering) -> list[RefusedRequest]:
+        """URLs are in their normal form, as a purge must be able to find them."""
+        reasons = dict(page.refused)
+        for each in rendering.refused:
+            url = normalize(each.url.replace("ws", "http", each.url.startswith("ws")), parameters=ALL_PARAMETERS)
+            if url and (url := self._scope.parameters.apply(url)) not in self._scope.purged:
+                reasons.setdefault(url, each.reason)
+        return [RefusedRequest(*each) for each in reasons.items()][:MAX_REFUSED]
+
+    def _close_postponed(self, page: OpenPage, reason: str, *, has_begun: bool = False) -> None:
+        page.visit.outcome, page.visit.error, page.visit.rendered = Outcome.render_postponed, reason, has_begun
+        self._close(page.visit)
+
+    def _close(self, visit: Visit) -> None:
+        self._open -= 1
+        visit.response = visit.served = None
+        if visit.body_hash is None:
+            visit.warc_record = None
+        self._conclude(visit)
+
+    def _host(self, page: OpenPage) -> Host:
+        return self._hosts[host_of(page.visit.queued.url)]
+
+
+def _document(visit: Visit) -> PageReply:
+    assert visit.response is not None
+    return reply_of(visit.response)
