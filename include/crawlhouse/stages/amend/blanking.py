@@ -68,7 +68,7 @@ def blank_records(crawl: Crawl, key: str, records: Sequence[tuple[int, int]]) ->
 
 
 def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each response's URL in a WARC file, with the offset and length of it and its DOM. Raises ValueError for damage."""
+    """Each response's URL in a WARC file, with the place of it and its DOM. Raises ValueError for damage."""
     from warcio.archiveiterator import WARCIterator
     from warcio.exceptions import ArchiveLoadFailed
 
