@@ -98,9 +98,9 @@ def _fetch(definition: Definition, deployment: Deployment, url: str, delay: floa
         Sandbox(1, timeout=alone.extract.timeout) as sandbox,
         browser_for(alone, deployment) as browser,
     ):
-        work = Slice(alone, scope, frontier, Hosts([], alone, frontier.owns), recorder, shards=1)
-        visitor = Visitor(alone, scope, client, sandbox)
-        work.run(visitor, browser, recorder, seconds=20 * MAX_IDLE, max_idle=max(MAX_IDLE, 2 * delay))
+        hosts, visitor = Hosts([], alone, frontier.owns), Visitor(alone, scope, client, sandbox)
+        work = Slice(alone, scope, frontier, hosts, recorder, visitor, browser, shards=1, seconds=20 * MAX_IDLE)
+        work.run(recorder, max_idle=max(MAX_IDLE, 2 * delay))
     return recorder.visits
 
 

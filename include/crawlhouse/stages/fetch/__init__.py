@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING
 
 import pyarrow.parquet as pq
 
@@ -36,11 +35,9 @@ from crawlhouse.system.sandbox import Sandbox, sandbox_for
 from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.urls import key_of
 from crawlhouse.web.browser import browser_for
+from crawlhouse.web.browser.browser import Browser
 from crawlhouse.web.http.crawl_client import client_for
 from crawlhouse.web.http.dialer import Resolver, system_resolver
-
-if TYPE_CHECKING:
-    from crawlhouse.web.browser.browser import Browser
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +77,7 @@ def _run_slice(
     lease: Lease,
     scope: Scope,
     visitor: Visitor,
-    browser: Browser | None,
+    browser: Browser,
     scratch: Path,
 ) -> None:
     definition, segments = batch.definition, lease.shard.segments
@@ -91,7 +88,7 @@ def _run_slice(
         *(batch.store.local(str(done.hosts), scratch) for done in segments),
     ]
     records = (record for path in host_files for record in read_rows(path, HostRecord))
-    sites = _planned_keys(batch, shard, SITES, scratch) if browser else ()
+    sites = _planned_keys(batch, shard, SITES, scratch) if definition.renders else ()
     hosts = Hosts(records, definition, frontier.owns, lambda site: has_key(sites, key_of(site)))
     if batch.head.revisits:
         hosts.expire_rules(batch.head.revisits.rules_before)
@@ -107,8 +104,9 @@ def _run_slice(
 
     seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
     with Recorder(batch, shard, lease, hosts, scratch) as recorder, _fewer_collections():
-        work = Slice(definition, scope, frontier, hosts, recorder, batch.ticket.shards)
-        work.run(visitor, browser, lease, seconds, assignment.max_idle)
+        shards = batch.ticket.shards
+        work = Slice(definition, scope, frontier, hosts, recorder, visitor, browser, shards=shards, seconds=seconds)
+        work.run(lease, assignment.max_idle)
 
 
 @contextmanager

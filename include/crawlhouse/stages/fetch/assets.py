@@ -114,6 +114,8 @@ class Assets:
 
     def review(self, host: Host, *, is_paused: bool = False) -> None:
         """End the waiting requests that the host may not be asked, or not soon, so that no page waits in vain."""
+        if not host.asset_requests:
+            return
         now, waiting, host.asset_requests = time.time(), host.asset_requests, deque()
         for visit in waiting:
             if refusal := _Answer(None, "its host is paused", True) if is_paused else _refusal(host, visit, now):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
 from threading import Event
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.frontier import Frontier
@@ -20,13 +20,11 @@ from crawlhouse.stages.fetch.dispatcher import Dispatcher
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.in_flight import STALLED_AFTER, InFlight
 from crawlhouse.stages.fetch.redirects import RedirectChains
+from crawlhouse.stages.fetch.renderer import Renderer
 from crawlhouse.stages.fetch.visitor import Visitor
 from crawlhouse.urls import host_of
+from crawlhouse.web.browser.browser import Browser
 from crawlhouse.web.politeness.delays import MAX_IDLE_FOR_FAILING_HOST, HostScheduler
-
-if TYPE_CHECKING:
-    from crawlhouse.stages.fetch.renderer import Renderer
-    from crawlhouse.web.browser.browser import Browser
 
 _TICK = 0.25
 
@@ -50,67 +48,68 @@ class Permit(Protocol):
 
 class Slice:
     def __init__(
-        self, definition: Definition, scope: Scope, frontier: Frontier, hosts: Hosts, recorder: VisitSink, shards: int
+        self,
+        definition: Definition,
+        scope: Scope,
+        frontier: Frontier,
+        hosts: Hosts,
+        recorder: VisitSink,
+        visitor: Visitor,
+        browser: Browser,
+        *,
+        shards: int,
+        seconds: float,
     ) -> None:
         self._definition, self._scope, self._frontier = definition, scope, frontier
-        self._hosts, self._recorder = hosts, recorder
+        self._hosts, self._recorder, self._visitor = hosts, recorder, visitor
+        self._deadline = time.time() + seconds
         self._dispatcher = Dispatcher(definition, frontier, hosts, recorder.add)
         self._chains = RedirectChains(frontier)
         bandwidth = definition.politeness.max_bandwidth
         self._scheduler = HostScheduler(definition.politeness.connections_per_site, bandwidth and bandwidth / shards)
         self._calls: SimpleQueue[Callable[[], None]] = SimpleQueue()  # that other threads leave for this one
-        self._renderer: Renderer | None = None
         self._in_flight = InFlight(definition.fetch.connections)
-
-    def run(self, visitor: Visitor, browser: Browser | None, lease: Permit, seconds: float, max_idle: float) -> None:
-        """Fetch until the time is up, or no host can be asked within `max_idle` seconds."""
-        deadline = time.time() + seconds
-        self._frontier.on_work = self._wake
-        for host in self._frontier.hosts():
-            self._wake(host)
-        with ThreadPoolExecutor(self._in_flight.limit, "fetch") as threads:
-            if browser:
-                self._renderer = self._renderer_for(browser, visitor, threads, deadline)
-            while True:
-                may_ask = lease.is_valid() and not lease.stop.is_set()
-                while may_ask and (now := time.time()) < deadline and self._in_flight.has_room(now):
-                    if (name := self._scheduler.take(now)) is None:
-                        break
-                    if name in lease.paused_hosts:
-                        self._scheduler.release(name)
-                        self._review_assets(name, is_paused=True)
-                    else:
-                        self._start(name, now, threads, visitor)
-                if self._renderer:
-                    self._renderer.tick(is_stopped=lease.stop.is_set())
-                is_busy = self._in_flight or self._renderer  # either is true while it has work in hand
-                if not is_busy and (lease.stop.is_set() or not self._worth_waiting(deadline, max_idle)):
-                    break
-                with suppress(Empty):
-                    self._calls.get(timeout=self._idle_time(may_ask, deadline))()
-                self._recorder.tick(len(self._frontier))
-        for visit in self._chains.unfinished(time.time()):
-            self._recorder.add(visit)
-
-    def _renderer_for(
-        self, browser: Browser, visitor: Visitor, threads: ThreadPoolExecutor, deadline: float
-    ) -> Renderer:
-        from crawlhouse.stages.fetch.renderer import Renderer  # Playwright is an extra
-
-        return Renderer(
-            self._definition,
-            self._scope,
-            self._hosts,
-            deadline,
+        self._threads = ThreadPoolExecutor(self._in_flight.limit, "fetch")
+        self._renderer = Renderer(
+            definition,
+            scope,
+            hosts,
+            self._deadline,
             browser=browser,
             visitor=visitor,
-            threads=threads,
+            threads=self._threads,
             post=self._calls.put,
             wake=self._wake,
             conclude=self._record_rendered,
         )
 
-    def _start(self, name: str, now: float, threads: ThreadPoolExecutor, visitor: Visitor) -> None:
+    def run(self, lease: Permit, max_idle: float) -> None:
+        """Fetch until the time is up, or no host can be asked within `max_idle` seconds."""
+        self._frontier.on_work = self._wake
+        for host in self._frontier.hosts():
+            self._wake(host)
+        with self._threads:
+            while True:
+                may_ask = lease.is_valid() and not lease.stop.is_set()
+                self._renderer.tick(is_stopped=lease.stop.is_set())
+                while may_ask and (now := time.time()) < self._deadline and self._in_flight.has_room(now):
+                    if (name := self._scheduler.take(now)) is None:
+                        break
+                    if name in lease.paused_hosts:
+                        self._scheduler.release(name)
+                        self._renderer.assets.review(self._hosts[name], is_paused=True)
+                    else:
+                        self._start(name, now)
+                is_busy = len(self._in_flight) + len(self._renderer) > 0
+                if not is_busy and (lease.stop.is_set() or not self._worth_waiting(max_idle)):
+                    break
+                with suppress(Empty):
+                    self._calls.get(timeout=self._idle_time(may_ask))()
+                self._recorder.tick(len(self._frontier))
+        for visit in self._chains.unfinished(time.time()):
+            self._recorder.add(visit)
+
+    def _start(self, name: str, now: float) -> None:
         host = self._hosts.touch(name)
         if (visit := self._dispatcher.next_visit(host, now)) is None:
             self._scheduler.release(name)
@@ -121,7 +120,7 @@ class Slice:
             if visit.request_url and not host.allows(visit.request_url):
                 visit.request_url = None
         self._in_flight.add(visit, now, will_stall=host.last_took > STALLED_AFTER)
-        work = threads.submit(visitor.fetch, visit)
+        work = self._threads.submit(self._visitor.fetch, visit)
         work.add_done_callback(lambda _: self._calls.put(lambda: self._finish(work.result())))
 
     def _finish(self, visit: Visit) -> None:
@@ -134,16 +133,16 @@ class Slice:
         ready = name if visit.served else self._conclude(visit)
         host.set_next_allowed(visit, self._definition.politeness.delay_factor)
         self._scheduler.pay(visit.bytes, visit.began)
-        if self._renderer is not None and visit.served:
+        if visit.queued.kind is UrlKind.ASSET:
+            self._renderer.assets.answer(visit)
+        if visit.served:
             self._renderer.add(visit)
         else:
-            if self._renderer is not None and visit.queued.kind is UrlKind.ASSET:
-                self._renderer.assets.answer(visit)
             self._recorder.add(visit)
         self._in_flight.remove(visit)
         self._scheduler.release(name)
         for each in {name, ready}:
-            self._review_assets(each)
+            self._renderer.assets.review(self._hosts[each])
             self._wake(each)
 
     def _conclude(self, visit: Visit) -> str:
@@ -162,10 +161,6 @@ class Slice:
         self._conclude(visit)
         self._recorder.add(visit)
 
-    def _review_assets(self, name: str, *, is_paused: bool = False) -> None:
-        if self._renderer:
-            self._renderer.assets.review(self._hosts[name], is_paused=is_paused)
-
     def _queue_again(self, queued: QueuedUrl, probe: Visit) -> None:
         """Take back the verdict on a URL that was refused at the start of a block."""
         self._recorder.add(Visit(queued, probe.ended, UrlState.QUEUED, "its host blocks the crawler", queued.tries + 1))
@@ -177,15 +172,15 @@ class Slice:
             if (not host.is_parked and self._frontier.first(name)) or self._dispatcher.has_request(host):
                 self._scheduler.add(name, host.record.next_allowed)
 
-    def _worth_waiting(self, deadline: float, max_idle: float) -> bool:
-        now = time.time()
+    def _worth_waiting(self, max_idle: float) -> bool:
+        now, deadline = time.time(), self._deadline
         return now < deadline and any(
             at < min(deadline, now + (MAX_IDLE_FOR_FAILING_HOST if self._hosts[name].record.failures else max_idle))
             for at, name in self._scheduler.turns()
         )
 
-    def _idle_time(self, may_ask: bool, deadline: float) -> float:
+    def _idle_time(self, may_ask: bool) -> float:
         now, turn = time.time(), self._scheduler.next_turn()
-        if turn is None or not may_ask or now >= deadline or not self._in_flight.has_room(now):
+        if turn is None or not may_ask or now >= self._deadline or not self._in_flight.has_room(now):
             return _TICK
         return min(max(turn - now, 0), _TICK)

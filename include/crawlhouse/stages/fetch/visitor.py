@@ -22,7 +22,7 @@ from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
 from crawlhouse.stages.fetch.completeness import FailedRequest, RenderSummary, spoiling_request
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
-from crawlhouse.urls import ALL_PARAMETERS, DEFAULT_PARAMETERS, ParameterRules, host_of, normalize, without_route
+from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules, host_of, normalize_with_route, with_route, without_route
 from crawlhouse.web import warc
 from crawlhouse.web.browser.job import Rendering
 from crawlhouse.web.http.client import Client, Request, Response
@@ -88,7 +88,7 @@ class Visitor:
         before = RenderSummary.model_validate_json(queued.rendering) if queued.rendering else None
         if failed := spoiling_request(now, before, failures, is_empty=found.is_shell, tries=queued.tries):
             visit.outcome, visit.error = Outcome.render_incomplete, f"{failed.url}: {failed.reason}"
-        elif rendering.redirect_to and (target := normalize(rendering.redirect_to, parameters=ALL_PARAMETERS)):
+        elif rendering.redirect_to and (target := normalize_with_route(rendering.redirect_to)):
             visit.outcome, visit.location = Outcome.redirect, target
             visit.redirect_to = self._options.parameters.apply(target)
         elif rendering.dom is None:
@@ -238,9 +238,9 @@ def _note_response(visit: Visit, response: Response, parameters: ParameterRules)
     visit.is_answered, visit.began, visit.ended = True, response.started_at, time.time()
     visit.outcome, visit.status, visit.error = response.outcome, response.status, response.error
     visit.content_type, visit.bytes, visit.elapsed = response.content_type, response.wire_bytes, response.elapsed
-    visit.redirect_to = response.redirect_to and parameters.apply(response.redirect_to)
-    visit.location, visit.retry_after = response.location, response.retry_after
-    if visit.redirect_to and (route := visit.queued.url.partition("#")[2]):  # which a browser takes along
-        visit.redirect_to, visit.location = f"{visit.redirect_to}#{route}", f"{visit.location}#{route}"
+    # A browser takes a route along through a redirect.
+    visit.redirect_to = response.redirect_to and parameters.apply(with_route(response.redirect_to, visit.queued.url))
+    visit.location = response.location and with_route(response.location, visit.queued.url)
+    visit.retry_after = response.retry_after
     visit.server, visit.etag = response.headers.get("Server"), response.headers.get("ETag")
     visit.last_modified = response.headers.get("Last-Modified")
