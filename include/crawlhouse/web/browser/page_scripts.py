@@ -1,5 +1,7 @@
 """The JavaScript that the crawler runs in a page."""
 
+WAIT_PATH = "/.crawlhouse-wait"
+
 # In the page's own world, before its scripts.
 PRELUDE = """(() => {
   // Frames follow the wall clock, so virtual time would run out before an animation frame came.
@@ -27,6 +29,60 @@ PRELUDE = """(() => {
   }, 1);
   window.cancelIdleCallback = id => clearTimeout(id);
 
+  // Virtual time stands still within a task, so a loop that waits for the clock would never end.
+  let reads = 0, lastRead = 0, skew = 0;
+  const ticking = clock => () => {
+    const time = now();
+    if (time != lastRead) lastRead = time, reads = 0;
+    else if (++reads % 1000 == 0) skew++;
+    return clock() + skew;
+  };
+  performance.now = ticking(now);
+  const today = Date.now = ticking(Date.now);
+  window.Date = Date.prototype.constructor = new Proxy(Date, {
+    construct: (target, given, subclass) => Reflect.construct(target, given.length ? given : [today()], subclass),
+  });
+
+  // Virtual time waits for requests, but not for work on other threads. So make idle requests while there is any.
+  let working = 0, isWaiting = false;
+  const waitUrl = location.origin + "WAIT_PATH";
+  const wait = async () => {
+    isWaiting = true;
+    try { for (let n = 0; working && n < 300; n++) await fetch(waitUrl); } catch {}
+    isWaiting = false;
+  };
+  const begin = () => {
+    let isOver = false;
+    working++;
+    if (!isWaiting) wait();
+    return () => { if (!isOver) isOver = true, working--; };
+  };
+  const track = (owner, names) => {
+    for (const name of names) {
+      const method = owner && Object.getOwnPropertyDescriptor(owner, name)?.value;
+      if (typeof method != "function") continue;
+      owner[name] = function (...given) {
+        const result = method.apply(this, given);
+        if (result instanceof Promise) {
+          const end = begin();
+          result.then(end, end);
+        } else if (result instanceof IDBOpenDBRequest || result instanceof IDBTransaction) {
+          const end = begin();
+          for (const type of ["success", "error", "blocked", "complete", "abort"]) {
+            result.addEventListener(type, event => event.target == result && end());
+          }
+        }
+        return result;
+      };
+    }
+  };
+  for (const name of [
+    "Blob", "Cache", "CacheStorage", "CookieStore", "FileSystemDirectoryHandle", "FileSystemFileHandle", "IDBDatabase",
+    "IDBFactory", "StorageBucketManager", "StorageManager", "SubtleCrypto",
+  ]) track(window[name]?.prototype, Object.keys(window[name]?.prototype ?? {}));
+  track(window.LockManager?.prototype, ["query"]);
+  track(WebAssembly, ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]);
+
   // The DevTools protocol does not tell a beacon that is sent by fetch() from a request for data.
   window.fetch = function (resource, options) {
     if (!(options?.keepalive ?? resource?.keepalive)) return fetch.apply(window, arguments);
@@ -34,7 +90,7 @@ PRELUDE = """(() => {
     dispatchEvent(new CustomEvent("crawlhouse-beacon", {detail}));
     return Promise.reject(new TypeError("Failed to fetch"));
   };
-})()"""
+})()""".replace("WAIT_PATH", WAIT_PATH)
 
 # The rest run in an isolated world, whose globals and prototypes the page cannot reach.
 WATCH = """(() => {

@@ -22,7 +22,7 @@ MAX_DOM_BYTES = 20_000_000
 _VIEWPORT = ViewportSize(width=1280, height=720)  # narrower, and sites leave out their menus
 _WORLD = "crawlhouse"
 _BLANK_PATH = "/.crawlhouse-blank"
-_BLANK = PageReply(200, {"content-type": "text/html", "cache-control": "no-store"}, b'<link rel=icon href="data:,">')
+_BLANK = PageReply(200, {"content-type": "text/html", "referrer-policy": "no-referrer"}, b'<link rel=icon href="data:,">')
 
 # In milliseconds of virtual time, which jumps to the next timer, and stands still while a request is pending.
 _LOADING = 250
@@ -45,10 +45,12 @@ class Tab:
         self._traffic: PageTraffic | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._budget_spent = asyncio.Event()
+        self._has_navigated = asyncio.Event()
         self._has_crashed = False
         page.on("crash", self._on_crash)
         page.on("close", self._on_crash)
         session.on("Fetch.requestPaused", lambda event: self._spawn(self._answer(event)))
+        session.on("Page.frameNavigated", lambda event: "parentId" in event["frame"] or self._has_navigated.set())
         session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._budget_spent.set())
 
     @classmethod
@@ -65,7 +67,7 @@ class Tab:
             session.send("Page.addScriptToEvaluateOnNewDocument", {"source": page_scripts.WATCH, "worldName": _WORLD}),
         )
         tab._frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        await tab._show_blank()
+        await tab.clear()
         await session.send("Emulation.setVirtualTimePolicy", {"policy": "pause"})
         return tab
 
@@ -86,9 +88,10 @@ class Tab:
 
     async def clear(self) -> None:
         """Leaves nothing of the last page. Unlike a new context, this keeps the process and its compiled scripts."""
-        await self._show_blank()  # first, since a page can store things as it unloads
+        # First leave, since a page can store things as it unloads. about:blank might be given another process.
+        await self._navigate("Page.navigate", url=self.origin + _BLANK_PATH)
+        await self._session.send("Runtime.evaluate", {"expression": page_scripts.FORGET})
         await asyncio.gather(
-            self._evaluate(page_scripts.FORGET),
             self._session.send("Storage.clearDataForOrigin", {"origin": self.origin, "storageTypes": "all"}),
             self._session.send("Network.clearBrowserCookies"),
             self._session.send("Page.resetNavigationHistory"),
@@ -99,14 +102,16 @@ class Tab:
         with suppress(PlaywrightError, TimeoutError):
             await asyncio.wait_for(self._page.context.close(), 10)
 
-    async def _show_blank(self) -> None:
-        """A blank page of the same origin, as about:blank may be given another process."""
-        await self._session.send("Page.navigate", {"url": self.origin + _BLANK_PATH})
+    async def _navigate(self, command: str, **parameters: str) -> None:
+        self._has_navigated.clear()
+        answer = await self._session.send(command, parameters)
+        if "errorText" in answer or "exceptionDetails" in answer:
+            raise PlaywrightError(answer.get("errorText", "the URL is not valid"))
+        await self._has_navigated.wait()
 
     async def _render(self, traffic: PageTraffic) -> None:
-        navigation = await self._session.send("Page.navigate", {"url": traffic.job.url})
-        if error := navigation.get("errorText"):
-            return traffic.fail(f"the browser could not open the page ({error})")
+        # Replacing the blank page leaves no history to go back to.
+        await self._navigate("Runtime.evaluate", expression=f"location.replace({json.dumps(traffic.job.url)})")
         await self._advance(_LOADING)
         if traffic.loads > 1 + MAX_RELOADS:
             return traffic.fail("the page reloads itself again and again")
@@ -171,6 +176,9 @@ class Tab:
         reply = None
         if event["request"]["url"] == self.origin + _BLANK_PATH:
             reply = None if self._traffic else _BLANK  # a page may not go back to it
+        elif event["request"]["url"].endswith(page_scripts.WAIT_PATH):
+            await asyncio.sleep(0.005)
+            reply = PageReply(204, {}, b"")
         elif self._traffic:
             reply = await self._traffic.answer(event, event["frameId"] == self._frame)
         request = {"requestId": event["requestId"]}

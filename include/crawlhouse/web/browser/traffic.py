@@ -19,6 +19,7 @@ from crawlhouse.web.browser.job import PageReply, PageRequest, Rendering, Render
 MAX_REFUSED = 50
 MAX_RELOADS = 2
 MAX_REPEATS = 3  # after which a page that polls gets the last reply again
+_MAX_REPLAYS = 60
 _MAX_URL = 2000
 _TIME_STAMP = re.compile(r"(?<==)(?:(\d{10})(?:\d{3})?(?:\.\d+)?|0\.\d{12,})(?=&|$)|(?<=\?)(\d{10})\d{3}$")
 
@@ -35,6 +36,7 @@ class PageTraffic:
         self._bytes = 0
         self._url: str | None = None  # the document's, as the browser spells it
         self._asked: Counter[_RequestKey] = Counter()
+        self._replayed: Counter[_RequestKey] = Counter()
         self._replies: dict[_RequestKey, asyncio.Future[PageReply | None]] = {}
         self._refused: dict[str, str] = {}
         self._waited = 0.0
@@ -93,7 +95,7 @@ class PageTraffic:
             self.loads += 1
             if self.loads <= 1 + MAX_RELOADS:  # a page may store something, and reload to use it
                 self.novelties += 1
-                return replace(self.job.document, headers=rules.document_headers(self.job.document))
+                return PageReply(200, rules.document_headers(self.job.document), self.job.document.body)
             self.refuse(url, "repeated reload")
         return None
 
@@ -101,6 +103,10 @@ class PageTraffic:
         settings = self.job.settings
         key = (_without_time_stamps(request.url), request.body, frozenset(request.headers.items()))
         if self._asked[key] >= MAX_REPEATS:
+            self._replayed[key] += 1
+            if self._replayed[key] > _MAX_REPLAYS:
+                self.refuse(request.url, "endless polling")
+                return None
             return await asyncio.shield(self._replies[key])
         if self._asked.total() >= settings.max_requests:
             self.fail(f"the page made more than {settings.max_requests} requests (render.max_requests)")
