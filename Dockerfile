@@ -2,7 +2,7 @@
 FROM python:3.11-slim-bookworm
 
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ghostscript \
+    && apt-get install --yes --no-install-recommends chromium-headless-shell ghostscript \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --create-home --uid 50000 airflow \
     && install --directory --owner airflow /opt/airflow /opt/airflow/logs
@@ -13,7 +13,7 @@ COPY dags dags
 COPY include include
 COPY plugins plugins
 COPY sql sql
-RUN pip install --no-cache-dir --constraint requirements.txt ".[airflow,celery]"
+RUN pip install --no-cache-dir --constraint requirements.txt ".[airflow,celery,render]"
 
 USER airflow
 WORKDIR /opt/airflow

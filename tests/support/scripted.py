@@ -62,7 +62,7 @@ class ScriptedPage:
 def shown(rendering):
     """What the page has passed to `show`."""
     assert rendering.dom, rendering
-    out = rendering.dom.decode().partition('<div id="out">')[2].partition("</div>")[0]
+    out = rendering.dom.decode().partition('<div id="out"')[2].partition(">")[2].partition("</div>")[0]
     return [paragraph.removeprefix("<p>") for paragraph in out.split("</p>")[:-1]]
 
 

@@ -22,6 +22,10 @@ LATE = {
     "intersection": "seen(() => load('/a').then(show))",
     "late intersection": "setTimeout(seen, 2000, () => load('/a').then(show))",
     "late intersection, timer": "setTimeout(seen, 2000, () => setTimeout(show, 100, 'done'))",
+    "out of view": "out.style.marginTop = '2000px'; new IntersectionObserver(([entry]) => entry.isIntersecting"
+    " ? show('done') : setTimeout(() => out.style.marginTop = '800px'), {rootMargin: '0px 0px 50%'}).observe(out)",
+    "resize": "new ResizeObserver(([entry], self) => entry.contentRect.width == 99"
+    " ? self.disconnect() || show('done') : out.style.width = '99px').observe(out)",
     "import": "setTimeout(() => import('/first.js').then(module => show(module.word)), 1000)",
     "unread response": "fetch('/a'); fetch('/big'); setTimeout(show, 1000, 'done')",
     "failed request": "load('/none').catch(() => setTimeout(show, 1000, 'done'))",

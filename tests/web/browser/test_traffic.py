@@ -127,7 +127,7 @@ const ways = [
   () => new EventSource(http),
   () => open(http + "/popup"),
   () => add("a", {href: http + "/tab", target: "_blank", ping: http + "/ping"}).click(),
-  () => add("a", {href: "/file", download: "a"}).click(),
+  () => add("a", {href: blob, download: "a"}).click(),
   () => add("iframe", {src: http + "/frame"}),
   () => add("object", {data: http + "/object"}),
   () => add("img", {src: http + "/image"}),
@@ -169,27 +169,28 @@ def listening(address):
         yield "{}:{}".format(*tcp.getsockname()), count
 
 
-def run_hostile_page(target):
+def run_hostile_page(target, **settings):
     """The page has the target's own origin, so that no rule of the web platform is in its way."""
     origin = f"http://{target}"
     routes = {origin + "/bounce": reply(status=302, Location="/bounced")}
-    page = ScriptedPage(f"const target = '{target}';{HOSTILE}", routes, url=origin + "/", delay=0.3)
+    page = ScriptedPage(f"const target = '{target}';{HOSTILE}", routes, url=origin + "/", delay=0.3, **settings)
     with Browser(unsandboxed(), AGENT) as browser:
-        assert shown(page.run(browser)) == ["tried"]
-    return {request.url.removeprefix(origin) for request in page.asked}
+        rendering = page.run(browser)
+    return rendering, {request.url.removeprefix(origin) for request in page.asked}
 
 
 def test_a_hostile_page_reaches_nothing():
     with listening("127.0.0.1") as (target, count):
-        asked = run_hostile_page(target)
+        rendering, asked = run_hostile_page(target)
         assert count() == 0
-    assert asked - {"/keepalive"} == {"/bounce", "/bounced", "/slow1", "/slow2", "/slow3"}
+    assert shown(rendering) == ["tried"]
+    assert asked == {"/bounce", "/bounced", "/slow1", "/slow2", "/slow3"}
 
 
 def test_the_flags_alone_hold_a_hostile_page(monkeypatch):
     monkeypatch.setattr("crawlhouse.web.browser.rules._POLICY", "")
     with listening("127.0.0.1") as (target, count):
-        run_hostile_page(target)
+        assert shown(run_hostile_page(target)[0]) == ["tried"]
         assert count() == 0
 
 
@@ -197,5 +198,5 @@ def test_the_hostile_page_would_get_out_without_them(monkeypatch):
     monkeypatch.setattr("crawlhouse.web.browser.rules._POLICY", "")
     monkeypatch.setattr("crawlhouse.web.browser.chromium._FLAGS", ("--proxy-bypass-list=127.0.0.1",))
     with listening("127.0.0.1") as (target, count):
-        run_hostile_page(target)
+        run_hostile_page(target, timeout=3)  # the target never answers
         assert count() > 0

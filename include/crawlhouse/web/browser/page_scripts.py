@@ -1,96 +1,9 @@
 """The JavaScript that the crawler runs in a page."""
 
-WAIT_PATH = "/.crawlhouse-wait"
+from pathlib import Path
 
-# In the page's own world, before its scripts.
-PRELUDE = """(() => {
-  // Frames follow the wall clock, so virtual time would run out before an animation frame came.
-  const {setTimeout, clearTimeout, fetch, Request, reportError} = window;
-  const now = performance.now.bind(performance);
-  let callbacks = new Map(), last = 0, timer = null;
-  const frame = () => {
-    const time = now();
-    timer = null;
-    for (const id of [...callbacks.keys()]) {
-      const callback = callbacks.get(id);
-      if (callbacks.delete(id)) try { callback(time); } catch (error) { reportError(error); }
-    }
-  };
-  window.requestAnimationFrame = callback => {
-    callbacks.set(++last, callback);
-    timer ??= setTimeout(frame, 16);
-    return last;
-  };
-  window.cancelAnimationFrame = id => void callbacks.delete(id);
-  window.requestIdleCallback = callback => setTimeout(() => {
-    const end = now() + 50;
-    let calls = 0;  // virtual time stands still within a task
-    callback({didTimeout: false, timeRemaining: () => Math.max(0, end - now() - ++calls / 100)});
-  }, 1);
-  window.cancelIdleCallback = id => clearTimeout(id);
-
-  // Virtual time stands still within a task, so a loop that waits for the clock would never end.
-  let reads = 0, lastRead = 0, skew = 0;
-  const ticking = clock => () => {
-    const time = now();
-    if (time != lastRead) lastRead = time, reads = 0;
-    else if (++reads % 1000 == 0) skew++;
-    return clock() + skew;
-  };
-  performance.now = ticking(now);
-  const today = Date.now = ticking(Date.now);
-  window.Date = Date.prototype.constructor = new Proxy(Date, {
-    construct: (target, given, subclass) => Reflect.construct(target, given.length ? given : [today()], subclass),
-  });
-
-  // Virtual time waits for requests, but not for work on other threads. So make idle requests while there is any.
-  let working = 0, isWaiting = false;
-  const waitUrl = location.origin + "WAIT_PATH";
-  const wait = async () => {
-    isWaiting = true;
-    try { for (let n = 0; working && n < 300; n++) await fetch(waitUrl); } catch {}
-    isWaiting = false;
-  };
-  const begin = () => {
-    let isOver = false;
-    working++;
-    if (!isWaiting) wait();
-    return () => { if (!isOver) isOver = true, working--; };
-  };
-  const track = (owner, names) => {
-    for (const name of names) {
-      const method = owner && Object.getOwnPropertyDescriptor(owner, name)?.value;
-      if (typeof method != "function") continue;
-      owner[name] = function (...given) {
-        const result = method.apply(this, given);
-        if (result instanceof Promise) {
-          const end = begin();
-          result.then(end, end);
-        } else if (result instanceof IDBOpenDBRequest || result instanceof IDBTransaction) {
-          const end = begin();
-          for (const type of ["success", "error", "blocked", "complete", "abort"]) {
-            result.addEventListener(type, event => event.target == result && end());
-          }
-        }
-        return result;
-      };
-    }
-  };
-  for (const name of [
-    "Blob", "Cache", "CacheStorage", "CookieStore", "FileSystemDirectoryHandle", "FileSystemFileHandle", "IDBDatabase",
-    "IDBFactory", "StorageBucketManager", "StorageManager", "SubtleCrypto",
-  ]) track(window[name]?.prototype, Object.keys(window[name]?.prototype ?? {}));
-  track(window.LockManager?.prototype, ["query"]);
-  track(WebAssembly, ["compile", "compileStreaming", "instantiate", "instantiateStreaming"]);
-
-  // The DevTools protocol does not tell a beacon that is sent by fetch() from a request for data.
-  window.fetch = function (resource, options) {
-    if (!(options?.keepalive ?? resource?.keepalive)) return fetch.apply(window, arguments);
-    const detail = URL.parse(resource instanceof Request ? resource.url : resource, document.baseURI)?.href;
-    dispatchEvent(new CustomEvent("crawlhouse-beacon", {detail}));
-    return Promise.reject(new TypeError("Failed to fetch"));
-  };
-})()""".replace("WAIT_PATH", WAIT_PATH)
+WAIT_PATH = "/.crawlhouse-wait"  # which the prelude asks for, to let real time pass
+PRELUDE = Path(__file__).with_name("prelude.js").read_text()
 
 # The rest run in an isolated world, whose globals and prototypes the page cannot reach.
 WATCH = """(() => {
@@ -102,15 +15,6 @@ WATCH = """(() => {
     if (effectiveDirective == "connect-src" && blockedURI.startsWith("ws")) note(blockedURI, "WebSocket");
   }, true);
 })()"""
-
-# Waits for a real frame, after which IntersectionObserver and ResizeObserver report.
-DRAW = """new Promise(resolve => {
-  globalThis.hasChanged = false;
-  const changes = new MutationObserver(() => { hasChanged = true; changes.disconnect(); });
-  changes.observe(document, {subtree: true, childList: true, characterData: true});
-  requestAnimationFrame(resolve);
-})"""
-HAS_CHANGED = "globalThis.hasChanged ?? true"
 
 SNAPSHOT = """(url, limit) => {
   const root = document.documentElement;

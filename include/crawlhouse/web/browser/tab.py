@@ -22,12 +22,13 @@ MAX_DOM_BYTES = 20_000_000
 _VIEWPORT = ViewportSize(width=1280, height=720)  # narrower, and sites leave out their menus
 _WORLD = "crawlhouse"
 _BLANK_PATH = "/.crawlhouse-blank"
-_BLANK = PageReply(200, {"content-type": "text/html", "referrer-policy": "no-referrer"}, b'<link rel=icon href="data:,">')
+_BLANK = PageReply(
+    200, {"content-type": "text/html", "referrer-policy": "no-referrer"}, b'<link rel=icon href="data:,">'
+)
 
 # In milliseconds of virtual time, which jumps to the next timer, and stands still while a request is pending.
 _LOADING = 250
 _SETTLING = 5050
-_AFTER_DRAWING = 150
 _MAX_ROUNDS = 4
 
 
@@ -115,14 +116,10 @@ class Tab:
         await self._advance(_LOADING)
         if traffic.loads > 1 + MAX_RELOADS:
             return traffic.fail("the page reloads itself again and again")
-        await self._evaluate(page_scripts.DRAW)
         for _ in range(_MAX_ROUNDS):
             novelties = traffic.novelties
             await self._advance(_SETTLING)
-            await self._evaluate(page_scripts.DRAW)
-            await self._advance(_AFTER_DRAWING)
-            has_changed = await self._evaluate(page_scripts.HAS_CHANGED)
-            if not has_changed and not traffic.pending and traffic.novelties == novelties:
+            if not traffic.pending and traffic.novelties == novelties:
                 break
         return await self._take_dom(traffic)
 
