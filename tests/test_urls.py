@@ -104,4 +104,4 @@ def test_a_site_is_the_registered_domain(host, site):
 
 @pytest.mark.parametrize("text", ["", BASE, "café"])
 def test_a_key_is_the_same_in_duckdb(text):
-    assert duckdb.execute("SELECT md5_number_lower(?)", [text]).fetchone() == (key_of(text),)
+    assert duckdb.connect().execute("SELECT md5_number_lower(?)", [text]).fetchone() == (key_of(text),)

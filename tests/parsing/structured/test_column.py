@@ -27,7 +27,7 @@ def text_of(html):
 
 def data_of(html):
     text = text_of(html)
-    assert duckdb.execute("SELECT json_valid(?)", [pa.scalar(text).as_py()]).fetchone() == (True,)
+    assert duckdb.connect().execute("SELECT json_valid(?)", [pa.scalar(text).as_py()]).fetchone() == (True,)
     return json.loads(text, parse_constant=pytest.fail)
 
 
