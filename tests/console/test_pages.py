@@ -13,7 +13,7 @@ from crawlhouse.lake.head import OpenBatch, Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target
 from harness import Rig
-from loopback import Server, article, branching, text_file
+from loopback import Server, article, branching, single_page_app, text_file
 
 PAGES = "/crawls/test/pages"
 MARKUP = "<b id=crawled>bold</b>"
@@ -65,6 +65,16 @@ def test_a_page_shows_its_headline_and_author(console, site):
     shown = console.get(f"{PAGES}/view", url=site.url("/start")).text
     assert "<dt>Headline</dt><dd>On start</dd>" in shown
     assert "<dt>Author</dt><dd>Ada Byron</dd>" in shown
+
+
+def test_a_route_shows_that_it_was_rendered_and_what_was_refused(console, serve):
+    app = serve(single_page_app(["one"], "#/", 'fetch("/order", {method: "POST"}).catch(() => {})'))
+    Rig(console.deployment.lake, [app.url("/#/one")], render="auto").run()
+    shown = console.get(f"{PAGES}/view", url=app.url("/#/one"))
+    assert "<dt>Rendered</dt><dd>Yes, in a browser</dd>" in shown.text
+    assert app.url("/order") in shown.text.partition("Refused requests")[2]
+    assert "It was rendered in a browser." in console.client.get(link(shown, r"How was it found\?")).text
+    assert "only fetched as an asset" in console.get(f"{PAGES}/view", url=app.url("/app.js")).text
 
 
 def test_crawled_and_typed_markup_stays_text(console, site):

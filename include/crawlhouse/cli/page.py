@@ -22,14 +22,15 @@ _COLOURS = {"-": "red", "+": "green"}
 @click.command()
 @click.argument("url")
 @with_crawl_and_batch
+@click.option("--rendered", is_flag=True, help="Write the page as the browser had it, and not as the server sent it.")
 @with_deployment
-def body(deployment: Deployment, url: str, crawl: str | None, as_of: int | None) -> None:
+def body(deployment: Deployment, url: str, crawl: str | None, as_of: int | None, rendered: bool) -> None:
     """Write a page's stored body to standard output.
 
     A file or a pipe gets the exact bytes of the page's current version. A terminal gets them as UTF-8 text, without
     control characters.
     """
-    content = current_body(find_versions(chosen_crawls(deployment, crawl, as_of)[1], url, as_of))
+    content = current_body(find_versions(chosen_crawls(deployment, crawl, as_of)[1], url, as_of), rendered=rendered)
     if sys.stdout.isatty():
         click.echo(_for_terminal(content.decode(errors="replace"), lines=True))
     else:

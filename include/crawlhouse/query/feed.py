@@ -41,13 +41,16 @@ class Document:
     def __post_init__(self, _lake: Lake | None) -> None:
         object.__setattr__(self, "_lake", _lake)
 
-    def body(self) -> bytes:
-        """The stored body of this version, read from the lake. Raises `UserError` if it has expired or was purged."""
+    def body(self, *, rendered: bool = False) -> bytes:
+        """The stored body of this version, read from the lake. Raises `UserError` if it has expired or was purged.
+
+        With `rendered`, it is the browser's DOM as HTML in UTF-8, and a page that was not rendered is an error too.
+        """
         from crawlhouse.query.body import read_body  # most readers need no WARC
 
         if (lake := vars(self).get("_lake")) is None:
             raise UserError("This Document was not read from a lake, so it has no stored body.")
-        return read_body(lake.crawl(self.columns["crawl"]), self.columns)
+        return read_body(lake.crawl(self.columns["crawl"]), self.columns, rendered=rendered)
 
     @property
     def chunks(self) -> list[Chunk]:
