@@ -100,3 +100,28 @@ def test_a_rendered_page_is_read_as_the_browser_showed_it():
     source = RecordSource(APP, Format.html, "en", None, None, is_rendered=True)
     (record,) = read_fields("offer", rule, source, markup.encode(), "text/html").records
     assert record.fields == '{"price": "12 €"}'
+
+
+def test_swagger_ui_is_one_page_with_all_its_operations():
+    operation = (
+        "<div class=opblock><button aria-expanded=false><span>GET</span><div><a href='#/boats/list{0}'>/boats/{0}</a>"
+        "<div>Lists boat {0}</div></div></button></div>"
+    )
+    body = (
+        "<section class=swagger-ui><header class=topbar>Select a definition</header><div class=information-container>"
+        f"<h1>Harbour API</h1><p>{PROSE}</p></div><main>{''.join(map(operation.format, range(9)))}</main></section>"
+    ).encode()
+    text = read_document(APP, body, "text/html", RENDERED).text
+    assert all(f"/boats/{n}" in text and f"Lists boat {n}" in text for n in range(9))
+    assert "Select a definition" not in text
+    assert scan(APP, body, {}, "crawlhouse", options=RENDERED).links.targets == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "routes"),
+    [("", ["", "#/api/", "#/READMEs"]), ("homepage: 'start.md'", ["#/README", "#/api/README.md", "#/READMEs"])],
+)
+def test_docsifys_readme_is_the_index_of_its_folder(settings, routes):
+    links = "".join(f"<a href='#/{path}'>go</a>" for path in ("README?id=top", "api/README.md", "READMEs"))
+    body = f"{links}<script>window.$docsify = {{{settings}}}</script>".encode()
+    assert scan(APP, body, {}, "crawlhouse", options=RENDERED).links.targets == [APP + route for route in routes]

@@ -1,9 +1,14 @@
 """Parses the DOM that a browser has written out, into the tree that the browser showed."""
 
+import re
+
 from turbohtml import Document
 
 from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.html.visible import slots
+
+_DOCSIFY_INDEX = re.compile(r"^(#/(?:[^?#]*/)?)README(?:\.md)?(?=\?|$)")
+_OTHER_HOME = re.compile("homepage|onlyCover|alias")  # settings with which `#/` is not the README
 
 
 def parse_dom(body: bytes) -> Document:
@@ -11,4 +16,15 @@ def parse_dom(body: bytes) -> Document:
     tree = parse_html(body, "text/html; charset=utf-8", scripting=True).remove("noscript")
     tree.remove("template style")  # a component's rules, once out of their shadow root, would hide other text
     slots.show_shadow_roots(tree)
+    _resolve_aliases(tree)
     return tree
+
+
+def _resolve_aliases(tree: Document) -> None:
+    """Rewrites the links that look like routes of their own, and only lead into another page."""
+    for link in tree.select(".swagger-ui a[href^='#/']"):  # each scrolls to a tag or an operation
+        link.attrs["href"] = "#" + (link.attr("href") or "")[2:]
+    settings = [text for script in tree.iter_elements("script") if "$docsify" in (text := script.text)]
+    if settings and not any(map(_OTHER_HOME.search, settings)):
+        for link in tree.select("a[href*=README]"):
+            link.attrs["href"] = _DOCSIFY_INDEX.sub(r"\1", link.attr("href") or "")

@@ -24,6 +24,7 @@ def _generator(*names: str) -> str:
 
 
 _SPHINX = ".documentwrapper .body, .rst-content [itemprop=articleBody], #furo-main-content, article.bd-article"
+_DOCSIFY = "section.content > article#main.markdown-section"
 _DOCBOOK_ICONS = ":is(.note, .tip, .warning, .caution, .important) > table td[rowspan]"
 _LAYOUTS = (
     ManualLayout("sphinx", _SPHINX, _SPHINX, ".viewcode-link, .viewcode-back, .related[role=navigation]"),
@@ -67,6 +68,13 @@ _LAYOUTS = (
         "mkdocs", _generator("mkdocs"), ".md-content__inner", ".md-content__button, .md-feedback, .md-source-file"
     ),
     ManualLayout("docusaurus", _generator("Docusaurus"), ".theme-doc-markdown", ".hash-link"),
+    ManualLayout("docsify", _DOCSIFY, f"section.cover.show, {_DOCSIFY}", ".docsify-pagination-container"),
+    ManualLayout(
+        "swagger-ui",
+        ".swagger-ui .information-container",
+        ".swagger-ui",
+        ".topbar, .swagger-ui__skip-link, .version-stamp, .auth-wrapper, .try-out, .filter-container",
+    ),
 )
 _ANY_SIGN = ", ".join(layout.sign for layout in _LAYOUTS)
 
