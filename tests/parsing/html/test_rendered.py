@@ -78,6 +78,11 @@ def test_only_a_rendered_page_links_to_routes_and_only_on_rendered_hosts(headers
     assert scanned(markup, replace(RENDERED, is_rendered=False)).links.targets == [f"{APP}b", "https://b.org/"]
 
 
+def test_the_operations_of_swagger_ui_are_anchors():
+    markup = "<a href=#/guide>Guide</a><div class=swagger-ui><a class=nostyle href=#/pet/addPet>/pet</a></div>"
+    assert scanned(markup).links.targets == [f"{APP}#/guide"]
+
+
 def test_a_components_style_hides_nothing_outside_it():
     tip = "<x-tip><template shadowrootmode=open><style>.body {display: none}</style></template></x-tip>"
     markup = f"<main><h1>Tides</h1><p>{PROSE}</p><p>It is <span class=body>not</span> safe to swim.</p>{tip}</main>"

@@ -18,6 +18,8 @@ _LINKING = "a, area, link, frame, iframe, embed, object, script, [onclick]"
 # A literal that has more added to it is only part of a URL.
 _LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
 _ROUTE = re.compile(r"[^#]*+#[/!]")
+# Swagger UI links to each of its operations, which would give the whole page again for every one.
+_ROUTE_LIKE_ANCHORS = ".swagger-ui a[href^='#']"
 _NAVIGATIONS = {
     "location": re.compile(
         r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL
@@ -65,7 +67,8 @@ def refresh_target(tree: Document, base: str) -> str | None:
 
 def _add_link(collector: LinkCollector, element: Element, kind: str) -> None:
     written = (element.attr("href") or "").strip()
-    href = written if collector.keeps_routes and _ROUTE.match(written) else written.partition("#")[0]
+    is_route = collector.keeps_routes and _ROUTE.match(written) and not element.matches(_ROUTE_LIKE_ANCHORS)
+    href = written if is_route else written.partition("#")[0]
     if href[:11].lower() == "javascript:":
         _add_navigations(collector, href, _is_nofollow(element))
     elif href:
