@@ -18,8 +18,6 @@ _LINKING = "a, area, link, frame, iframe, embed, object, script, [onclick]"
 # A literal that has more added to it is only part of a URL.
 _LITERAL = r"""\s*(["'`])([^\s"'`<>{}]{1,2000})\1(?!\s*[+.])"""
 _ROUTE = re.compile(r"[^#]*+#[/!]")
-# Swagger UI links to each of its operations, which would give the whole page again for every one.
-_ROUTE_LIKE_ANCHORS = ".swagger-ui a[href^='#']"
 _NAVIGATIONS = {
     "location": re.compile(
         r"location(?<![\w$-]location)(?<!var location)(?:(?:\.href)?\s*=|\.(?:replace|assign)\s*\()" + _LITERAL
@@ -67,8 +65,7 @@ def refresh_target(tree: Document, base: str) -> str | None:
 
 def _add_link(collector: LinkCollector, element: Element, kind: str) -> None:
     written = (element.attr("href") or "").strip()
-    is_route = collector.keeps_routes and _ROUTE.match(written) and not element.matches(_ROUTE_LIKE_ANCHORS)
-    href = written if is_route else written.partition("#")[0]
+    href = written if collector.keeps_routes and _ROUTE.match(written) else written.partition("#")[0]
     if href[:11].lower() == "javascript:":
         _add_navigations(collector, href, _is_nofollow(element))
     elif href:
