@@ -1,5 +1,6 @@
 """Finding, starting, restarting and ending the browser."""
 
+import contextlib
 import os
 import signal
 import subprocess
@@ -13,6 +14,7 @@ import pytest
 import scripted
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError, UserError
+from crawlhouse.system.scratch import sweep_scratch
 from crawlhouse.web.browser.browser import CANCELLED, TABS, Browser
 from crawlhouse.web.browser.launch import require_browser
 from scripted import AGENT, NEVER, ScriptedPage, needs_chromium, shown, unsandboxed
@@ -102,8 +104,8 @@ def test_cancelling_and_closing_end_jobs_and_leave_no_process():
 
 
 @needs_chromium
-@pytest.mark.parametrize(("victim", "sent"), [("--remote-debugging-pipe", "SIGKILL"), ("run-driver", "SIGKILL")])
-def test_a_page_is_tried_again_when_the_browser_is_killed(victim, sent):
+@pytest.mark.parametrize("victim", ["--remote-debugging-pipe", "run-driver"], ids=["browser", "driver"])
+def test_a_page_is_tried_again_when_the_browser_is_killed(victim):
     before = descendants()
     with Browser(unsandboxed(), AGENT) as browser:
         page = ScriptedPage(FETCH, {"/a": NEVER})
@@ -112,7 +114,8 @@ def test_a_page_is_tried_again_when_the_browser_is_killed(victim, sent):
         page.routes["/a"] = "second try"
         started = descendants() - before
         for process in [process for process in started if victim in " ".join(process.cmdline())]:
-            process.send_signal(signal.Signals[sent])
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
         assert shown(future.result(60)) == ["second try"]
     assert not survivors(started)
 
@@ -159,4 +162,5 @@ def test_no_browser_outlives_the_crawler(tmp_path, send, sent, output):
         send(crawler.pid, sent)
         assert crawler.stdout.read() == output
     assert not survivors(started)
-    assert not list(tmp_path.iterdir())
+    assert sweep_scratch(tmp_path) == (sent == signal.SIGKILL)
+    assert not list(tmp_path.glob("*/*"))

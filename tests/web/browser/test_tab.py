@@ -27,6 +27,11 @@ LATE = {
     "resize": "new ResizeObserver(([entry], self) => entry.contentRect.width == 99"
     " ? self.disconnect() || show('done') : out.style.width = '99px').observe(out)",
     "import": "setTimeout(() => import('/first.js').then(module => show(module.word)), 1000)",
+    "large response": "setTimeout(() => load('/big').then(() => setTimeout(show, 50, 'done')), 3000)",
+    "large stream": "fetch('/big').then(async ({body}) => { for await (const _ of body); show('done') })",
+    "large XHR": "const x = new XMLHttpRequest(); x.open('GET', '/big'); x.onload = () => show('done'); x.send()",
+    "animation": "out.animate({opacity: [0, 1]}, 300).onfinish = () => show('done')",
+    "view transition": "(document.startViewTransition?.bind(document) ?? setTimeout)(() => show('done'))",
     "unread response": "fetch('/a'); fetch('/big'); setTimeout(show, 1000, 'done')",
     "failed request": "load('/none').catch(() => setTimeout(show, 1000, 'done'))",
     "blocking request": "const x = new XMLHttpRequest(); x.open('GET', '/a', false); x.send(); show(x.responseText)",
@@ -40,6 +45,7 @@ LATE = {
     "endless animation": "(function step() { requestAnimationFrame(step) })(); show('done')",
     "dialogs": "alert(1); confirm(2); prompt(3); print(); onbeforeunload = () => 'stay'; show('done')",
     "frame": "out.after(Object.assign(document.createElement('iframe'), {src: '/f'})); onload = () => show('done')",
+    "endless unloading": "onpagehide = () => { for (;;); }; show('done')",
     "back": "history.back(); setTimeout(show, 1000, 'done')",
     "mail": "setTimeout(() => location = 'mailto:a@app.test'); setTimeout(show, 1000, 'done')",
 }
@@ -77,6 +83,12 @@ def test_a_page_that_polls_gives_its_dom_for_a_few_requests(browser, script):
     assert len(page.asked) == 3
 
 
+def test_polling_with_a_counter_does_not_keep_a_page_open(browser):
+    page = ScriptedPage("let n = 0; setInterval(() => fetch('/a?n=' + n++), 1000); show('done')", {...: ""})
+    assert shown(page.run(browser)) == ["done"]
+    assert len(page.asked) == 10
+
+
 def test_long_numbers_that_are_not_the_time_are_all_asked_for(browser):
     page = ScriptedPage("for (let n = 0; n < 6; n++) fetch('/a?id=' + (1200000000000 + n))", {...: ""})
     page.run(browser)
@@ -88,6 +100,7 @@ def test_long_numbers_that_are_not_the_time_are_all_asked_for(browser):
     [
         ("location = '/next#/route'", ORIGIN + "/next#/route"),
         ("setTimeout(() => location.replace('http://other.test/'), 2000)", "http://other.test/"),
+        ("out.innerHTML = '<meta http-equiv=refresh content=1;url=/moved>'", ORIGIN + "/moved"),
         ("document.forms[0].submit()", ORIGIN + "/search?q=a"),
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import threading
 from collections import Counter
 from concurrent.futures import Future
@@ -15,6 +16,8 @@ from crawlhouse.web.browser.launch import require_browser
 
 if TYPE_CHECKING:
     from crawlhouse.web.browser.chromium import Chromium
+
+log = logging.getLogger(__name__)
 
 TABS = 4  # the most jobs that a caller may have open at once
 CANCELLED = "the rendering was cancelled"
@@ -51,6 +54,8 @@ class Browser:
                 return future
             if self._running is None:
                 loop = asyncio.new_event_loop()
+                # A crash leaves Playwright with failed calls that nobody awaits, which asyncio would print.
+                loop.set_exception_handler(lambda _, context: log.debug("In the browser's loop: %s", context))
                 self._running = loop, threading.Thread(target=loop.run_forever, name="browser", daemon=True)
                 self._running[1].start()
             self._running[0].call_soon_threadsafe(self._begin, job, future)
@@ -109,7 +114,7 @@ class Browser:
         executable = require_browser(self._deployment)
         from crawlhouse.web.browser.chromium import Chromium  # Playwright is optional, and slow to import
 
-        options = (executable, self._deployment.browser_sandbox == "true", self._user_agent, TABS)
+        options = (executable, self._deployment.browser_sandbox == "true", self._user_agent)
         try:
             chromium = await Chromium.launch(*options)
         except CrawlhouseError:  # Ctrl-C kills a driver that is just starting

@@ -5,14 +5,15 @@ from __future__ import annotations
 import asyncio
 import os
 import socket
+import sys
 from contextlib import AsyncExitStack, suppress
 
 import psutil
 from playwright.async_api import Browser as PlaywrightBrowser
 from playwright.async_api import CDPSession, async_playwright
-from playwright.async_api import Error as PlaywrightError
 
 from crawlhouse.errors import CrawlhouseError, UserError
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.urls import origin_of
 from crawlhouse.web.browser.job import Rendering, RenderJob
 from crawlhouse.web.browser.launch import WITHOUT_SANDBOX
@@ -22,6 +23,9 @@ from crawlhouse.web.browser.traffic import PageTraffic
 MAX_HEAP_MB = 400
 MAX_PAGE_MB = 600
 _PAGES_PER_TAB = 40
+# A page takes half the CPU time in a tab that has run its site before, so idle tabs are kept up to these totals.
+_MAX_TABS = 8
+_MAX_TABS_MB = 500
 
 _FLAGS = (
     # With the proxy, these stop what the DevTools protocol does not intercept: WebRTC, preconnects, DNS and the like.
@@ -31,6 +35,11 @@ _FLAGS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--disable-quic",
     "--disable-gpu",
+    # Draws a frame only on request, and none is requested. That saves a sixth of the CPU time. macOS lacks it.
+    *(("--enable-begin-frame-control", "--run-all-compositor-stages-before-draw") if sys.platform == "linux" else ()),
+    # This replaces Playwright's list. The first two save CPU time, and the rest keep requests as the page made them.
+    "--disable-features=RenderDocument,SpareRendererForSitePerProcess,"
+    "AvoidCorsURLLoaderRestartOnRedirect,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
     f"--js-flags=--max-old-space-size={MAX_HEAP_MB}",
 )
 # The rest of the environment holds the lake's keys.
@@ -38,23 +47,27 @@ _ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH", "FONT
 
 
 class Chromium:
-    def __init__(self, browser: PlaywrightBrowser, user_agent: str, tabs: int, resources: AsyncExitStack) -> None:
+    def __init__(self, browser: PlaywrightBrowser, user_agent: str, resources: AsyncExitStack) -> None:
         self.pages = 0
         self._browser, self._user_agent, self._resources = browser, user_agent, resources
         self._idle: list[Tab] = []  # the least recently used first
-        self._busy, self._tabs = 0, tabs
+        self._busy = 0
+        self._is_crowded = False  # the busy tabs alone take too much memory
         self._process: psutil.Process | None = None
         self._watchdog = asyncio.create_task(self._watch())
 
     @classmethod
-    async def launch(cls, executable: str, sandbox: bool, user_agent: str, tabs: int) -> Chromium:
+    async def launch(cls, executable: str, sandbox: bool, user_agent: str) -> Chromium:
         async with AsyncExitStack() as resources:
             # Every connection that the browser tries goes to this port, which is ours and never listens.
             dead_end = resources.enter_context(socket.socket())
             dead_end.bind(("127.0.0.1", 0))
+            folder = resources.enter_context(scratch_folder())
             try:
                 playwright = await resources.enter_async_context(async_playwright())
-                browser = await playwright.chromium.launch(
+                # No page runs in this context. It puts the profile where that of a killed process is swept up.
+                unused = await playwright.chromium.launch_persistent_context(
+                    folder / "profile",
                     executable_path=executable,
                     args=[f"--proxy-server=http://127.0.0.1:{dead_end.getsockname()[1]}", *_FLAGS],
                     env={name: os.environ[name] for name in _ENVIRONMENT if name in os.environ},
@@ -64,7 +77,8 @@ class Chromium:
                 )
             except Exception as error:  # Playwright raises a plain Exception if its driver dies
                 raise _launch_error(executable, sandbox, str(error)) from error
-            return cls(browser, user_agent, tabs, resources.pop_all())
+            assert unused.browser
+            return cls(unused.browser, user_agent, resources.pop_all())
 
     @property
     def is_alive(self) -> bool:
@@ -88,7 +102,7 @@ class Chromium:
         self._watchdog.cancel()
         with suppress(Exception):  # it may have crashed
             await asyncio.wait_for(self._browser.close(), 5)
-        if self._process:
+        if self._process:  # in case it hangs
             with suppress(psutil.Error):
                 self._process.kill()
         with suppress(Exception):
@@ -97,11 +111,13 @@ class Chromium:
     async def _render(self, job: RenderJob, in_new_tab: bool) -> Rendering:
         tab = await self._tab_for(origin_of(job.url), in_new_tab)
         try:
-            return await tab.run(PageTraffic(job))
-        finally:
-            if tab.is_reusable and tab.pages < _PAGES_PER_TAB and await _was_cleared(tab):
+            rendering = await tab.run(PageTraffic(job))
+            is_crowded, self._is_crowded = self._is_crowded, False
+            if tab.is_reusable and tab.pages < _PAGES_PER_TAB and not is_crowded and await _was_cleared(tab):
                 self._idle.append(tab)
-            else:
+            return rendering
+        finally:
+            if tab not in self._idle:
                 await tab.close()
 
     async def _tab_for(self, origin: str, is_new: bool) -> Tab:
@@ -109,7 +125,7 @@ class Chromium:
             if tab.origin == origin and tab.is_reusable and not is_new:
                 self._idle.remove(tab)
                 return tab
-        while self._idle and len(self._idle) + self._busy > self._tabs:
+        while self._idle and len(self._idle) + self._busy > _MAX_TABS:
             await self._idle.pop(0).close()
         try:
             return await asyncio.wait_for(Tab.open(self._browser, origin, self._user_agent), 60)
@@ -126,19 +142,25 @@ class Chromium:
 
     async def _limit_memory(self, session: CDPSession) -> None:
         """V8's limit leaves out ArrayBuffers and the DOM."""
+        total = 0.0
         for listed in (await session.send("SystemInfo.getProcessInfo"))["processInfo"]:
             with suppress(psutil.Error):
                 process = psutil.Process(listed["id"])
                 if listed["type"] == "browser":
                     self._process = process
-                elif listed["type"] == "renderer" and _own_megabytes(process) > MAX_PAGE_MB:
-                    process.kill()
+                elif listed["type"] == "renderer":
+                    total += (megabytes := _own_megabytes(process))
+                    if megabytes > MAX_PAGE_MB:
+                        process.kill()
+        self._is_crowded = total > _MAX_TABS_MB and not self._idle
+        if total > _MAX_TABS_MB and self._idle:
+            await self._idle.pop(0).close()
 
 
 async def _was_cleared(tab: Tab) -> bool:
     try:
         await asyncio.wait_for(tab.clear(), 3)
-    except (PlaywrightError, TimeoutError):
+    except Exception:  # such as a time-out, if the page will not unload
         return False
     return True
 

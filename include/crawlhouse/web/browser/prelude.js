@@ -25,6 +25,19 @@
   }, 1);
   window.cancelIdleCallback = id => clearTimeout(id);
 
+  // Both of these would wait for a frame. Routers do without view transitions where there are none.
+  delete Document.prototype.startViewTransition;
+  const {animate} = Element.prototype;
+  Element.prototype.animate = function (...given) {
+    const animation = animate.apply(this, given), {endTime} = animation.effect.getComputedTiming();
+    if (endTime < Infinity) setTimeout(() => {
+      if (animation.playState == "idle" || animation.playState == "paused") return;
+      animation.finish();
+      animation.dispatchEvent(new Event("finish"));
+    }, endTime);
+    return animation;
+  };
+
   // The observers of layout need real frames too, and Chromium may draw none under virtual time. These poll instead.
   class LayoutObserver {
     #callback; #measure; #states = new Map(); #timer = null;
@@ -111,14 +124,13 @@
   let working = 0, isWaiting = false;
   const waitUrl = location.origin + "/.crawlhouse-wait";
   const wait = async () => {
-    isWaiting = true;
     try { for (let n = 0; working && n < 300; n++) await fetch(waitUrl); } catch {}
     isWaiting = false;
   };
   const begin = () => {
     let isOver = false;
     working++;
-    if (!isWaiting) wait();
+    if (!isWaiting) isWaiting = true, setTimeout(wait, 1);
     return () => { if (!isOver) isOver = true, working--; };
   };
   const track = (owner, names) => {

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from playwright.async_api import Browser as PlaywrightBrowser
-from playwright.async_api import CDPSession, Page, ViewportSize
+from playwright.async_api import BrowserContext, CDPSession, Page, ViewportSize
 from playwright.async_api import Error as PlaywrightError
 
 from crawlhouse.web.browser import page_scripts
@@ -51,25 +51,19 @@ class Tab:
         page.on("crash", self._on_crash)
         page.on("close", self._on_crash)
         session.on("Fetch.requestPaused", lambda event: self._spawn(self._answer(event)))
-        session.on("Page.frameNavigated", lambda event: "parentId" in event["frame"] or self._has_navigated.set())
+        session.on("Page.frameNavigated", self._on_navigation)
         session.on("Emulation.virtualTimeBudgetExpired", lambda _: self._budget_spent.set())
 
     @classmethod
     async def open(cls, browser: PlaywrightBrowser, origin: str, user_agent: str) -> Tab:
         context = await browser.new_context(user_agent=user_agent, viewport=_VIEWPORT, accept_downloads=False)
-        page = await context.new_page()
-        session = await context.new_cdp_session(page)
-        tab = cls(origin, page, session)
-        await asyncio.gather(
-            session.send("Page.enable"),
-            session.send("Fetch.enable"),
-            session.send("Performance.enable"),
-            session.send("Page.addScriptToEvaluateOnNewDocument", {"source": page_scripts.PRELUDE}),
-            session.send("Page.addScriptToEvaluateOnNewDocument", {"source": page_scripts.WATCH, "worldName": _WORLD}),
-        )
-        tab._frame = (await session.send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
-        await tab.clear()
-        await session.send("Emulation.setVirtualTimePolicy", {"policy": "pause"})
+        try:
+            page = await context.new_page()
+            tab = cls(origin, page, await context.new_cdp_session(page))
+            await tab._prepare()
+        except BaseException:
+            await _close(context)
+            raise
         return tab
 
     async def run(self, traffic: PageTraffic) -> Rendering:
@@ -100,14 +94,26 @@ class Tab:
 
     async def close(self) -> None:
         """Also ends a script that never would."""
-        with suppress(PlaywrightError, TimeoutError):
-            await asyncio.wait_for(self._page.context.close(), 10)
+        await _close(self._page.context)
+
+    async def _prepare(self) -> None:
+        send = self._session.send
+        self._frame = (await send("Page.getFrameTree"))["frameTree"]["frame"]["id"]
+        await asyncio.gather(
+            send("Page.enable"),
+            send("Fetch.enable"),
+            send("Performance.enable"),
+            send("Page.addScriptToEvaluateOnNewDocument", {"source": page_scripts.PRELUDE}),
+            send("Page.addScriptToEvaluateOnNewDocument", {"source": page_scripts.WATCH, "worldName": _WORLD}),
+        )
+        await self.clear()
+        await send("Emulation.setVirtualTimePolicy", {"policy": "pause"})
 
     async def _navigate(self, command: str, **parameters: str) -> None:
         self._has_navigated.clear()
         answer = await self._session.send(command, parameters)
         if "errorText" in answer or "exceptionDetails" in answer:
-            raise PlaywrightError(answer.get("errorText", "the URL is not valid"))
+            raise RuntimeError(answer.get("errorText", "the URL is not valid"))
         await self._has_navigated.wait()
 
     async def _render(self, traffic: PageTraffic) -> None:
@@ -147,7 +153,7 @@ class Tab:
         options = {"contextId": world["executionContextId"], "returnByValue": True, "awaitPromise": True}
         answer = await self._session.send("Runtime.evaluate", {"expression": expression, **options})
         if "exceptionDetails" in answer:
-            raise PlaywrightError(answer["result"].get("description", "a script failed"))
+            raise RuntimeError(answer["result"].get("description", "a script failed"))
         return answer["result"].get("value")
 
     async def _limit_time(self, traffic: PageTraffic) -> None:
@@ -207,10 +213,19 @@ class Tab:
         self._tasks.add(task)
         task.add_done_callback(finish)
 
+    def _on_navigation(self, event: dict[str, Any]) -> None:
+        if "parentId" not in event["frame"]:
+            self._has_navigated.set()
+
     def _on_crash(self, _: Page) -> None:
         self._has_crashed, self.is_reusable = True, False
         if self._traffic:
             self._traffic.fail("the browser crashed")
+
+
+async def _close(context: BrowserContext) -> None:
+    with suppress(Exception):  # the browser or the driver may have gone
+        await asyncio.wait_for(context.close(), 10)
 
 
 def _too_slow(timeout: float) -> str:

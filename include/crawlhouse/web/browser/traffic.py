@@ -19,7 +19,7 @@ from crawlhouse.web.browser.job import PageReply, PageRequest, Rendering, Render
 MAX_REFUSED = 50
 MAX_RELOADS = 2
 MAX_REPEATS = 3  # after which a page that polls gets the last reply again
-_MAX_REPLAYS = 60
+_MAX_REPLAYS = 60  # and then a failure, which makes a tight loop back off
 _MAX_URL = 2000
 _TIME_STAMP = re.compile(r"(?<==)(?:(\d{10})(?:\d{3})?(?:\.\d+)?|0\.\d{12,})(?=&|$)|(?<=\?)(\d{10})\d{3}$")
 
@@ -31,11 +31,12 @@ class PageTraffic:
         self.job = job
         self.ended: asyncio.Future[Rendering] = asyncio.get_running_loop().create_future()
         self.pending = 0  # requests that the crawler has yet to answer
-        self.novelties = 0  # documents and requests, without repeats
+        self.novelties = 0  # documents and requests that do not look like polling
         self.loads = 0  # of the document
         self._bytes = 0
         self._url: str | None = None  # the document's, as the browser spells it
         self._asked: Counter[_RequestKey] = Counter()
+        self._paths: Counter[str] = Counter()
         self._replayed: Counter[_RequestKey] = Counter()
         self._replies: dict[_RequestKey, asyncio.Future[PageReply | None]] = {}
         self._refused: dict[str, str] = {}
@@ -104,16 +105,17 @@ class PageTraffic:
         key = (_without_time_stamps(request.url), request.body, frozenset(request.headers.items()))
         if self._asked[key] >= MAX_REPEATS:
             self._replayed[key] += 1
-            if self._replayed[key] > _MAX_REPLAYS:
-                self.refuse(request.url, "endless polling")
-                return None
-            return await asyncio.shield(self._replies[key])
+            if self._replayed[key] == 1:
+                self.refuse(request.url, f"asked for more than {MAX_REPEATS} times")
+            return await asyncio.shield(self._replies[key]) if self._replayed[key] <= _MAX_REPLAYS else None
         if self._asked.total() >= settings.max_requests:
             self.fail(f"the page made more than {settings.max_requests} requests (render.max_requests)")
             return None
         if not self._is_within_bytes(len(request.body or b"")):
             return None
-        self.novelties += key not in self._asked
+        path = request.url.partition("?")[0]
+        self._paths[path] += 1
+        self.novelties += key not in self._asked and self._paths[path] <= MAX_REPEATS
         self._asked[key] += 1
         self._replies[key] = self._ask(request)
         reply = await asyncio.shield(self._replies[key])
