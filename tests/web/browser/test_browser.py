@@ -122,7 +122,7 @@ def test_a_page_is_tried_again_when_the_browser_is_killed(victim):
 
 @needs_chromium
 def test_the_browser_is_replaced_after_many_pages(monkeypatch):
-    monkeypatch.setattr("crawlhouse.web.browser.browser._PAGES_PER_LAUNCH", 2)
+    monkeypatch.setattr("crawlhouse.web.browser.chromium._PAGES_PER_LAUNCH", 2)
     before = descendants()
     with Browser(unsandboxed(), AGENT) as browser:
         ScriptedPage().run(browser)

@@ -21,7 +21,6 @@ log = logging.getLogger(__name__)
 
 TABS = 4  # the most jobs that a caller may have open at once
 CANCELLED = "the rendering was cancelled"
-_PAGES_PER_LAUNCH = 500
 
 
 class Browser:
@@ -105,7 +104,7 @@ class Browser:
 
     async def _current(self) -> Chromium:
         launch = self._launch
-        if launch is None or (launch.done() and (launch.exception() or _is_spent(launch.result()))):
+        if launch is None or (launch.done() and (launch.exception() or launch.result().is_spent)):
             launch = self._launch = asyncio.create_task(self._start())
         return await asyncio.shield(launch)
 
@@ -124,7 +123,7 @@ class Browser:
 
     def _close_unused(self) -> None:
         for chromium, users in list(self._users.items()):
-            if not users and _is_spent(chromium):
+            if not users and chromium.is_spent:
                 del self._users[chromium]
                 self._closings.add(closing := asyncio.create_task(chromium.close()))
                 closing.add_done_callback(self._closings.discard)
@@ -138,7 +137,3 @@ class Browser:
             leftover.cancel()
         if leftovers:
             await asyncio.wait(leftovers, timeout=5)
-
-
-def _is_spent(chromium: Chromium) -> bool:
-    return not chromium.is_alive or chromium.pages >= _PAGES_PER_LAUNCH

@@ -23,6 +23,7 @@ from crawlhouse.web.browser.traffic import PageTraffic
 MAX_HEAP_MB = 400
 MAX_PAGE_MB = 600
 _PAGES_PER_TAB = 40
+_PAGES_PER_LAUNCH = 500
 # A page takes half the CPU time in a tab that has run its site before, so idle tabs are kept up to these totals.
 _MAX_TABS = 8
 _MAX_TABS_MB = 500
@@ -48,7 +49,7 @@ _ENVIRONMENT = ("PATH", "HOME", "TMPDIR", "LANG", "TZ", "LD_LIBRARY_PATH", "FONT
 
 class Chromium:
     def __init__(self, browser: PlaywrightBrowser, user_agent: str, resources: AsyncExitStack) -> None:
-        self.pages = 0
+        self._pages = 0
         self._browser, self._user_agent, self._resources = browser, user_agent, resources
         self._idle: list[Tab] = []  # the least recently used first
         self._busy = 0
@@ -81,12 +82,13 @@ class Chromium:
             return cls(unused.browser, user_agent, resources.pop_all())
 
     @property
-    def is_alive(self) -> bool:
-        return not self._watchdog.done() and self._browser.is_connected()
+    def is_spent(self) -> bool:
+        """Whether further pages need a new browser. This one may still be finishing some."""
+        return self._watchdog.done() or not self._browser.is_connected() or self._pages >= _PAGES_PER_LAUNCH
 
     async def render(self, job: RenderJob, in_new_tab: bool) -> Rendering | None:
         """None if the tab or the browser crashed."""
-        self.pages += 1
+        self._pages += 1
         self._busy += 1
         work = asyncio.create_task(self._render(job, in_new_tab))
         try:
@@ -153,7 +155,7 @@ class Chromium:
                     if megabytes > MAX_PAGE_MB:
                         process.kill()
         self._is_crowded = total > _MAX_TABS_MB and not self._idle
-        if total > _MAX_TABS_MB and self._idle:
+        if self._idle and (total > _MAX_TABS_MB or self.is_spent):
             await self._idle.pop(0).close()
 
 
