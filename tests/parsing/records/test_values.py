@@ -79,7 +79,7 @@ def test_three_digits_after_a_separator_need_the_pages_language(text, options, n
 
 
 @given(
-    st.decimals(-(10**9), 10**9, places=2),
+    st.decimals(-(10**9), 10**9, places=2).filter(lambda amount: amount % 1),  # 1,500 needs a locale
     st.sampled_from(["en_US", "de_DE", "fr_FR", "en_IN", "pt_BR", "pl_PL", "es_ES", "sv_SE", "ru_RU", "tr_TR"]),
     st.sampled_from(["${}", "{} €", "CHF {}", "{}"]),
 )
