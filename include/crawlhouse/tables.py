@@ -212,7 +212,7 @@ FETCHES = Table(
         DOCUMENTS.column("warc_record_length"),
         Column("method", str, "`POST` for such a request of a rendered page, or else null."),
         Column("page_url", str, "For an `asset`: the rendered page that asked for it."),
-        Column("rendered", bool, "Whether a browser ran the page, with or without success."),
+        Column("rendered", bool, "Whether a browser tried the page, with or without success."),
         Column("refused_requests", list[RefusedRequest], "What the rendered page asked for in vain, and why."),
     ),
 )

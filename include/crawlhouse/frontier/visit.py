@@ -40,6 +40,7 @@ class QueuedUrl:
     last_modified: str | None = None
     body_hash: str | None = None
     links_hash: str | None = None
+    word_count: int = 0  # of its live version
     rendering: str | None = None
 
     @property

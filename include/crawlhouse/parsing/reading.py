@@ -22,6 +22,7 @@ class ReadOptions:
     markdown: bool = False
     chunk_size: int | None = None
     is_rendered: bool = False  # the body is a browser's DOM, whose links keep their routes
+    counts_words: bool = False  # in the scan, by which renderings are judged
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +62,7 @@ class Scan:
     opt_outs: tuple[str, ...] = ()
     tdm_allowed: bool = False  # the page waives its mining rights, whatever its site's tdmrep.json says
     relevance: float = 0
-    visible_words: int = 0  # only of a rendered page
+    visible_words: int = 0  # only with `counts_words`
     visible_hash: str = ""  # likewise
     # A sitemap or a feed has these, and no `format`:
     listing: ListingKind | None = None

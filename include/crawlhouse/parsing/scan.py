@@ -58,7 +58,7 @@ def scan(
                 found.links = Links(row.targets, row.anchors, row.link_kinds, [found.nofollow] * len(row.targets))
     if found.links.is_cut:
         found.warning = f"it has too many links; only the first {len(found.links):,} were read"
-    if options.is_rendered:
+    if options.counts_words:
         found.visible_words, found.visible_hash = count_words(found.visible_text), hash_text(found.visible_text) or ""
     found.relevance = relevance(topic, found.visible_text) if topic else 0
     found.document = found.document and complete(found.document, url, found_format, options, link_header=link_header)

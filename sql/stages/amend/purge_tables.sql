@@ -4,7 +4,7 @@
 CREATE VIEW judged_fetches AS
 SELECT * EXCLUDE (kept_requests) REPLACE (
     CASE WHEN NOT is_purged(redirect_to) THEN redirect_to END AS redirect_to, kept_requests AS refused_requests,
-    CASE WHEN outcome NOT IN ('render_incomplete', 'render_postponed') OR NOT is_edited THEN error END AS error
+    CASE WHEN kept_requests IS NOT DISTINCT FROM refused_requests THEN error END AS error
 )
 FROM (
     SELECT

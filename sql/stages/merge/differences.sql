@@ -24,7 +24,8 @@ SELECT
     coalesce(latest.metadata_hash <> coalesce(previous.metadata_hash, stored.metadata_hash), false) AS other_metadata,
     -- `render` is among the settings in a body hash, whose first character only says whether the body is a DOM.
     was_live AND coalesce(
-        outcome = 'ok' AND latest.rendered <> (previous.rendering IS NOT NULL) AND latest.body_hash[2:8] <> previous.body_hash[2:8], false
+        outcome = 'ok' AND (latest.rendering IS NULL) <> (previous.rendering IS NULL)
+            AND latest.body_hash[2:8] <> previous.body_hash[2:8], false
     ) AS was_rendering_switched,
     -- Details tick by themselves, so they count only on the one visit that reads them in a new way.
     was_rendering_switched OR other_recipe AND coalesce(latest.details_hash <> previous_details_hash, false) AS other_details,

@@ -15,10 +15,10 @@ FROM state_urls SEMI JOIN best USING (url_key);
 
 CREATE OR REPLACE TABLE shard_queues AS
 WITH validators AS MATERIALIZED (
-    SELECT host_key, url_key, etag, last_modified, body_hash, links_hash, rendering
+    SELECT host_key, url_key, etag, last_modified, body_hash, links_hash, rendering, if(live, word_count, 0) AS word_count
     FROM state_history SEMI JOIN best USING (url_key)
 )
-SELECT shard, chosen.*, coalesce(worth, 0) AS worth, etag, last_modified, body_hash, links_hash, rendering
+SELECT shard, chosen.*, coalesce(worth, 0) AS worth, etag, last_modified, body_hash, links_hash, rendering, word_count
 FROM chosen JOIN best USING (host_key, url_key)
 LEFT JOIN validators USING (host_key, url_key)
 LEFT JOIN state_revisits USING (host_key, url_key);

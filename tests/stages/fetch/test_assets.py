@@ -107,3 +107,31 @@ def test_a_dead_tracker_does_not_keep_a_page_out_but_a_dead_library_does(tmp_pat
     assert list(rig.texts()) == [tracked.url()]
     assert rig.column("SELECT state FROM urls WHERE url = ?", broken.url()) == ["queued"]
     assert "refused" in rig.why(broken.url())
+
+
+def test_a_lenders_long_waits_are_kept_and_keep_no_page_out(tmp_path, serve):
+    slow = serve({"/robots.txt": text_file("User-agent: *\nCrawl-delay: 600")})
+    busy = serve({...: Response("", 429, {"Retry-After": "3600"}), "/robots.txt": text_file("")})
+    site = serve(single_page_app(["one"], script=asking(slow.url("/t"), busy.url("/t"))))
+    rig = Rig(tmp_path, [site.url()], render__when="auto").run()
+    assert len(rig.texts()) == 2
+    rig.revisit_all()
+    assert rig.sql("SELECT state, count(*) FROM urls WHERE kind = 'page' GROUP BY ALL") == [("fetched", 2)]
+    assert (slow.pages_asked(), [request.path for request in busy.log]) == ([], ["/robots.txt", "/t"])
+
+
+def test_a_seeds_short_delay_is_not_for_other_hosts(tmp_path, serve):
+    lender = serve({"/lib.js": text_file("", "text/javascript")})
+    site = serve(with_library(lender.url("/lib.js")))
+    (seeds := tmp_path / "seeds.csv").write_text(f"url,delay\n{site.url()},0\n")
+    Rig(tmp_path / "lake", str(seeds), render__when="auto", politeness__delay=0.4).run()
+    assert lender.least_pause() >= 0.39
+
+
+def test_a_session_id_in_an_assets_redirect_is_sent_and_not_stored(tmp_path, serve):
+    session = "4f9a1c77b2e34d0c9a55"
+    site = serve(single_page_app() | {f"/data?t={session}": article("data")})
+    site.routes["/api/home"] = moved(f"/data?t={session}", 302, **{"Set-Cookie": f"s={session}"})
+    rig = Rig(tmp_path, [site.url()], render__when="auto").run()
+    assert "all about data" in rig.texts()[site.url()]
+    assert session not in str(rig.sql("FROM fetches"))

@@ -131,3 +131,29 @@ def test_a_page_that_the_slice_has_no_time_for_waits_for_the_next(tmp_path, serv
     assert rig.sql("SELECT errors FROM batches") == [(0,)]
     rig.set(batch__duration=60).run()
     assert "all about home" in rig.texts()[site.url()]
+
+
+def test_a_good_page_outlasts_a_rendering_that_spoils_it(tmp_path, serve, no_brief_backoff):
+    wipe = "<script>fetch('/api').catch(() => document.body.innerHTML = 'Application error')</script>"
+    closed = Response("User-agent: *\nDisallow: /api", headers={"Content-Type": "text/plain"})
+    hydrated = serve({"/": article("hydrated", head=wipe), "/robots.txt": closed})
+    emptied, rebuilt = serve(single_page_app()), serve({"/": article("rebuilt")})
+    sites = {hydrated.host: {"render": "always"}}
+    rig = Rig(tmp_path, [hydrated.url(), emptied.url(), rebuilt.url()], render__when="auto", sites=sites).run()
+    texts = rig.texts()
+    assert "all about hydrated" in texts[hydrated.url()]
+    assert rig.column("SELECT url FROM pages WHERE rendered") == [emptied.url()]
+    emptied.routes["/app.js"] = "<h1>Down for maintenance</h1>"
+    rebuilt.routes |= single_page_app() | {"/api/home": Response("", 503)}
+    assert rig.revisit_all().texts() == texts
+    assert "has become empty" in rig.why(emptied.url())
+
+
+def test_a_servers_new_noindex_holds_whatever_the_scripts_do(tmp_path, serve):
+    same, closed = (serve(single_page_app(script="document.querySelector('meta')?.remove()")) for _ in range(2))
+    rig = Rig(tmp_path, [same.url(), closed.url()], render__when="auto").run()
+    for site in (same, closed):
+        site.routes["/"] = SHELL.replace("<title>", '<meta name="robots" content="noindex"><title>')
+    closed.routes["/api/home"] = Response("", 401)
+    assert set(rig.revisit_all().last_changes().values()) == {("removed", "noindex")}
+    assert rig.texts() == {}

@@ -18,6 +18,7 @@ from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS, QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.stages.fetch.completeness import FailedRequest
 from crawlhouse.stages.fetch.hosts import Host, Hosts
+from crawlhouse.stages.fetch.in_flight import STALLED_AFTER
 from crawlhouse.urls import ALL_PARAMETERS, host_of, normalize, origin_of, site_of
 from crawlhouse.web.browser.job import PageReply, PageRequest
 from crawlhouse.web.http.client import Request, Response
@@ -37,6 +38,8 @@ class OpenPage:
     refused: dict[str, str] = field(default_factory=dict)  # the reasons, by URL
     failures: list[FailedRequest] = field(default_factory=list)  # those of them that may have spoilt it
     postponed: str | None = None  # why it has to wait for another batch
+    is_blameless: bool = False  # that reason will have passed by then, so this does not count as a try
+    names: dict[str, str] = field(default_factory=dict)  # redirects' targets, and the same without their session ids
     jars: dict[str, RequestsCookieJar] = field(default_factory=dict)  # by origin, so no two threads share one
 
 
@@ -46,6 +49,7 @@ class _Answer:
     problem: str | None = None
     is_transient: bool = False
     is_harmless: bool = False
+    redirect_to: str | None = None  # the reply's `Location`, without its session id
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,20 +88,21 @@ class Assets:
             return
         waiter, name = _Waiter(page, request.type, future), host_of(url)
         is_own = site_of(name) == site_of(host_of(page.visit.queued.url))
+        stored_url = self._scope.parameters.apply(page.names.get(url, url))
         # A server may allow only the origin that asked.
         cache_key = (
             None if request.type == "data" else (url, is_own, CaseInsensitiveDict(request.headers).get("Origin"))
         )
         if cache_key and (answer := self._cache.get(cache_key)):
-            _deliver(waiter, self._scope.parameters.apply(url), answer)
+            _deliver(waiter, stored_url, answer)
         elif cache_key and (same := next((w for w in self._wanted.values() if w.cache_key == cache_key), None)):
             same.waiters.append(waiter)
         elif (host := self._hosts.borrow(name, self._scope.delay(name))) is None:
-            self._await_partners(waiter, [site_of(name)])
+            self._await_partners(waiter, stored_url, [site_of(name)])
         elif page.postponed:
             future.set_result(None)
         else:
-            visit = self._visit_for(page, url, request, is_own=is_own)
+            visit = self._visit_for(page, url, stored_url, request, is_own=is_own)
             self._wanted[id(visit)] = _Wanted(visit, cache_key, [waiter])
             host.asset_requests.append(visit)
             self.review(host)
@@ -122,10 +127,10 @@ class Assets:
                 self._settle(visit, refusal)
             elif host.awaited_site:  # for its robots.txt
                 for waiter in self._wanted.pop(id(visit)).waiters:
-                    self._await_partners(waiter, [host.record.site, host.awaited_site])
+                    self._await_partners(waiter, visit.queued.url, [host.record.site, host.awaited_site])
             elif max(now, host.record.next_allowed) >= self._deadline:
                 for waiter in self._wanted.pop(id(visit)).waiters:
-                    self._give_up(waiter, OUT_OF_TIME)
+                    self._give_up(waiter, visit.queued.url, OUT_OF_TIME)
             else:
                 host.asset_requests.append(visit)
 
@@ -142,9 +147,9 @@ class Assets:
                 host.asset_requests = deque(visit for visit in host.asset_requests if visit is not wanted.visit)
                 del self._wanted[key]
 
-    def _visit_for(self, page: OpenPage, url: str, request: PageRequest, *, is_own: bool) -> Visit:
+    def _visit_for(self, page: OpenPage, url: str, stored_url: str, request: PageRequest, *, is_own: bool) -> Visit:
         source, jar = page.visit.queued, page.jars.setdefault(origin_of(url), RequestsCookieJar())
-        queued = QueuedUrl(self._scope.parameters.apply(url), source.seed, UrlKind.ASSET, source.depth, is_new=False)
+        queued = QueuedUrl(stored_url, source.seed, UrlKind.ASSET, source.depth, is_new=False)
         visit = Visit(queued, time.time(), page_url=source.url, method=None if request.body is None else "POST")
         visit.request = Request(
             url, self._max_bytes, request.headers, jar, _is_for_rendering, body=request.body, is_anonymous=not is_own
@@ -155,14 +160,15 @@ class Assets:
         for waiter in self._wanted.pop(id(visit)).waiters:
             _deliver(waiter, visit.queued.url, answer)
 
-    def _await_partners(self, waiter: _Waiter, sites: list[str]) -> None:
+    def _await_partners(self, waiter: _Waiter, url: str, sites: list[str]) -> None:
         """Another shard may be asking those sites. The next plan gives them to the shard that has the page."""
         host = self._hosts.touch(host_of(waiter.page.visit.queued.url))
-        for site in sites:
-            host.await_partner(site)
-        self._give_up(waiter, f"it needs {sites[-1]}, which another shard may be crawling")
+        has_room = [host.await_partner(site) for site in sites]
+        waiter.page.is_blameless = all(has_room)
+        self._give_up(waiter, url, "it needs a site that another shard may be crawling")
 
-    def _give_up(self, waiter: _Waiter, reason: str) -> None:
+    def _give_up(self, waiter: _Waiter, url: str, reason: str) -> None:
+        waiter.page.refused[url] = "postponed"
         self._postpone(waiter.page, reason)
         waiter.future.set_result(None)
 
@@ -181,27 +187,33 @@ def _refusal(host: Host, visit: Visit, now: float) -> _Answer | None:
         return _Answer(None, FORBIDDEN_ADDRESS)
     if origin.expires > now and not host.allows(visit.request.url):
         return _Answer(None, "robots.txt")
-    if origin.retry_at > now or record.next_allowed > now + max(MAX_IDLE_FOR_FAILING_HOST, record.delay or 0):
-        return _Answer(None, f"its host is not asked for now: {record.last_error or 'it has said to wait'}", True)
+    # Another site may be only a tracker, so a page waits neither for its long delay, nor for it to time out again.
+    is_own = not visit.request.is_anonymous
+    longest_wait = max(MAX_IDLE_FOR_FAILING_HOST, (record.delay or 0) * is_own)
+    has_stalled = not is_own and origin.failures and host.last_took > STALLED_AFTER
+    if origin.retry_at > now or record.next_allowed > now + longest_wait or has_stalled:
+        return _Answer(None, f"its host is not asked for now: {record.last_error or 'it wants a long wait'}", True)
     return None
 
 
 def _answer_of(response: Response) -> _Answer:
     outcome = response.outcome
     if outcome in (Outcome.ok, Outcome.redirect):
-        return _Answer(reply_of(response))
+        return _Answer(reply_of(response), redirect_to=response.redirect_to)
     reply = reply_of(response) if (response.status or 0) >= 400 else None
     return _Answer(reply, response.error or outcome, outcome.transient, outcome is Outcome.unwanted_type)
 
 
 def _deliver(waiter: _Waiter, url: str, answer: _Answer) -> None:
+    if answer.reply and answer.redirect_to:
+        waiter.page.names[answer.reply.headers["Location"]] = answer.redirect_to
     if answer.problem:
         page, status = waiter.page, answer.reply and answer.reply.status
         page.refused[url] = answer.problem
         # An API's "no such item" is what the site has to say, where a missing script is a fault.
         if not (answer.is_harmless or waiter.type == "stylesheet" or (waiter.type == "data" and status in (404, 410))):
             is_own = site_of(host_of(url)) == site_of(host_of(page.visit.queued.url))
-            page.failures.append(FailedRequest(url, answer.problem, answer.is_transient, is_own))
+            page.failures.append(FailedRequest(url, answer.problem, answer.is_transient, is_own, waiter.type == "data"))
     waiter.future.set_result(answer.reply)
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS, QueuedUrl, Visit
+from crawlhouse.lake.purges import Purged
 from crawlhouse.lake.state import OriginRecord, UrlKind, UrlState
 from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.urls import host_of, normalize, origin_of, site_of
@@ -27,9 +28,10 @@ _NO_RULES = {Outcome.ok, Outcome.client_error, Outcome.bad_redirect, Outcome.red
 
 class Dispatcher:
     def __init__(
-        self, definition: Definition, frontier: Frontier, hosts: Hosts, record: Callable[[Visit], None]
+        self, definition: Definition, purged: Purged, frontier: Frontier, hosts: Hosts, record: Callable[[Visit], None]
     ) -> None:
         self._frontier, self._hosts, self._record = frontier, hosts, record
+        self._purged = purged
         self._sitemaps, self._parameters = definition.scope.sitemaps, definition.parameter_rules
 
     def has_request(self, host: Host) -> bool:
@@ -77,6 +79,8 @@ class Dispatcher:
         host = self._hosts.touch(host_of(chain[0]))
         origin = host.origin(origin_of(chain[0]))
         is_robots = visit.queued.kind is UrlKind.ROBOTS
+        if target and visit.page_url and host_of(target) in self._purged:
+            target = None
         if target and len(chain) <= MAX_POLICY_FILE_REDIRECTS and (is_robots or target.endswith(_TDMREP)):
             hop = Visit(replace(visit.queued, url=target), visit.ended, chain=chain, cookies=visit.cookies)
             hop.page_url = visit.page_url

@@ -30,6 +30,7 @@ class Host:
         self.forbidden_origins: set[str] = set()  # at an address that the deployment does not allow
         self.awaits_rules = False
         self.awaited_site: str | None = None  # another shard's, to which its robots.txt redirects
+        self.has_said_to_wait = False  # by a 429 or Retry-After
         self.is_parked = False  # it gives no more pages, as the browser cannot take them
         self.seed_delay = 0.0
         self.last_took = 0.0
@@ -75,13 +76,15 @@ class Host:
             record.last_error = f"it blocks the crawler: {visit.error}" if is_refused else visit.error or visit.reason
         # Some servers put Retry-After on every response. It counts only where it has a meaning.
         retry_after = visit.retry_after if outcome.transient or is_refused or outcome is Outcome.redirect else None
+        self.has_said_to_wait |= bool(retry_after) or outcome is Outcome.rate_limited
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
         record.next_allowed = visit.ended + delays.pause(record.delay, record.failures * has_failed, retry_after)
 
-    def await_partner(self, site: str) -> None:
-        """Have the next plan give that site to this host's shard."""
+    def await_partner(self, site: str) -> bool:
+        """Have the next plan give that site to this host's shard. False if another partner had to make room."""
         others = [each for each in self.record.partners if each != site]
         self.record.partners = [*others, site][-MAX_PARTNERS:]
+        return len(others) < MAX_PARTNERS
 
     def postpone_until(self, moment: float) -> None:
         self.record.next_allowed = max(self.record.next_allowed, moment)
@@ -106,7 +109,7 @@ class Hosts:
         """Of several records for a host, the last holds. `owns` is of this shard's hosts, `is_crawled` of any site."""
         self._definition, self._owns, self._is_crawled = definition, owns, is_crawled
         self._began = time.time()
-        self.lenders: set[str] = set()  # hosts outside the crawl, such as CDNs, of which no record is kept
+        self.lenders: set[str] = set()  # hosts outside the crawl, such as CDNs
         self._hosts = {record.host: Host(record, definition) for record in records}
         self._touched: set[str] = set()
         self._first_allowed: Callable[[str], float] = lambda name: 0
@@ -132,7 +135,8 @@ class Hosts:
 
     def drain_changes(self) -> list[HostRecord]:
         touched, self._touched = self._touched, set()
-        return [self[name].snapshot() for name in touched - self.lenders]
+        # With a record, a lender counts as the crawl's, and one shard gets all the pages that need it.
+        return [self[name].snapshot() for name in touched if name not in self.lenders or self[name].has_said_to_wait]
 
     def expire_rules(self, read_before: float) -> None:
         for origin in (origin for host in self._hosts.values() for origin in host.record.origins):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable
@@ -14,17 +15,17 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.stages.fetch.assets import OUT_OF_TIME, Assets, OpenPage, reply_of
+from crawlhouse.stages.fetch.completeness import FailedRequest
 from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.stages.fetch.visitor import Visitor
 from crawlhouse.tables import RefusedRequest
-from crawlhouse.urls import ALL_PARAMETERS, host_of, normalize, origin_of
+from crawlhouse.urls import ALL_PARAMETERS, host_of, normalize, origin_of, site_of
 from crawlhouse.web.browser.browser import TABS, Browser
 from crawlhouse.web.browser.job import PageReply, PageRequest, Rendering, RenderJob
 from crawlhouse.web.http.outcome import Outcome
 
 GRACE = 5  # seconds past the slice's end, for pages that need no more requests
 MAX_BACKLOG_BYTES = 50_000_000
-MAX_REFUSED = 50
 
 
 class Renderer:
@@ -80,6 +81,7 @@ class Renderer:
                 self._start(page)
         if is_stopped or now >= self._deadline + GRACE:
             for page in self._tabs:
+                page.is_blameless |= is_stopped
                 self._postpone(page, "the crawl was stopped" if is_stopped else OUT_OF_TIME)
         elif is_over:
             self.assets.review_all()
@@ -112,25 +114,27 @@ class Renderer:
     def _finish(self, page: OpenPage) -> None:
         rendering, visit = self._tabs.pop(page).result(), page.visit
         self.assets.forget(page)
+        self._note_refusals(page, rendering)
+        visit.rendered = not page.is_blameless
         if page.postponed:
             self._host(page).is_parked = True  # its next pages would fare no better in this slice
-            self._close_postponed(page, page.postponed, has_begun=True)
-            return
-        visit.rendered, visit.refused_requests = True, self._refused(page, rendering)
-        scan = self._threads.submit(self._visitor.scan_rendered, visit, rendering, page.failures)
-        scan.add_done_callback(lambda _: self._post(lambda: self._close(scan.result())))
+            self._close_postponed(page, page.postponed)
+        else:
+            scan = self._threads.submit(self._visitor.scan_rendered, visit, rendering, page.failures)
+            scan.add_done_callback(lambda _: self._post(lambda: self._close(scan.result())))
 
-    def _refused(self, page: OpenPage, rendering: Rendering) -> list[RefusedRequest]:
-        """URLs are in their normal form, as a purge must be able to find them."""
-        reasons = dict(page.refused)
+    def _note_refusals(self, page: OpenPage, rendering: Rendering) -> None:
+        """Add the browser's own. URLs are in their normal form, as a purge must be able to find them."""
         for each in rendering.refused:
-            url = normalize(each.url.replace("ws", "http", each.url.startswith("ws")), parameters=ALL_PARAMETERS)
+            url = normalize(re.sub("^ws", "http", each.url), parameters=ALL_PARAMETERS)
             if url and (url := self._scope.parameters.apply(url)) not in self._scope.purged:
-                reasons.setdefault(url, each.reason)
-        return [RefusedRequest(*each) for each in reasons.items()][:MAX_REFUSED]
+                page.refused.setdefault(url, each.reason)
+                if site_of(host_of(url)) == self._host(page).record.site:
+                    page.failures.append(FailedRequest(url, each.reason, is_transient=False, is_own=True))
+        page.visit.refused_requests = [RefusedRequest(*each) for each in page.refused.items()]
 
-    def _close_postponed(self, page: OpenPage, reason: str, *, has_begun: bool = False) -> None:
-        page.visit.outcome, page.visit.error, page.visit.rendered = Outcome.render_postponed, reason, has_begun
+    def _close_postponed(self, page: OpenPage, reason: str) -> None:
+        page.visit.outcome, page.visit.error = Outcome.render_postponed, reason
         self._close(page.visit)
 
     def _close(self, visit: Visit) -> None:

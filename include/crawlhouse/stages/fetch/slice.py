@@ -63,7 +63,7 @@ class Slice:
         self._definition, self._scope, self._frontier = definition, scope, frontier
         self._hosts, self._recorder, self._visitor = hosts, recorder, visitor
         self._deadline = time.time() + seconds
-        self._dispatcher = Dispatcher(definition, frontier, hosts, recorder.add)
+        self._dispatcher = Dispatcher(definition, scope.purged, frontier, hosts, recorder.add)
         self._chains = RedirectChains(frontier)
         bandwidth = definition.politeness.max_bandwidth
         self._scheduler = HostScheduler(definition.politeness.connections_per_site, bandwidth and bandwidth / shards)
@@ -115,6 +115,8 @@ class Slice:
             self._scheduler.release(name)
             return
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, visit.queued.seed))
+        if visit.page_url:  # a seed's shorter delay is not for the hosts that its pages call on
+            host.seed_delay = max(host.seed_delay, self._scope.delay(name))
         if visit.queued.kind.is_queued:
             self._chains.resume(visit)
             if visit.request_url and not host.allows(visit.request_url):

@@ -20,7 +20,7 @@ from crawlhouse.parsing.formats import Format, data_format_of, might_be_wanted
 from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.scan import HEADERS
 from crawlhouse.parsing.text.topic import Topic, link_match
-from crawlhouse.stages.fetch.completeness import FailedRequest, RenderSummary, spoiling_request
+from crawlhouse.stages.fetch.completeness import FEW_WORDS, QUICK_TRIES, FailedRequest, RenderSummary, why_spoilt
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules, host_of, normalize_with_route, with_route, without_route
 from crawlhouse.web import warc
@@ -42,7 +42,9 @@ class Visitor:
         self._topic, self._examples = topic, set(definition.selection.examples)
         self._definition, self._scope, self._client, self._sandbox = definition, scope, client, sandbox
         self._token = robots.product_token(definition.politeness.user_agent)
-        self._options = ReadOptions(definition.extract.text, parameters=definition.parameter_rules)
+        self._options = ReadOptions(
+            definition.extract.text, parameters=definition.parameter_rules, counts_words=definition.renders
+        )
         self._renders = definition.renders
         self._wanted = partial(might_be_wanted, types=definition.extract.types)
 
@@ -72,34 +74,47 @@ class Visitor:
         """Fill in a visit that `fetch` has left to the browser."""
         assert visit.response is not None
         assert visit.served is not None
-        queued, found, record = visit.queued, Scan(is_shell=True), b""
+        queued, served, found, record = visit.queued, visit.served, Scan(), b""
         headers = {**_headers_of(visit.response), "content-type": warc.DOM_TYPE}
         if rendering.dom is not None:
+            page = visit.warc_record, queued.url, rendering.dom, headers
             options = self._token, False, self._topic, replace(self._options, is_rendered=True)
             try:
-                found, record = self._sandbox.call(
-                    scan_dom, visit.warc_record, queued.url, rendering.dom, headers, *options
-                )
+                found, record = self._sandbox.call(scan_dom, *page, *options)
             except ParseFailure as failure:
                 visit.outcome, visit.error = Outcome.unreadable, str(failure)
                 return visit
         keys = sorted({failure.key for failure in failures})
-        now = RenderSummary(words=found.visible_words, text_hash=found.visible_hash, failures=keys)
-        before = RenderSummary.model_validate_json(queued.rendering) if queued.rendering else None
-        if failed := spoiling_request(now, before, failures, is_empty=found.is_shell, tries=queued.tries):
-            visit.outcome, visit.error = Outcome.render_incomplete, f"{failed.url}: {failed.reason}"
-        elif rendering.redirect_to and (target := normalize_with_route(rendering.redirect_to)):
+        now = RenderSummary(
+            words=found.visible_words, text_hash=found.visible_hash, is_empty=found.is_shell, failures=keys
+        )
+        spoilt = None if rendering.error else why_spoilt(now, _version_at_stake(queued, served), failures, queued.tries)
+        target = rendering.redirect_to and normalize_with_route(rendering.redirect_to)
+        has_failed = spoilt or not (target or record)
+        has_own_text = not served.is_shell and queued.rendering is None
+        if has_failed and (served.noindex or (spoilt and has_own_text and queued.tries >= QUICK_TRIES)):
+            # What the server sent is all there is to go by.
+            self._note_rendered(visit, served, visit.response.body, visit.warc_record or b"")
+            visit.error = f"it is read as its server sent it: {spoilt or rendering.error}"
+        elif spoilt:
+            visit.outcome, visit.error = Outcome.render_incomplete, spoilt
+        elif target:
             visit.outcome, visit.location = Outcome.redirect, target
             visit.redirect_to = self._options.parameters.apply(target)
         elif rendering.dom is None:
             visit.outcome, visit.error = Outcome.render_failed, rendering.error or "it leads to no http(s) URL"
         elif not self._is_refresh(visit, found):
             visit.rendering = now.model_dump_json()
-            # A prefix of its own keeps the next request from being conditional: a 304 says nothing of the page's data.
-            body_hash = f"r{self._body_hash(visit, rendering.dom, headers)[1:]}"
-            if body_hash != queued.body_hash:
-                self._note_body(visit, _with_directives_of(visit.served, found), body_hash, record)
+            self._note_rendered(visit, _with_directives_of(served, found), rendering.dom, record)
         return visit
+
+    def _note_rendered(self, visit: Visit, found: Scan, body: bytes, record: bytes) -> None:
+        assert visit.response is not None
+        directives = repr((found.noindex, found.nofollow, found.opt_outs, found.tdm_allowed))
+        body_hash = self._body_hash(visit, body, {**_headers_of(visit.response), "": directives})
+        # A prefix of its own keeps the next request from being conditional: a 304 says nothing of the page's data.
+        if (body_hash := f"r{body_hash[1:]}") != visit.queued.body_hash:
+            self._note_body(visit, found, body_hash, record)
 
     def _request(self, visit: Visit) -> Request:
         queued, url = visit.queued, without_route(visit.request_url or visit.queued.url)
@@ -223,11 +238,21 @@ def _headers_of(response: Response) -> dict[str, str]:
     return {name: response.headers[name] for name in HEADERS if name in response.headers}
 
 
+def _version_at_stake(queued: QueuedUrl, served: Scan) -> RenderSummary | None:
+    """The last rendering or, failing that, the text that the page has or had without a browser."""
+    if queued.rendering:
+        return RenderSummary.model_validate_json(queued.rendering)
+    words = queued.word_count if served.is_shell else served.visible_words
+    if words < FEW_WORDS or queued.url != without_route(queued.url):
+        return None
+    return RenderSummary(words=words)
+
+
 def _with_directives_of(served: Scan, rendered: Scan) -> Scan:
     """A script can add to what the server's page forbids, and cannot take it back."""
     rendered.charset, rendered.noindex = served.charset, served.noindex or rendered.noindex
     rendered.opt_outs = (*served.opt_outs, *rendered.opt_outs)
-    rendered.tdm_allowed &= "tdmrep" not in served.opt_outs
+    rendered.tdm_allowed &= served.tdm_allowed
     if served.nofollow:
         rendered.nofollow, rendered.links.nofollow = True, [True] * len(rendered.links)
         rendered.links_hash = rendered.links.digest()
