@@ -13,7 +13,7 @@ from crawlhouse.parsing.scan import scan
 from crawlhouse.urls import ParameterRules
 
 APP = "https://a.org/app/"
-RENDERED = ReadOptions(is_rendered=True, parameters=ParameterRules(site_routes=(("a.org", True),)))
+RENDERED = ReadOptions(is_rendered=True, counts_words=True, parameters=ParameterRules(site_routes=(("a.org", True),)))
 PROSE = "The tide rises twice a day, and the harbour master writes down how high it came, for the boats that wait. " * 2
 MENU = "<nav>" + "<a href=/a>Prices and plans</a> " * 12 + "</nav>"
 NOTICE = "<noscript>You need to enable JavaScript to run this app.</noscript>"
