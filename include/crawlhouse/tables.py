@@ -211,7 +211,7 @@ FETCHES = Table(
         DOCUMENTS.column("warc_record_offset"),
         DOCUMENTS.column("warc_record_length"),
         Column("method", str, "`POST` for such a request of a rendered page, or else null."),
-        Column("page_url", str, "For an `asset`: the rendered page that asked for it."),
+        Column("page_url", str, "For an `asset`: the page that asked for it."),
         Column("rendered", bool, "Whether a browser tried the page, with or without success."),
         Column("refused_requests", list[RefusedRequest], "What the rendered page asked for in vain, and why."),
     ),
@@ -300,7 +300,7 @@ BATCHES = Table(
     "A batch's counts, timings, settings and workers' hardware. Published last, so it is the watermark.",
     (),
     (
-        Column("kind", str, "What the batch did.", values=("crawl", "reextract", "purge")),
+        Column("kind", str, "What the batch did.", values=("crawl", "reextract", "purge", "import")),
         Column("opened_at", datetime, "When it was planned."),
         Column("committed_at", datetime, "When it became part of the lake."),
         Column("owner", str, "The run that finished it."),

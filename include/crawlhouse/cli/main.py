@@ -19,6 +19,12 @@ SECTIONS = {
     "Crawl": {"run": "run:run", "seeds": "seeds:seeds", "preview": "preview:preview"},
     "Keep pages fresh": {"revisit": "revisit:revisit", "reextract": "revisit:reextract", "alerts": "alerts:alerts"},
     "Query the lake": {"sql": "query:sql", "export": "export:export", "report": "report:report"},
+    "Exchange with other tools": {
+        "sync": "sync:sync",
+        "mirror": "mirror:mirror",
+        "archive": "archive:archive",
+        "import": "importing:import_archives",
+    },
     "Inspect a crawl": {"status": "inspect:status", "why": "inspect:why", "body": "page:body", "diff": "page:diff"},
     "Control a crawl": {
         "start": "control:start",

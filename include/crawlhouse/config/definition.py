@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from crawlhouse.config.alerts import AlertRules
+from crawlhouse.config.delta import DeltaSettings
 from crawlhouse.config.extract import ExtractSettings
 from crawlhouse.config.quality import QualitySettings
 from crawlhouse.config.render import Render, RenderSettings
@@ -163,6 +164,9 @@ class FetchSettings(Section):
         description="The most open requests in one shard. At most 256 are active. A request that has stalled for 2 s "
         "no longer counts as active, up to this total.",
     )
+    assets: bool = Field(
+        default=False, description="Whether each page's images, styles, scripts and fonts [are kept](assets.md) too."
+    )
 
 
 class BatchSettings(Section):
@@ -276,6 +280,7 @@ class Definition(Section):
         default={}, description="Settings for single sites, each under its domain or host name."
     )
     alerts: AlertRules = Field(default=(), description="A list of rules that say who is told of changes and trouble.")
+    delta: DeltaSettings = Field(default=DeltaSettings(), description="What is also kept as [Delta tables](delta.md).")
     retention: RetentionSettings = Field(default=RetentionSettings(), description="How long things are kept.")
     airflow: AirflowSettings = Field(default=AirflowSettings(), description="How the crawl's tasks run in Airflow.")
 

@@ -105,7 +105,7 @@ class Staged(Record):
 
 class OpenBatch(Record):
     number: int
-    kind: Literal["crawl", "reextract", "purge"] = "crawl"
+    kind: Literal["crawl", "reextract", "purge", "import"] = "crawl"
     opened_at: float
     owner: Owner
     folder: str  # of its plan and its staged work
