@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from crawlhouse.web.http.client import Response
 
 DOM_TYPE = "text/html; charset=utf-8"
+MADE_UP = "Crawlhouse-Made-Up"  # the WARC field of a response that no server sent in this form
 
 _GZIP = 31
 _BLANK_LINE = b"\r\n\r\n"
@@ -49,6 +50,7 @@ class StoredResponse:
     headers: Mapping[str, str]  # case-insensitive
     body: bytes
     is_rendered: bool = False
+    status: int = 200
 
 
 class RecordDraft(NamedTuple):
@@ -94,13 +96,13 @@ def info_record(filename: str, fields: Mapping[str, str]) -> bytes:
 
 def read_record(member: bytes) -> StoredResponse:
     """Reads a record that `response_record` wrote. Raises ValueError for anything else, a damaged record included."""
-    return _response_of(load_record(member))
+    return response_of(load_record(member))
 
 
 def read_page(member: bytes) -> StoredResponse:
     """The same, but for a rendered page the body is its DOM, and the URL has its route."""
-    record, rest = _first_record(member)
-    response = _response_of(record)
+    record, rest = first_record(member)
+    response = response_of(record)
     if not rest:
         return response
     if (dom := load_record(rest)).rec_type != "conversion":
@@ -110,22 +112,23 @@ def read_page(member: bytes) -> StoredResponse:
     return StoredResponse(dom.rec_headers["WARC-Target-URI"], headers, dom.raw_stream.read(), is_rendered=True)
 
 
-def _response_of(record: ArcWarcRecord) -> StoredResponse:
+def response_of(record: ArcWarcRecord) -> StoredResponse:
     if record.rec_type != "response":
         raise ValueError("not a WARC response record")
     # warcio's HTTP parser would trim the header values, even of no-break spaces, and they must come back exactly.
     head, _, body = record.raw_stream.read().partition(_BLANK_LINE)
-    headers = CaseInsensitiveDict(line.split(": ", 1) for line in head.decode().split("\r\n")[1:])
-    return StoredResponse(record.rec_headers["WARC-Target-URI"], headers, body)
+    status_line, *lines = head.decode().split("\r\n")
+    headers = CaseInsensitiveDict(line.split(": ", 1) for line in lines)
+    return StoredResponse(record.rec_headers["WARC-Target-URI"], headers, body, status=int(status_line.split()[1]))
 
 
 def load_record(member: bytes) -> ArcWarcRecord:
     """Parses one gzip member as a WARC record of any type. Raises ValueError if it is damaged or cut short."""
-    return _first_record(member)[0]
+    return first_record(member)[0]
 
 
-def _first_record(members: bytes) -> tuple[ArcWarcRecord, bytes]:
-    """With the bytes that follow it."""
+def first_record(members: bytes) -> tuple[ArcWarcRecord, bytes]:
+    """As `load_record`, with the bytes that follow the record."""
     loader = _record_loader()
     from warcio.exceptions import ArchiveLoadFailed
 

@@ -1,0 +1,102 @@
+"""The WARC records of an archive: copied from the lake byte for byte, or made up for a redirect that has none."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from crawlhouse.lake.lake import Crawl
+from crawlhouse.query.archive.index import Capture
+from crawlhouse.urls import without_route
+from crawlhouse.web import warc
+from crawlhouse.web.http.client import Response
+from crawlhouse.web.http.headers import media_type
+from crawlhouse.web.http.outcome import Outcome
+
+BYTES_IN_A_READ = 16_000_000
+MAX_NAMED = 20
+
+
+class Fetched(NamedTuple):
+    """A row of sql/query/archive/responses.sql."""
+
+    url: str
+    fetched_at: float
+    status: int | None
+    redirect_to: str | None
+    key: str | None
+    offset: int
+    length: int
+
+
+@dataclass
+class ArchiveSummary:
+    pages: int = 0
+    responses: int = 0
+    made_up: int = 0  # of the responses
+    expired: int = 0
+    unreadable: int = 0
+    faults: list[str] = field(default_factory=list)  # the first of the unreadable ones
+
+
+def archived_records(crawl: Crawl, rows: Iterable[Fetched], summary: ArchiveSummary) -> Iterator[tuple[Capture, bytes]]:
+    """Each response, with any DOM that follows it. `summary` counts them, and those that the lake no longer has."""
+    has_expired_any = crawl.store.get(f"{crawl.folder}/expired.json") is not None
+    for row, record in _stored(crawl, rows):
+        try:
+            if row.key and record is None and not has_expired_any:
+                raise ValueError("the file is not there")
+            capture = None if record is None else _capture_of(record)
+        except ValueError as error:
+            assert row.key is not None
+            summary.unreadable += 1
+            if summary.unreadable <= MAX_NAMED:
+                summary.faults.append(f"{row.url} in {crawl.store.address(row.key)}: {error}")
+            continue
+        if capture is None and row.redirect_to:
+            capture = _capture_of(record := _made_up_redirect(row, row.redirect_to))
+            summary.made_up += 1
+        if capture and record:
+            summary.responses += 1
+            yield capture, record
+        else:
+            summary.expired += 1
+
+
+def _stored(crawl: Crawl, rows: Iterable[Fetched]) -> Iterator[tuple[Fetched, bytes | None]]:
+    """Records that lie together are read with one request."""
+    for (key, _), group in groupby(rows, lambda row: (row.key, row.key and row.offset // BYTES_IN_A_READ)):
+        if key is None:
+            yield from ((row, None) for row in group)
+            continue
+        near = list(group)
+        start = near[0].offset
+        span = crawl.store.get_range(key, start, near[-1].offset + near[-1].length - start)
+        for row in near:
+            yield row, None if span is None else span[row.offset - start : row.offset - start + row.length]
+
+
+def _capture_of(record: bytes) -> Capture | None:
+    """None for the blank that an expired body leaves. Raises ValueError for a damaged record."""
+    first, dom = warc.first_record(record)
+    if first.rec_type == "metadata":
+        return None
+    if dom:
+        warc.load_record(dom)  # which checks that it is whole
+    response, fields = warc.response_of(first), first.rec_headers
+    mime = media_type(response.headers.get("Content-Type", "")) or "unk"
+    time, digest = datetime.fromisoformat(fields["WARC-Date"]), fields["WARC-Payload-Digest"]
+    return Capture(response.url, time, str(response.status), mime, digest, len(record) - len(dom))
+
+
+def _made_up_redirect(row: Fetched, target: str) -> bytes:
+    """A page that led on by a meta refresh or a script had the status 200, which would not redirect."""
+    status = row.status if row.status and 300 <= row.status < 400 else 302
+    headers = {"Location": target}
+    response = Response(without_route(row.url), Outcome.redirect, status, headers=headers, started_at=row.fetched_at)
+    draft = warc.draft_of(response)
+    draft.fields[warc.MADE_UP] = "from the crawl's table of fetches"
+    return draft.record(b"")
