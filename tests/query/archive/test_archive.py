@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pytest
+from pydantic import SecretStr
 from warcio.archiveiterator import ArchiveIterator
 
 from crawlhouse.config.definition import RetentionSettings
@@ -134,7 +135,7 @@ def test_nothing_purged_is_in_it_even_as_of_an_earlier_batch(serve, tmp_path, mo
     before = rig.crawl.log.read().last_batch
     if not is_finished:
         monkeypatch.setattr("crawlhouse.operations.purge.finish_purge", lambda *_, **__: None)
-    purge(rig.crawl, Target("url", site.url("/new")))
+    purge(rig.crawl, Target("url", site.url("/new")), author="tester")
     assert rig.crawl.log.read().is_purge_done is is_finished
     for as_of in (None, before):
         replay, _ = archived(rig.crawl, as_of)
@@ -149,7 +150,7 @@ def test_a_purge_during_the_writing_spoils_the_archive(serve, tmp_path):
     class Out(io.BytesIO):
         def write(self, content):
             if b"pages/pages.jsonl" in content and not rig.crawl.log.read().purges:
-                purge(rig.crawl, Target("url", site.url("/new")))
+                purge(rig.crawl, Target("url", site.url("/new")), author="tester")
             return super().write(content)
 
     with pytest.raises(Busy, match="A purge of test began"):
@@ -164,7 +165,7 @@ def test_no_secret_cookie_or_setting_is_in_it(serve, tmp_path):
     host = site.url().split("/")[2].partition(":")[0]
     rig = Rig(tmp_path, [site.url()], sites={host: {"secrets": ["wiki"], "headers": {"X-Team": "analytics"}}})
     secrets = json.dumps({"wiki": {"origin": site.url(), "bearer": token}})
-    rig.deployment = rig.deployment.model_copy(update={"secrets": secrets})
+    rig.deployment = rig.deployment.model_copy(update={"secrets": SecretStr(secrets)})
     replay, _ = archived(rig.run().crawl)
     assert site.requests[-1].headers["authorization"] == f"Bearer {token}"
     assert replay.responses(site.url("/in"))

@@ -32,10 +32,10 @@ _INDEX = "index.cdx.gz"
 def write_archive(crawl: Crawl, out: IO[bytes], as_of: int | None = None) -> ArchiveSummary:
     head, summary = crawl.log.read(), ArchiveSummary()
     software = f"crawlhouse {version('crawlhouse')}"
-    with Engine("1GB") as engine:
+    with Engine("1GB") as engine, ZipFile(out, "w") as zip_file:
         attach_tables(engine, crawl.lake, {crawl: head}, range(1, sys.maxsize if as_of is None else as_of + 1))
         register_purge_functions(engine, head.purges)
-        package, lines = _Package(out), engine.scratch / "lines"
+        package, lines = _Package(zip_file), engine.scratch / "lines"
         info = warc.info_record(_WARC, {"software": software, "isPartOf": crawl.name})
         package.add(f"archive/{_WARC}", _warc(crawl, engine, info, lines, summary))
         if not (summary.responses or summary.unreadable):
@@ -44,9 +44,9 @@ def write_archive(crawl: Crawl, out: IO[bytes], as_of: int | None = None) -> Arc
         package.add(f"indexes/{_INDEX}", _index(engine, lines, blocks))
         package.add("indexes/index.idx", map(str.encode, blocks))
         package.add("pages/pages.jsonl", _pages(engine, summary))
-    if len(crawl.log.read().purges) != len(head.purges):
-        raise Busy(f"A purge of {crawl.name} began while its archive was written. Write the archive again.")
-    package.finish(title=crawl.name, software=software)
+        if len(crawl.log.read().purges) != len(head.purges):
+            raise Busy(f"A purge of {crawl.name} began while its archive was written. Write the archive again.")
+        package.finish(title=crawl.name, software=software)
     return summary
 
 
@@ -88,8 +88,8 @@ def _json_line(value: dict[str, Any]) -> bytes:
 class _Package:
     """A ZIP that ends with `datapackage.json`, which lists the size and hash of each file in it."""
 
-    def __init__(self, out: IO[bytes]) -> None:
-        self._zip = ZipFile(out, "w")
+    def __init__(self, zip_file: ZipFile) -> None:
+        self._zip = zip_file
         self._resources: list[dict[str, Any]] = []
 
     def add(self, path: str, pieces: Iterable[bytes]) -> None:
@@ -108,4 +108,3 @@ class _Package:
         manifest = {"profile": "data-package", "wacz_version": "1.1.1", "created": created, **described}
         self.add("datapackage.json", [_json_line({**manifest, "resources": self._resources})])
         self.add("datapackage-digest.json", [_json_line({key: self._resources[-1][key] for key in ("path", "hash")})])
-        self._zip.close()
