@@ -75,7 +75,7 @@ def test_every_version_and_redirect_is_found_through_the_index(serve, location, 
     last = rig.crawl.log.read().last_batch
     site.routes |= {"/new": article("buoys"), "/tides?port=Cl%C3%A9s": Response("", 410)}
     rig.revisit_all()
-    asked = len(site.requests)
+    asked = len(site.log)
 
     replay, summary = archived(rig.crawl)
     assert replay.bodies(site.url("/new")) == sorted(article(topic).encode() for topic in ("lighthouses", "buoys"))
@@ -86,7 +86,7 @@ def test_every_version_and_redirect_is_found_through_the_index(serve, location, 
         (site.url("/new"), "On buoys"),
     ]
     assert (summary.pages, summary.responses, summary.made_up) == (2, len(replay.index), 0)
-    assert len(site.requests) == asked
+    assert len(site.log) == asked
 
     earlier, _ = archived(rig.crawl, as_of=last)
     assert earlier.bodies(site.url("/new")) == [article("lighthouses").encode()]
@@ -167,7 +167,7 @@ def test_no_secret_cookie_or_setting_is_in_it(serve, tmp_path):
     secrets = json.dumps({"wiki": {"origin": site.url(), "bearer": token}})
     rig.deployment = rig.deployment.model_copy(update={"secrets": SecretStr(secrets)})
     replay, _ = archived(rig.run().crawl)
-    assert site.requests[-1].headers["authorization"] == f"Bearer {token}"
+    assert site.log[-1].headers["authorization"] == f"Bearer {token}"
     assert replay.responses(site.url("/in"))
     everything = b"".join([replay.warc, repr(replay.index).encode(), *replay.files.values()]).decode("latin-1")
     assert [word for word in (token, cookie, "analytics", str(tmp_path)) if word in everything] == []
