@@ -11,8 +11,7 @@ from crawlhouse.errors import UserError
 from crawlhouse.operations import purge as purging
 from crawlhouse.stages.alert import alert
 from crawlhouse.stages.amend.purge import delete_crawl
-from crawlhouse.stages.maintain import defined_retention
-from crawlhouse.stages.maintain import maintain as maintain_crawl
+from crawlhouse.stages.maintain import maintain_as_defined
 
 _DRY_RUN = "Nothing was changed. Add --yes to go ahead; it cannot be undone."
 
@@ -24,13 +23,18 @@ def maintain(deployment: Deployment, crawl: str | None) -> None:
     """Compact, clean up, rank and index a crawl's data.
 
     This compacts the state, writes snapshots, expires old raw bodies, deletes unused files, computes PageRank,
-    updates the word index and sends the alerts that wait. Without CRAWL, it does so for every crawl. It is safe while a
-    crawl runs.
+    updates the word index and the Delta tables, and sends the alerts that wait. Without CRAWL, it does so for every
+    crawl. It is safe while a crawl runs.
     """
+    faults = []
     for each in [existing_crawl(deployment, crawl)] if crawl else existing_lake(deployment).crawls():
         alert(each, deployment.channel_url)
-        counts = maintain_crawl(each.lake, each.name, retention=defined_retention(deployment, crawl or each.name))
-        click.echo(f"{each.name}: {_listed(counts)}.")
+        try:
+            click.echo(f"{each.name}: {_listed(maintain_as_defined(deployment, each, crawl))}.")
+        except UserError as error:  # such as a missing extra, which must not hold up the other crawls
+            faults.append(f"{each.name}: {error}")
+    if faults:
+        raise UserError("\n".join(faults))
 
 
 @click.command()

@@ -296,6 +296,11 @@ class Definition(Section):
             expectation.require_field(self.extract.records)
         return self
 
+    @model_validator(mode="after")
+    def _delta_tables_fit_the_records(self) -> Definition:
+        self.delta.require_rules(self.extract.records)
+        return self
+
     @property
     def parameter_rules(self) -> ParameterRules:
         named = sorted(self.sites.items(), key=lambda item: -len(item[0]))

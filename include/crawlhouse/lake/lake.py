@@ -59,6 +59,7 @@ class Crawl:
         self.lake, self.store, self.name = lake, lake.store, name
         self.folder = f"{_CRAWLS}/{name}"
         self.warcs = f"warc/crawl={name}"
+        self.delta = f"delta/{name}"
         self.log = Log(self.store, f"{self.folder}/log", Head())
 
     def afresh(self) -> Crawl:

@@ -31,7 +31,7 @@ def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:
 
         CrawlTasks(crawl, deployment).alert()
         with metrics.timed(crawl, "maintain"):
-            counts = stage.maintain(Lake(deployment.lake), crawl, retention=stage.defined_retention(deployment, crawl))
+            counts = stage.maintain_as_defined(deployment, Lake(deployment.lake).crawl(crawl))
         metrics.count(crawl, "maintain", counts)
         return counts
 

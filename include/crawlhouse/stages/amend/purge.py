@@ -23,6 +23,8 @@ from crawlhouse.stages.amend import open_amendment
 from crawlhouse.stages.amend.erasure import erase_leftovers, erase_published, erase_state, purge_views
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.publish import publish
+from crawlhouse.stages.sync import erase_from_tables
+from crawlhouse.stages.sync.fence import wait_for_writes
 from crawlhouse.tables import PUBLISHED
 
 PAGES_IN_A_BATCH = 100_000
@@ -41,6 +43,7 @@ def finish_purge(crawl: Crawl) -> None:
             else:
                 erase_leftovers(crawl)
                 withdraw_ranks(crawl)
+                erase_from_tables(crawl, head)
                 _advance(crawl, head, "done")
 
 
@@ -53,6 +56,7 @@ def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
         return Head(deleting=True, last_batch=head.last_batch, version=head.version)
 
     crawl.log.update("delete", empty, author=author)
+    wait_for_writes(crawl)
     shutil.rmtree(state_cache(crawl), ignore_errors=True)
     sweep_temporary(crawl, grace=0)
     keys = [file.key for folder in folders_of(crawl) for file in crawl.store.files(folder)]
@@ -63,7 +67,8 @@ def delete_crawl(crawl: Crawl, *, author: str | None = None) -> int:
 
 
 def folders_of(crawl: Crawl) -> list[str]:
-    return [*(f"{table}/crawl={crawl.name}" for table in (*PUBLISHED, *RANK_TABLES)), crawl.warcs, crawl.folder]
+    tables = (f"{table}/crawl={crawl.name}" for table in (*PUBLISHED, *RANK_TABLES))
+    return [*tables, crawl.delta, crawl.warcs, crawl.folder]
 
 
 def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:

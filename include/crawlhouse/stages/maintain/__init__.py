@@ -1,33 +1,39 @@
-"""Maintain: compact, snapshot, expire, sweep, rank and index. It may run beside anything, and be killed anywhere."""
+"""Maintain: compact, snapshot, expire, sweep, rank, index and sync. It may run beside anything, and be killed."""
 
 from __future__ import annotations
 
 import logging
 import time
-from contextlib import suppress
 
 from crawlhouse.config.definition import RetentionSettings
+from crawlhouse.config.delta import DeltaSettings
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.frontier.pagerank import publish_ranks, update_ranks
 from crawlhouse.lake.batch import finish_copying
 from crawlhouse.lake.head import stored_definition
-from crawlhouse.lake.lake import Lake
+from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.upkeep.compaction import compact
 from crawlhouse.lake.upkeep.snapshot import write_snapshot
 from crawlhouse.lake.upkeep.sweep import GRACE, sweep_abandoned, sweep_replaced
 from crawlhouse.stages.amend.purge import delete_crawl, finish_purge
 from crawlhouse.stages.maintain.indexing import index_words
 from crawlhouse.stages.maintain.retention import expire_bodies
+from crawlhouse.stages.sync import sync
 
 log = logging.getLogger(__name__)
 
 
 def maintain(
-    lake: Lake, crawl_name: str, *, retention: RetentionSettings | None = None, grace: float = GRACE
+    lake: Lake,
+    crawl_name: str,
+    *,
+    retention: RetentionSettings | None = None,
+    delta: DeltaSettings | None = None,
+    grace: float = GRACE,
 ) -> dict[str, int]:
-    """Without a `retention`, that of the crawl's last batch applies."""
+    """Without a `retention` or a `delta`, that of the crawl's last batch applies."""
     lake.exists()
     crawl, counts = lake.crawl(crawl_name), {}
     if (head := finish_copying(crawl)).deleting:
@@ -49,11 +55,25 @@ def maintain(
     counts["pages_ranked"] = update_ranks(crawl)
     publish_ranks(crawl)
     counts["documents_indexed"] = index_words(crawl)
+    if delta is None and head.definition:
+        delta = stored_definition(head.definition).delta
+    if delta and delta.tables:
+        try:
+            tables = list(sync(crawl, delta))
+            counts["tables_synced"] = sum(table.is_updated for table in tables)
+            counts["files_deleted"] += sum(table.files_deleted for table in tables)
+        except Busy as error:
+            log.warning("The Delta tables of %s have to wait. %s", crawl_name, error)
     return counts
 
 
-def defined_retention(deployment: Deployment, crawl: str) -> RetentionSettings | None:
-    """The retention in the current definition, if readable. An idle crawl has no batch to pick up a change."""
-    with suppress(UserError):
-        return find_definition(crawl, deployment.crawls).retention
-    return None
+def maintain_as_defined(deployment: Deployment, crawl: Crawl, given: str | None = None) -> dict[str, int]:
+    """By the current definition, if readable, as an idle crawl has no batch to pick up a change.
+
+    `given` is the definition's path, or else the crawl's name.
+    """
+    try:
+        definition = find_definition(given or crawl.name, deployment.crawls)
+    except UserError:
+        return maintain(crawl.lake, crawl.name)
+    return maintain(crawl.lake, crawl.name, retention=definition.retention, delta=definition.delta)
