@@ -15,7 +15,7 @@ import time
 import uuid
 from base64 import b32encode
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache
 from hashlib import sha1
@@ -42,6 +42,8 @@ _RECORD_ID = re.compile(rb"WARC-Record-ID: (\S+)")
 _LINE_BREAK = re.compile("[\r\n]")
 # Cookies are secrets. The others describe the body on the wire, and it is stored decoded.
 _LEFT_OUT = frozenset({"set-cookie", "set-cookie2", "content-encoding", "transfer-encoding", "content-length"})
+# These may repeat a redirect's target as it was sent, with a session id in it.
+_NAMING_A_URL = frozenset({"location", "content-location", "uri", "refresh", "link"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,12 @@ class RecordDraft(NamedTuple):
 
 def response_record(response: Response) -> bytes:
     return draft_of(response).record(response.body)
+
+
+def redirect_record(response: Response, url: str, target: str) -> bytes:
+    """`url` and `target` are as the crawl stores them, so that a replay of the redirect finds the target's record."""
+    headers = {name: value for name, value in response.headers.items() if name.lower() not in _NAMING_A_URL}
+    return response_record(replace(response, url=url, headers={**headers, "Location": target}, body=b""))
 
 
 def draft_of(response: Response) -> RecordDraft:

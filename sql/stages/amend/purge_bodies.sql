@@ -1,5 +1,4 @@
--- Takes judged_fetches. Gives each WARC file that has purged bodies, with their offsets and lengths.
+-- Takes purged_records. Gives each WARC file that has any, with their offsets and lengths.
 SELECT warc_filename, list([warc_record_offset, warc_record_length]) AS records
-FROM judged_fetches
-WHERE warc_filename IS NOT NULL AND is_erased
+FROM purged_records
 GROUP BY warc_filename;

@@ -1,10 +1,13 @@
 -- Takes the published tables, and the functions of lake/purges.py. Gives judged_<table>: each row without its mentions
 -- of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who
--- have yet to see them.
+-- have yet to see them. Also gives purged_records, the places in WARC files that must be blanked.
 CREATE VIEW judged_fetches AS
 SELECT * EXCLUDE (kept_requests) REPLACE (
     CASE WHEN NOT is_purged(redirect_to) THEN redirect_to END AS redirect_to, kept_requests AS refused_requests,
-    CASE WHEN kept_requests IS NOT DISTINCT FROM refused_requests THEN error END AS error
+    CASE WHEN kept_requests IS NOT DISTINCT FROM refused_requests THEN error END AS error,
+    CASE WHEN NOT is_purged(redirect_to) THEN warc_filename END AS warc_filename,
+    CASE WHEN NOT is_purged(redirect_to) THEN warc_record_offset END AS warc_record_offset,
+    CASE WHEN NOT is_purged(redirect_to) THEN warc_record_length END AS warc_record_length
 )
 FROM (
     SELECT
@@ -12,6 +15,12 @@ FROM (
         is_purged(url) OR is_purged(page_url) AS is_erased
     FROM (SELECT *, [request FOR request IN refused_requests IF NOT is_purged(request.url)] AS kept_requests FROM fetches)
 );
+
+-- A redirect's record names its target, so it goes with either end.
+CREATE VIEW purged_records AS
+SELECT warc_filename, warc_record_offset, warc_record_length FROM judged_fetches WHERE is_erased AND warc_filename IS NOT NULL
+UNION
+SELECT warc_filename, warc_record_offset, warc_record_length FROM fetches WHERE warc_filename IS NOT NULL AND is_purged(redirect_to);
 
 CREATE VIEW judged_documents AS
 SELECT

@@ -1,6 +1,15 @@
 -- Takes `fetches`, `pages` and state_history. Gives each WARC file with bodies that were fetched before $before and
--- belong to no current version: their offsets and lengths, and whether they are all that the file holds.
-WITH current_bodies AS (
+-- are not current: their offsets and lengths, and whether they are all that the file holds. A page's redirect is
+-- current until the URL gives a page or another redirect.
+WITH last_answers AS (
+    SELECT arg_max({outcome: outcome, warc_filename: warc_filename, warc_record_offset: warc_record_offset}, fetched_at) AS answer
+    FROM fetches SEMI JOIN (SELECT url FROM fetches WHERE outcome = 'redirect') USING (url)
+    WHERE kind = 'page' AND outcome IN ('ok', 'not_modified', 'redirect')
+    GROUP BY url
+),
+current_bodies AS (
+    SELECT answer.warc_filename, answer.warc_record_offset FROM last_answers WHERE answer.outcome = 'redirect'
+    UNION
     SELECT warc_filename, warc_record_offset FROM pages
     UNION
     SELECT body.warc_filename, body.warc_record_offset FROM state_history WHERE live

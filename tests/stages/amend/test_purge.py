@@ -47,7 +47,7 @@ def test_a_purged_page_leaves_only_its_removal_and_never_comes_back(serve, locat
 
     assert rig.last_changes() == {url: ("removed", "purged")}
     left = rig.sql("SELECT url, warc_record_offset, warc_record_length FROM fetches WHERE warc_filename = ?", warc)
-    assert {(url, *place) for url, place in response_urls(rig.crawl, warc)} == set(left) != set()
+    assert {(url, *place) for (url,), place in response_urls(rig.crawl, warc)} == set(left) != set()
     warcio_check(rig.lake.store.local(warc, tmp_path / "after"))
     site.routes["/other"] = html("Other, edited.", "/hidden")
     rig.definition = rig.definition.model_copy(update={"seeds": (site.url("/"), url)})

@@ -16,7 +16,7 @@ from crawlhouse.errors import StoreError
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.stores import Store
 from crawlhouse.system.scratch import scratch_folder
-from crawlhouse.web.warc import load_record
+from crawlhouse.web.warc import load_record, response_of
 
 _GZIP_WITH_COMMENT = b"\x1f\x8b\x08\x10\x00\x00\x00\x00\x00\xff"
 _ROOM_FOR_HEADERS = 256
@@ -67,15 +67,15 @@ def blank_records(crawl: Crawl, key: str, records: Sequence[tuple[int, int]]) ->
     rewrite(crawl.store, key, blank)
 
 
-def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each response's URL in a WARC file, with the place of it and its DOM. Raises ValueError for damage."""
+def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[list[str], tuple[int, int]]]:
+    """Each response's URL and any redirect target, with the place of it and its DOM. Raises ValueError for damage."""
     from warcio.archiveiterator import WARCIterator
     from warcio.exceptions import ArchiveLoadFailed
 
     with scratch_folder() as scratch:
         content = crawl.store.local(key, scratch).read_bytes()
     records, end = WARCIterator(BytesIO(content), no_record_parse=True), 0
-    pages: list[tuple[str, tuple[int, int]]] = []
+    pages: list[tuple[list[str], tuple[int, int]]] = []
     with suppress(ArchiveLoadFailed, ValueError):  # reported below, with the offset
         for _ in records:
             offset, length = records.get_record_offset(), records.get_record_length()
@@ -84,7 +84,10 @@ def response_urls(crawl: Crawl, key: str) -> Iterator[tuple[str, tuple[int, int]
             end = offset + length
             if record.rec_type in ("response", "conversion"):
                 start = pages.pop()[1][0] if record.rec_type == "conversion" else offset
-                pages.append((record.rec_headers["WARC-Target-URI"], (start, end - start)))
+                urls = [record.rec_headers["WARC-Target-URI"]]
+                if record.rec_type == "response" and 300 <= (response := response_of(record)).status < 400:
+                    urls.append(response.headers["Location"])
+                pages.append((urls, (start, end - start)))
     yield from pages
     if end != len(content):
         raise ValueError(f"{key} has no whole WARC record at offset {end}")

@@ -106,8 +106,8 @@ def _search_bodies(crawl: Crawl, key: str, purged: Purged) -> None:
     """Erases purged bodies by the URLs in the WARC file itself, since the first purge has erased their rows."""
     found = []
     try:
-        for url, place in response_urls(crawl, key):
-            if url in purged:
+        for urls, place in response_urls(crawl, key):
+            if any(url in purged for url in urls):
                 found.append(place)
     except ValueError as error:
         log.warning("A WARC file is damaged, and was not searched to its end: %s", error)

@@ -43,7 +43,7 @@ class RedirectChains:
         request_url = visit.location if visit.location != target else None
         urls, has_session = (*visit.chain, source.url), bool(visit.cookies or request_url)
         if urls.count(target) > has_session:  # with a new session, one return may get another answer
-            visit.outcome = Outcome.redirect_loop
+            visit.outcome, visit.warc_record = Outcome.redirect_loop, None
             return
         visit.add_link(target, REDIRECT)
         hop = replace(target_of(source, target, REDIRECT), found=source.found, is_new=False)

@@ -57,6 +57,8 @@ class Visitor:
         kind = visit.queued.kind
         if kind is UrlKind.ASSET:
             visit.response = response
+        elif response.outcome is Outcome.redirect and kind not in _STATUS_ONLY:
+            self._keep_redirect(visit, response)
         if response.outcome is not Outcome.ok or kind in _STATUS_ONLY or kind is UrlKind.ASSET:
             return visit
         if kind is UrlKind.ROBOTS:
@@ -107,6 +109,13 @@ class Visitor:
             visit.rendering = now.model_dump_json()
             self._note_rendered(visit, _with_directives_of(served, found), rendering.dom, record)
         return visit
+
+    def _keep_redirect(self, visit: Visit, response: Response) -> None:
+        """The Location has no route: a browser takes its own along."""
+        assert visit.redirect_to is not None
+        target = without_route(visit.redirect_to)
+        if target not in self._scope.purged and visit.redirect_to not in self._scope.purged:
+            visit.warc_record = warc.redirect_record(response, without_route(visit.queued.url), target)
 
     def _note_rendered(self, visit: Visit, found: Scan, body: bytes, record: bytes) -> None:
         assert visit.response is not None
