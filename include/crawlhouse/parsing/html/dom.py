@@ -16,11 +16,11 @@ def parse_dom(body: bytes) -> Document:
     tree = parse_html(body, "text/html; charset=utf-8", scripting=True).remove("noscript")
     tree.remove("template style")  # a component's rules, once out of their shadow root, would hide other text
     slots.show_shadow_roots(tree)
-    _resolve_aliases(tree)
+    resolve_aliases(tree)
     return tree
 
 
-def _resolve_aliases(tree: Document) -> None:
+def resolve_aliases(tree: Document) -> None:
     """Rewrites the links that look like routes of their own, and only lead into another page."""
     for link in tree.select(".swagger-ui a[href^='#/']"):  # each scrolls to a tag or an operation
         link.attrs["href"] = "#" + (link.attr("href") or "")[2:]
