@@ -69,6 +69,9 @@ class Runner:
                 done += 1
         return done
 
+    def show(self, activity: str) -> None:
+        self._display.show(activity)
+
     def why_nothing_was_stored(self) -> list[str]:
         """The lines of a run's summary that say so. There are none if it stored something."""
         if self._stored:
@@ -94,7 +97,7 @@ class Runner:
         # Great Expectations takes seconds to import, which a slice spends waiting on the network anyway.
         importing = threading.Thread(target=preload, daemon=True)
         importing.start()
-        self._run_shards(ticket)
+        batch = self._run_shards(ticket)
         self._display.show(f"Batch {ticket.batch}: merging, checking and publishing")
         importing.join()
         from crawlhouse.stages.check import check
@@ -108,6 +111,8 @@ class Runner:
         summary = ", ".join(
             f"{counts[name]:,} {name}" for name in ("requests", "errors", "added", "changed", "removed")
         )
+        if batch.kind == "import":
+            summary = summary.replace("requests", "captures")
         self._display.say(f"Batch {ticket.batch}: {summary}.")
         self._alert()
 
@@ -122,7 +127,7 @@ class Runner:
             self._alert()
             raise
 
-    def _run_shards(self, ticket: Ticket) -> None:
+    def _run_shards(self, ticket: Ticket) -> OpenBatch:
         crawl = self._lake.crawl(ticket.crawl)
         batch = crawl.log.read().require_owner(ticket)
         self._first_batch = self._first_batch or batch
@@ -135,6 +140,7 @@ class Runner:
                     process.stop_fetching()
                 running[0].is_busy(wait=0.5)
                 self._display.show(f"Batch {ticket.batch}: {describe(watcher.latest)}")
+        return batch
 
     def _start_processes(self, count: int) -> None:
         while len(self._processes) < count:

@@ -116,6 +116,11 @@ class OpenBatch(Record):
     released: bool = False  # from quarantine, so that any run may adopt it
 
     @property
+    def has_fetches(self) -> bool:
+        """Whether its visits are requests, the crawler's own or another tool's."""
+        return self.kind in ("crawl", "import")
+
+    @property
     def date(self) -> str:
         return f"{datetime.fromtimestamp(self.opened_at, UTC):%Y-%m-%d}"
 

@@ -53,6 +53,7 @@ def what_follows(batch: OpenBatch) -> str:
     return {
         "crawl": "What was queued before it is still queued.",
         "reextract": "Its pages stay as they were, until you ask for another re-extraction.",
+        "import": "Its captures are not in the lake, until you run the import again.",
         "purge": "Its purge is not finished. Run the purge again, or leave it to maintenance.",
     }[batch.kind]
 

@@ -1,13 +1,14 @@
 -- Takes staged_hosts, state_hosts, held_back, `diversions`, emptied_pages, `verdicts`, new_history and state_history.
 -- Gives reported_hosts: the shards' reports, in which a host is flagged as sick if pages of it are held back, and cleared
 -- if it has shown only good pages. A re-extraction of that host clears the flag too, and makes its notices ordinary text.
+-- An import's captures say nothing of how a host is today.
 CREATE TABLE reported_hosts AS
 WITH hosts AS (
     FROM staged_hosts
     UNION ALL BY NAME
     SELECT * EXCLUDE (crawl, version, host_key)
     FROM state_hosts SEMI JOIN verdicts USING (host_key) ANTI JOIN staged_hosts USING (host)
-    WHERE sick IS NOT NULL OR len(notices) > 0
+    WHERE NOT $is_import AND (sick IS NOT NULL OR len(notices) > 0)
 ),
 -- A host's other pages say nothing of a field, so that flag stays while a page is held back for it.
 still_emptied AS (

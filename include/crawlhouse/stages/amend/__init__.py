@@ -1,4 +1,4 @@
-"""Opens a batch that fetches nothing. Its visits are built from the lake, and the usual stages then run on it."""
+"""Opens a batch that fetches nothing. Its visits come from the lake or an archive, and then pass the usual stages."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def open_amendment(
     crawl: Crawl,
     head: Head,
     definition: dict[str, Any],
-    kind: Literal["reextract", "purge"],
+    kind: Literal["reextract", "purge", "import"],
     owner: Owner,
     visits: Iterable[Visit],
     topic: dict[str, float] | None = None,

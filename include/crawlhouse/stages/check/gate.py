@@ -38,7 +38,7 @@ def run_checks(batch: BatchContext, staged: Staged) -> list[CheckResult]:
         for table in readable:
             results += check_rows(engine, table, engine.count(table.name))
         _attach_warcs(engine, batch, staged)
-        results += _check_references(engine, has_fetches=kind == "crawl")
+        results += _check_references(engine, has_fetches=batch.open.has_fetches)
         if kind == "crawl" and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows:
             results += measure_trends(staged.counts, _history(engine, batch), quality)
         if rules := batch.definition.extract.records:

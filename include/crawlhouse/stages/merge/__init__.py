@@ -50,7 +50,7 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
     attach_state(engine, {batch.crawl: batch.head})
     register_purge_functions(engine, batch.head.purges)
     _attach_segments(engine, batch, segments)
-    is_crawl, partition = batch.open.kind == "crawl", f"date={batch.open.date}/batch={number}"
+    partition = f"date={batch.open.date}/batch={number}"
 
     # What each visit means for its page:
     engine.run("stages/merge/visits")
@@ -62,9 +62,9 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
 
     # The deltas of the crawl's state, each named new_<table>:
     find_urls(engine, batch)
-    record_observations(engine, is_crawl=is_crawl)
+    record_observations(engine, is_crawl=batch.open.has_fetches)
     engine.run("stages/merge/new_history", partition=partition)
-    engine.run("stages/merge/flag_hosts")
+    engine.run("stages/merge/flag_hosts", is_import=batch.open.kind == "import")
     engine.run("frontier/new_hosts")
 
     # The rows to publish, each named out_<table>:

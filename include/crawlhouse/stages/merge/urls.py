@@ -20,7 +20,7 @@ def find_urls(engine: Engine, batch: BatchContext) -> None:
         scope.add(root)
     register_scope_functions(engine, scope)
     engine.run("stages/merge/links")
-    engine.run("stages/merge/found_urls", is_crawl=batch.open.kind == "crawl")
+    engine.run("stages/merge/found_urls", is_crawl=batch.open.has_fetches)
     if scope.limits_depth():
         _shorten_paths(engine, batch.crawl)
     engine.run("stages/merge/new_urls")

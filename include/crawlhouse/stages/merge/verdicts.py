@@ -28,7 +28,8 @@ def judge_visits(engine: Engine, batch: BatchContext, functions: str, warm: Sand
     engine.run("stages/merge/differences", with_text=with_text, max_redirects=REDIRECTS_UNTIL_MOVED)
     reread_earlier_bodies(engine, batch, functions, warm)
     engine.run("stages/merge/comparisons", with_text=with_text)
-    min_pages = SICK_PAGES if batch.open.kind != "purge" and batch.definition.quality.hold_sick_hosts else None
+    may_hold = batch.open.kind not in ("purge", "import") and batch.definition.quality.hold_sick_hosts
+    min_pages = SICK_PAGES if may_hold else None
     engine.run("stages/merge/diversions", min_pages=min_pages, now=batch.open.opened_at, max_age=MAX_DIVERSION)
     engine.run("stages/merge/field_collapses", min_pages=min_pages)
     engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)

@@ -127,19 +127,13 @@ class Client:
             raw = self._send(request, connection)
             status, headers = raw.status, clean_headers(raw.headers.iteritems())
             content_type = media_type(headers.get("Content-Type", ""))
-            outcome = _BY_STATUS.get(status) or _BY_STATUS_CLASS.get(status // 100, Outcome.bad_response)
-            if is_challenge(status, headers):
-                outcome = Outcome.challenge
+            outcome, error = outcome_of(status, headers)
             if outcome is Outcome.ok:
                 body = b"" if request.headers_only else _body(request, raw, content_type)
             else:
                 _drain(raw, exchange.deadline)
                 if outcome is Outcome.redirect:
                     redirect_to = _redirect_to(raw, request.url)
-                elif outcome is Outcome.challenge:
-                    error = f"HTTP {status}, a firewall's challenge"
-                elif outcome is not Outcome.not_modified:
-                    error = f"HTTP {status}"
             keep_seconds = keep_alive_seconds(headers) if raw.isclosed() else 0
         except Exception as failure:
             outcome, error = self._classify_failure(failure, in_body=raw is not None)
@@ -204,6 +198,14 @@ class Client:
         if isinstance(first, OSError):
             return Outcome.connection, str(first)
         return Outcome.bad_response, ascii(first)[:200]
+
+
+def outcome_of(status: int, headers: Mapping[str, str]) -> tuple[Outcome, str | None]:
+    """What a response's head says of the request, and the error if that has failed."""
+    if is_challenge(status, headers):
+        return Outcome.challenge, f"HTTP {status}, a firewall's challenge"
+    outcome = _BY_STATUS.get(status) or _BY_STATUS_CLASS.get(status // 100, Outcome.bad_response)
+    return outcome, None if outcome in (Outcome.ok, Outcome.redirect, Outcome.not_modified) else f"HTTP {status}"
 
 
 def _tls_context(ca_bundle: str | None) -> ssl.SSLContext:

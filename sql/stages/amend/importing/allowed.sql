@@ -1,0 +1,42 @@
+-- Takes `scoped`, `origins`, archived_rules, state_hosts and the function site_verdict. Gives `allowed`: the captures,
+-- judged by the newest rules that are known of their sites, and at most one of a URL for each date. Also gives the view
+-- to_scan, with one capture for each of their different bodies and redirects.
+CREATE TABLE rules AS
+WITH stored AS (SELECT unnest(origins, max_depth := 2) FROM state_hosts),
+every AS (
+    FROM archived_rules
+    UNION ALL BY NAME SELECT origin, 'robots' AS policy, read_at, robots AS rules FROM stored
+    UNION ALL BY NAME SELECT origin, 'tdmrep' AS policy, read_at, tdmrep AS rules FROM stored
+)
+SELECT origin, arg_max(rules, read_at) FILTER (policy = 'robots') AS robots, arg_max(rules, read_at) FILTER (policy = 'tdmrep') AS tdmrep
+FROM every SEMI JOIN origins USING (origin)
+GROUP BY origin;
+
+CREATE TABLE allowed AS
+WITH judged AS MATERIALIZED (
+    SELECT scoped.*, origins.origin IS NOT NULL AS has_pages, site_verdict(url, robots, tdmrep) AS verdict
+    FROM scoped LEFT JOIN origins ON origins.origin = origin_of(url) LEFT JOIN rules ON rules.origin = origins.origin
+),
+permitted AS (
+    SELECT
+        * EXCLUDE (has_pages, verdict) REPLACE (
+            coalesce(reason, if(policy_kind(url) IS NULL, verdict.barred_by, if(has_pages, NULL, 'scope.stay_on'))) AS reason
+        ),
+        verdict.opt_outs
+    FROM judged
+)
+SELECT * REPLACE (
+    coalesce(reason, CASE
+        WHEN row_number() OVER (
+            PARTITION BY url_key, captured_at ORDER BY reason IS NULL DESC, outcome = 'ok' DESC, start DESC, body_hash, head_hash
+        ) > 1 THEN 'another capture has the same URL and date'
+    END) AS reason
+)
+FROM permitted;
+
+CREATE VIEW to_scan AS
+FROM allowed WHERE reason IS NULL AND policy_kind(url) IS NULL AND outcome IN ('ok', 'redirect')
+QUALIFY row_number() OVER (PARTITION BY url_key, head_hash, body_hash) = 1
+ORDER BY file, start;
+
+DROP TABLE scoped;
