@@ -1,2 +1,2 @@
--- Takes `pages` and state_seeds. Gives the URLs of the seeds, and of the earlier seeds that still have live pages.
-SELECT url FROM state_seeds UNION SELECT seed FROM pages ORDER BY url;
+-- Takes `seeds` and `targets`. Gives the URLs of the seeds, and of the earlier seeds that still have live pages.
+SELECT url FROM seeds UNION SELECT seed FROM targets WHERE seed IS NOT NULL ORDER BY url;

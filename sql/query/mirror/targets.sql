@@ -2,7 +2,8 @@
 -- A page's links can change while its text does not, which makes no version. `newer` is then the body with those links.
 CREATE TABLE targets AS
 WITH live AS (
-    SELECT url, batch, title, format, content_type, charset, rendered, warc_filename, warc_record_offset, warc_record_length
+    SELECT
+        url, batch, seed, title, format, content_type, charset, rendered, warc_filename, warc_record_offset, warc_record_length
     FROM pages
 ),
 relinked AS (

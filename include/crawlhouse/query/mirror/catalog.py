@@ -94,7 +94,7 @@ class Catalog:
     def find(self, url: str) -> MirrorFile | None:
         """The file that a URL with its whole query leads to, through any redirects."""
         for _ in range(MAX_REDIRECTS + 1):
-            forms = dict.fromkeys((url, self.parameters.apply(url)))  # an asset is stored with its whole query
+            forms = dict.fromkeys((url, self.parameters.apply(url)))  # it may be from before the rules were set
             for form in (form for form in forms if ("#" in form) == ("#" in url)):
                 if row := self._db.execute("SELECT * FROM files WHERE url = ?", (form,)).fetchone():
                     return MirrorFile(*row)
