@@ -40,9 +40,9 @@ _EXPLAINED = {
 def import_archives(deployment: Deployment, crawl: str, files: tuple[str, ...]) -> None:
     """Take other tools' WARC and WACZ files into a crawl.
 
-    The captures within the crawl's scope become its pages, with their own dates. No site is asked for anything. An older
-    capture never replaces a newer version, and importing a file again adds nothing. A damaged record is named, the rest
-    go in, and the command ends with the status 1.
+    The captures within the crawl's scope become its pages, with their own dates. No site is asked for anything. An
+    older capture never replaces a newer version, and importing a file again adds nothing. A damaged record is named,
+    the rest go in, and the command ends with the status 1.
     """
     definition = find_definition(crawl, deployment.crawls)
     lake = Lake(deployment.lake)

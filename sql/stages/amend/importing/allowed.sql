@@ -13,8 +13,13 @@ FROM every SEMI JOIN origins USING (origin)
 GROUP BY origin;
 
 CREATE TABLE allowed AS
-WITH judged AS MATERIALIZED (
-    SELECT scoped.*, origins.origin IS NOT NULL AS has_pages, site_verdict(url, robots, tdmrep) AS verdict
+WITH policy_targets AS (
+    SELECT redirect_to FROM scoped WHERE policy_kind(url) IS NOT NULL AND redirect_to IS NOT NULL AND origin_of(url) IN (FROM origins)
+),
+judged AS MATERIALIZED (
+    SELECT
+        scoped.*, origins.origin IS NOT NULL OR url IN (FROM policy_targets) AS has_pages,
+        site_verdict(url, robots, tdmrep) AS verdict
     FROM scoped LEFT JOIN origins ON origins.origin = origin_of(url) LEFT JOIN rules ON rules.origin = origins.origin
 ),
 permitted AS (

@@ -7,7 +7,7 @@ WITH RECURSIVE answers AS MATERIALIZED (
         SELECT
             url, epoch(fetched_at) AS captured_at, -1 AS file, 0 AS start, outcome, status, redirect_to,
             warc_filename, warc_record_offset, warc_record_length
-        FROM fetches WHERE kind IN ('robots', 'tdmrep') AND url IN (SELECT origin || '/robots.txt' FROM origins UNION ALL SELECT origin || '/.well-known/tdmrep.json' FROM origins)
+        FROM fetches WHERE kind IN ('robots', 'tdmrep')
     )
     WHERE is_answer(outcome, status)
     QUALIFY row_number() OVER (PARTITION BY url ORDER BY captured_at DESC, outcome = 'redirect') = 1

@@ -123,7 +123,8 @@ def test_a_payload_digest_guards_a_record_with_no_other(tmp_path):
 
 def test_a_huge_record_is_passed_over_unread(tmp_path):
     huge, small = items(saved(tmp_path, response("/video", bytes(200_000)), GZIPPED[0]))
-    assert huge.block is None and small.block
+    assert huge.block is None
+    assert small.block
     assert response_in(huge, SITE + "/video", 1, 100_000).outcome == "too_large"
 
 

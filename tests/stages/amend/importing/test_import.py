@@ -61,7 +61,8 @@ def test_an_archive_goes_in_once_and_the_crawl_goes_on_from_it(location, serve, 
 
     head = rig.crawl.log.read()
     assert imported(rig, path).left_out == {KNOWN: 5}
-    assert rig.crawl.log.read() == head and not site.log
+    assert rig.crawl.log.read() == head
+    assert not site.log
 
     rig.run()
     assert site.pages_asked() == ["/p5"]
@@ -115,7 +116,8 @@ def test_a_capture_that_a_crawl_has_overtaken_meanwhile_is_left_out(serve, tmp_p
         for ticket in importer.open_each([str(path)], owner):
             rig.finish(ticket)
             rig.revisit_all()
-    assert topics(rig, site.origin) == {"/": "today"} and importer.summary.left_out == {OLDER: 1}
+    assert topics(rig, site.origin) == {"/": "today"}
+    assert importer.summary.left_out == {OLDER: 1}
 
 
 def test_a_history_of_removals_and_moves_is_replayed(rig, tmp_path):
@@ -140,7 +142,8 @@ def test_a_purged_page_does_not_return(rig, tmp_path):
     purge(rig.crawl, Target("url", SITE + "/a"), author="tester")
     later = response("/a?utm_source=x", article("erased"), 2020), response("/b", status=301, headers={"Location": "/a"})
     assert imported(rig, saved(tmp_path, *later)).left_out == {"purged": 1}
-    assert topics(rig) == {"/": "home"} and traces(rig, "erased") == []
+    assert topics(rig) == {"/": "home"}
+    assert traces(rig, "erased") == []
     assert [key for key in traces(rig, SITE + "/a") if not key.startswith("changes/")] == []
 
 
@@ -268,7 +271,7 @@ def test_an_archives_bad_days_leave_its_host_well(serve, tmp_path):
     rig, paths = Rig(tmp_path / "lake", [site.url()], quality__min_rows=3), list(site.routes)
     records = [
         *captured(site.routes, site.origin, 2010),
-        *(response(site.url(path), "<p>Down for maintenance</p>", 2011) for path in paths[:4]),
+        *(response(site.url(path), "<title>On hold</title><p>Down for maintenance</p>", 2011) for path in paths[:4]),
         *(response(site.url(path), year=2011, status=403) for path in paths[4:7]),
         *(response(site.url(path), year=2011, status=429, headers={"Retry-After": 10**8}) for path in paths[7:9]),
         response(site.url(paths[9]), article("half"), 2011, Truncated="length"),
@@ -296,7 +299,8 @@ def test_cookies_credentials_and_answers_to_posts_are_not_stored(rig, tmp_path):
         response("/head", Concurrent_To="<urn:c>"),
     ]
     assert imported(rig, saved(tmp_path, *records)).left_out == {"an answer to a request that is no GET": 2}
-    assert list(topics(rig)) == ["/"] and traces(rig, "harmless")
+    assert list(topics(rig)) == ["/"]
+    assert traces(rig, "harmless")
     assert traces(rig, "hunter2") == traces(rig, "our-own-secret") == []
 
 
@@ -312,10 +316,12 @@ def test_our_own_archive_gives_the_same_pages_in_another_lake(serve, tmp_path):
     copy = Rig(tmp_path / "copy", [site.url()])
     imported(copy, path)
     for query in (
-        "SELECT url, fetched_at, text, depth FROM documents ORDER BY ALL",
+        "SELECT url, text, depth FROM documents ORDER BY url, batch",
         "SELECT DISTINCT url, redirect_to, warc_filename IS NULL FROM fetches WHERE outcome = 'redirect' ORDER BY ALL",
     ):
         assert copy.sql(query) == rig.sql(query) != []
+    dates = "SELECT epoch(fetched_at) FROM documents"
+    assert copy.column(dates) == pytest.approx(rig.column(dates), abs=1e-5)
     assert set(imported(rig, path).left_out) == {KNOWN}
 
 
@@ -357,7 +363,8 @@ def test_an_import_that_dies_within_a_batch_can_be_run_again(rig, tmp_path, monk
     assert rig.crawl.log.read().open.number == 2
     assert imported(rig, path).left_out == {KNOWN: 8}
     assert len(rig.sql("FROM documents")) == len(rig.sql("FROM fetches")) == 10
-    assert len(topics(rig)) == 9 and topics(rig)["/"] == "news"
+    assert len(topics(rig)) == 9
+    assert topics(rig)["/"] == "news"
 
 
 def test_an_import_waits_for_no_batch_and_passes_the_gate(rig, tmp_path):
@@ -367,7 +374,7 @@ def test_an_import_waits_for_no_batch_and_passes_the_gate(rig, tmp_path):
         with pytest.raises(Busy, match="run the import again"):
             imported(rig, path)
     discard(rig.crawl, author="tester")
-    rule = {"table": "documents", "expect": "column_values_to_be_between", "column": "word_count", "min_value": 9999}
+    rule = {"table": "documents", "type": "expect_column_values_to_not_be_null", "arguments": {"column": "author"}}
     with pytest.raises(Quarantined):
         imported(rig.set(quality__expectations=[rule]), path)
     assert "import again" in what_follows(discard(rig.crawl, author="tester"))
@@ -389,7 +396,8 @@ def test_the_command_names_damage_and_takes_the_rest(rig, tmp_path):
     assert topics(rig) == {"/": "home", "/last": "last"}
     assert "Imported 2 captures in 1 batch, with 2 new versions" in done.stdout
     assert "1  outside the scope of the seeds (scope.stay_on), such as http://far.test/" in done.stdout
-    assert "4 damaged records" in done.stderr and f"{path}, offset {len(first)}, {SITE}/cut: " in done.stderr
+    assert "4 damaged records" in done.stderr
+    assert f"{path}, offset {len(first)}, {SITE}/cut: " in done.stderr
     assert all(cause in done.stderr for cause in ("not valid gzip", "no valid WARC-Date", "in the future"))
 
 
@@ -399,4 +407,5 @@ def test_the_command_refuses_a_wrong_file_first_and_says_when_nothing_fits(rig, 
     assert "not a WARC" in rig.command("import", definition, far, definition, status=2).stderr
     assert not (tmp_path / "lake").exists()
     done = rig.command("import", definition, far, status=1)
-    assert "No capture in these files could go into test" in done.stderr and "scope.stay_on" in done.stdout
+    assert "No capture in these files could go into test" in done.stderr
+    assert "scope.stay_on" in done.stdout

@@ -14,7 +14,7 @@ import uuid
 import zipfile
 import zlib
 from base64 import b32encode, b64encode, urlsafe_b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from io import BytesIO
@@ -125,7 +125,7 @@ def _entries(wacz: WarcFile, scratch: Path) -> list[WarcFile]:
     return found
 
 
-def read_records(warc: WarcFile, max_bytes: int, offset: int = 0) -> Iterator[WarcRecord | Damage]:
+def read_records(warc: WarcFile, max_bytes: int, offset: int = 0) -> Generator[WarcRecord | Damage, None, None]:
     """The records from `offset` on. That and theirs count from the start of `warc`."""
     with warc.path.open("rb") as file:
         read = _gzipped_records if warc.is_gzipped else _plain_records
@@ -161,7 +161,7 @@ def _of_member(
 
 
 def _inflate(file: IO[bytes], at: int, end: int, content: IO[bytes]) -> tuple[int, str | None]:
-    """Writes a gzip member to `content`, with any that continue its last record. Gives where to go on, and any fault."""
+    """Writes a member to `content`, with any that continue its last record. Gives where to go on, and any fault."""
     inflater, member, tail = zlib.decompressobj(_GZIP), at, b""
     while piece := _read(file, at, min(_PIECE, end - at)):
         before = inflater.copy()

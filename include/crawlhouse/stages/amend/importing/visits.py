@@ -50,7 +50,7 @@ class _ArchiveClient(Client):
 
 
 class _ArchiveVisitor(Visitor):
-    """There is no browser. A page is read from its archived DOM or, unless it is empty without one, as it was served."""
+    """With no browser, a page is read from its archived DOM or, unless it is empty without one, as it was served."""
 
     has_dom = False
 
