@@ -211,7 +211,7 @@ FETCHES = Table(
         DOCUMENTS.column("warc_record_offset"),
         DOCUMENTS.column("warc_record_length"),
         Column("method", str, "`POST` for such a request of a rendered page, or else null."),
-        Column("page_url", str, "For an `asset`: the page that asked for it."),
+        Column("page_url", str, "For an `asset`: the page that asked for it, or named it first."),
         Column("rendered", bool, "Whether a browser tried the page, with or without success."),
         Column("refused_requests", list[RefusedRequest], "What the rendered page asked for in vain, and why."),
     ),
@@ -311,6 +311,7 @@ BATCHES = Table(
         Column("settings", str, "The crawl's definition as JSON, without its seeds."),
         Column("crawlhouse_version", str, "The release that wrote it."),
         Column("fill_rates", list[_FillRate], "How often each record field [was filled](records.md#fill-rates)."),
+        Column("asset_requests", int, "Those of its requests that were made for `fetch.assets`."),
     ),
 )
 

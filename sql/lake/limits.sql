@@ -1,6 +1,7 @@
--- Takes state_urls, state_seeds and page_limits.
+-- Takes state_urls, state_assets, state_seeds and page_limits.
 -- Gives `spent`, the pages that count against the budgets, and `limited_urls`: state_urls with `capped_by`, the budget
 -- that keeps a URL from being fetched. With no budget set, both fold away before a URL is read.
+-- Gives limited_assets likewise.
 SET VARIABLE has_limits = (
     EXISTS (FROM page_limits WHERE max_pages IS NOT NULL OR max_pages_per_host IS NOT NULL)
     OR EXISTS (FROM state_seeds WHERE max_pages IS NOT NULL)
@@ -43,3 +44,14 @@ LEFT JOIN (SELECT crawl, max_detours FROM page_limits WHERE max_detours IS NOT N
 LEFT JOIN full_crawls USING (crawl)
 LEFT JOIN full_hosts USING (crawl, host_key)
 LEFT JOIN full_seeds USING (crawl, seed);
+
+CREATE OR REPLACE VIEW limited_assets AS
+SELECT
+    assets.*,
+    CASE WHEN NOT keeps_assets THEN 'fetch.assets' WHEN NOT asked AND coalesce(spent, 0) >= max_assets THEN 'fetch.max_assets' END AS capped_by
+FROM state_assets assets
+JOIN page_limits USING (crawl)
+LEFT JOIN (
+    SELECT crawl, count(*) AS spent FROM state_assets SEMI JOIN (FROM page_limits WHERE max_assets IS NOT NULL) USING (crawl)
+    WHERE asked GROUP BY crawl
+) USING (crawl);

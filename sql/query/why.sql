@@ -20,9 +20,10 @@ last_fetch AS (
     QUALIFY row_number() OVER (PARTITION BY crawl ORDER BY fetched_at DESC) = 1
 ),
 last_asset AS (
-    SELECT crawl, arg_max({page_url: page_url, fetched_at: fetched_at, outcome: outcome, status: status, error: error}, fetched_at) AS asset
+    SELECT crawl, arg_max({page_url: page_url, redirect_to: redirect_to, is_stored: warc_filename IS NOT NULL, fetched_at: fetched_at, outcome: outcome, status: status, error: error}, fetched_at) AS asset
     FROM requests WHERE kind = 'asset' GROUP BY crawl
 ),
+kept_asset AS (SELECT crawl, assets AS kept_asset FROM assets WHERE url = $url),
 referrer AS (SELECT crawl, arg_min(source, fetched_at) AS referrer FROM links WHERE target = $url GROUP BY crawl),
 host AS (
     SELECT crawl, last_error AS host_error, to_timestamp(next_allowed) AS host_next_allowed
@@ -31,6 +32,7 @@ host AS (
 )
 FROM url
 FULL JOIN last_asset USING (crawl)
+FULL JOIN kept_asset USING (crawl)
 LEFT JOIN page USING (crawl)
 LEFT JOIN last_change USING (crawl)
 LEFT JOIN last_fetch USING (crawl)

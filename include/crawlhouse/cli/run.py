@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import time
 from pathlib import Path
 from typing import Any, get_args
 
@@ -42,6 +43,7 @@ from crawlhouse.lake.views import open_views
     type=click.Choice(get_args(RenderMode)),
     help="Which pages a browser runs. `auto` is for those that are empty without their scripts: `render.when`.",
 )
+@click.option("--assets", is_flag=True, help="Keep each page's images, styles, scripts and fonts too: `fetch.assets`.")
 @click.option("--adopt", is_flag=True, help="Take over an open batch even if its owner may still be running.")
 @with_deployment
 def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, adopt: bool, **flags: Any) -> None:
@@ -55,19 +57,28 @@ def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, a
     """
     definition = override(_definition(targets, deployment, flags["render"]), _settings(**flags))
     lake = Lake(deployment.lake)
-    runner = Runner(lake, definition, deployment)
+    runner, began = Runner(lake, definition, deployment), time.time()
     try:
         runner.run(batches, adopt=adopt)
     except Busy as error:
         raise Busy(f"{error} If its owner is gone, take the batch over with --adopt.") from None
     with open_views(lake, [lake.crawl(definition.name)]) as views:
         print_hosts(views)
-        lines = runner.why_nothing_was_stored() or runner.shells_stored(views)
+        assets = views.records("query/asset_totals", since=began) if definition.fetch.assets else []
+        lines = [] if any(row["recent"] for row in assets) else runner.why_nothing_was_stored()
+        lines = [*(lines or runner.shells_stored(views)), *_asset_summary(assets)]
     if lines:
         click.echo("\n".join(["", *map(printable, lines)]))
     place = "" if deployment.lake == Deployment.from_environment().lake else f" --lake {shlex.quote(deployment.lake)}"
     query = f"SELECT url, title, word_count FROM pages WHERE crawl = '{definition.name}' LIMIT 10"
     click.echo(f'\nTry: crawlhouse sql{place} "{query}"')
+
+
+def _asset_summary(totals: list[dict[str, Any]]) -> list[str]:
+    counts = [
+        f"{row['assets']:,} {row['state']}" + (f" (mostly: {row['reason']})" if row["reason"] else "") for row in totals
+    ]
+    return [f"Assets: {', '.join(counts)}. The view `assets` lists them."] if totals else []
 
 
 def _settings(span_hosts: bool, stay_on: str | None, types: str | None, **others: Any) -> dict[str, object]:
@@ -79,6 +90,7 @@ def _settings(span_hosts: bool, stay_on: str | None, types: str | None, **others
         "scope.stay_on": "any" if span_hosts else stay_on,
         "scope.max_pages": others["max_pages"],
         "politeness.delay": others["wait"],
+        "fetch.assets": others["assets"] or None,
         "render.when": others["render"],
         "extract.types": None if types is None else types.replace(",", " ").lower().split(),
     }

@@ -167,6 +167,9 @@ class FetchSettings(Section):
     assets: bool = Field(
         default=False, description="Whether each page's images, styles, scripts and fonts [are kept](assets.md) too."
     )
+    max_assets: Count | None = Field(
+        default=None, ge=0, description="The most assets that the crawl asks for. They never count as pages."
+    )
 
 
 class BatchSettings(Section):

@@ -15,13 +15,14 @@ Claimant = TypeVar("Claimant")
 
 
 class ShardBudget(BaseModel):
-    """How many new pages a shard may fetch. None, or no entry, means any number."""
+    """How many new pages and assets a shard may fetch. None, or no entry, means any number."""
 
     sites: dict[str, int | None]  # names every site of the shard
     hosts: dict[str, int] = {}
     new_host: int | None = None
     seeds: dict[str, int] = {}
     detours: int | None = None
+    assets: int | None = None
     seeds_only: bool = False  # in the batch that fetches a topic's example pages
 
     def owns(self, site: str) -> bool:
@@ -34,12 +35,16 @@ class ShardBudget(BaseModel):
             return False
         if queued.kind is UrlKind.CHECK_ONLY:
             return True
+        if queued.kind is UrlKind.ASSET:
+            return self.assets is None or self.assets > 0
         if self.detours is not None and queued.detours > self.detours:
             return False
         left = (self.sites.get(site_of(host)), self.hosts.get(host, self.new_host), self.seeds.get(queued.seed))
         return left == (None, None, None) or all(pages is None or pages > 0 for pages in left)
 
     def spend(self, queued: QueuedUrl) -> None:
+        if self.assets is not None and queued.is_new and queued.kind is UrlKind.ASSET:
+            self.assets -= 1
         if not queued.spends_budget:
             return
         host = host_of(queued.url)

@@ -5,7 +5,9 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
+from crawlhouse.frontier.assets import AssetQueue
 from crawlhouse.frontier.budget import ShardBudget
 from crawlhouse.frontier.following import ORDINARY_STEP, REDIRECT, STEPS, decide, target_of
 from crawlhouse.frontier.queue import HostQueue, PriorityQueue, Rank
@@ -28,8 +30,11 @@ def has_key(sorted_keys: Sequence[int], key: int) -> bool:
 
 
 class Frontier:
-    def __init__(self, scope: Scope, budget: ShardBudget, rank: Rank, known: Sequence[int]) -> None:
-        """`known` holds the sorted keys of the URLs that earlier batches have queued or visited."""
+    def __init__(
+        self, scope: Scope, budget: ShardBudget, rank: Rank, known: Sequence[int], known_assets: Sequence[int] = ()
+    ) -> None:
+        """The last two hold the sorted keys of the URLs and the assets that earlier batches have queued or visited."""
+        self.assets = AssetQueue(scope, budget, partial(has_key, known_assets))
         self.on_work: Callable[[str], None] = lambda host: None
         self._scope, self._budget, self._rank, self._known = scope, budget, rank, known
         self._queues: dict[str, HostQueue] = {}
@@ -39,10 +44,10 @@ class Frontier:
         self._ignored: set[str] = set()  # known or another shard's: saves checking a site's menu on every page
 
     def __len__(self) -> int:
-        return len(self._waiting)
+        return len(self._waiting) + len(self.assets)
 
     def hosts(self) -> list[str]:
-        return [host for host, queue in self._queues.items() if queue]
+        return [*(host for host, queue in self._queues.items() if queue), *self.assets.hosts()]
 
     def owns(self, host: str) -> bool:
         return self._budget.owns(site_of(host))
@@ -59,14 +64,17 @@ class Frontier:
             self.on_work(host)
 
     def first(self, host: str) -> QueuedUrl | None:
-        """The host's best URL that the budgets allow."""
+        """The host's best URL that the budgets allow. Its assets come after all the others."""
         while (queue := self._queues.get(host)) and (queued := queue.first()):
             if self._budget.allows(queued, host):
                 return queued
             self.take(queued, asked=False)
-        return None
+        return self.assets.first(host)
 
     def take(self, queued: QueuedUrl, *, asked: bool) -> None:
+        if queued.kind is UrlKind.ASSET:
+            self.assets.take(queued, asked=asked)
+            return
         if waiting := self._waiting.pop(queued.url, None):
             self._queues[host_of(queued.url)].remove(*waiting)
             self._waiting_bytes -= len(queued.url)
@@ -75,8 +83,11 @@ class Frontier:
             self._budget.spend(queued)
 
     def queue_from(self, visit: Visit) -> int:
-        """Queue a visit's retry or its links, and say how many new URLs its links gave."""
+        """Queue a visit's retry or its links and assets, and say how many new URLs its links gave."""
         source = visit.queued
+        if visit.assets or (source.kind is UrlKind.ASSET and not visit.is_browser_only):
+            for host in self.assets.queue_from(visit):
+                self.on_work(host)
         may_retry = visit.state is UrlState.QUEUED and visit.outcome and not visit.not_before
         if may_retry and source.kind.is_queued:
             self.add(replace(source, tries=visit.tries, is_new=False))

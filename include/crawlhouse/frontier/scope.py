@@ -18,7 +18,7 @@ from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.parsing.formats import has_unwanted_extension
 from crawlhouse.urls import host_of, path_of, site_of
 
-MAX_REDIRECTS = 10  # in a row, counted in `QueuedUrl.hops`; nested sitemaps count too
+MAX_REDIRECTS = 10  # in a row, counted in `QueuedUrl.hops`; nested sitemaps and style sheets count too
 _PAGES = (UrlKind.PAGE, UrlKind.CHECK_ONLY)
 
 
@@ -73,7 +73,7 @@ class Scope:
         if kind == UrlKind.CHECK_ONLY:
             if self.kind_for(url, kind, seed_url) != kind:  # the scope has since grown to include it
                 return "scope.check_links"
-        elif self._is_outside(url, seed):  # noqa: SIM102
+        elif kind != UrlKind.ASSET and self._is_outside(url, seed):  # noqa: SIM102
             if is_page or site_of(host_of(url)) not in self._root_sites:  # sitemaps lie anywhere on their site
                 return "scope.stay_on"
         if "#" in url and not self.parameters.keeps_routes(host_of(url)):
@@ -90,7 +90,7 @@ class Scope:
         if kind == UrlKind.FEED and not self._settings.sitemaps and url != seed_url:
             return "scope.sitemaps"
         max_depth = self._settings.max_depth if seed.max_depth is None else seed.max_depth
-        if max_depth is not None and depth + (not is_page and url != seed_url) > max_depth:
+        if max_depth is not None and kind != UrlKind.ASSET and depth + (not is_page and url != seed_url) > max_depth:
             return "scope.max_depth"
         return "too many redirects" if hops > MAX_REDIRECTS else None
 

@@ -35,7 +35,7 @@ class QueuedUrl:
     detours: int = 0  # pages off that topic, in a row, on the way to it
     is_new: bool = field(default=True, metadata={"stored_as": "fresh"})  # it has never been requested
     worth: float = 0  # of a revisit
-    source: str | None = None  # the page that gave it, if that was in this slice
+    source: str | None = None  # the page that gave it, if that was in this slice; for an asset, in any
     etag: str | None = None
     last_modified: str | None = None
     body_hash: str | None = None
@@ -92,18 +92,22 @@ class Visit:
     promises: list[float] = field(default_factory=list)  # with a topic; without, a link takes its source's
     detours: list[int] = field(default_factory=list)  # likewise
     accepts_notices: bool = False  # in a re-extraction of one host, by which a user overrules its being sick
+    # With `fetch.assets`, those that a stored page or style sheet names, or the target of an asset's redirect:
+    assets: list[str] | None = None
     # With a browser:
     rendered: bool = False
     rendering: str | None = None
     refused_requests: list[RefusedRequest] | None = None
     page_url: str | None = None  # of the page that asked for this asset
     method: str | None = None  # unless it is GET
+    is_browser_only: bool = False  # a rendered page's request that does not stand for one of the crawl's assets
     # Known before the request, and not stored:
     site_opt_outs: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # by its robots.txt and tdmrep.json
     chain: tuple[str, ...] = field(default=(), metadata=UNSTORED)  # the URLs whose redirects led here
     cookies: RequestsCookieJar | None = field(default=None, metadata=UNSTORED)  # set along that chain
     request_url: str | None = field(default=None, metadata=UNSTORED)  # the URL as its redirect gave it
     request: Request | None = field(default=None, metadata=UNSTORED)  # for an asset, as its page made it
+    asset: QueuedUrl | None = field(default=None, metadata=UNSTORED)  # that such a request may stand for
     # Handed from the fetching thread to the slice, and not stored:
     is_answered: bool = field(default=False, metadata=UNSTORED)  # the network has done its part
     ended: float = field(default=0, metadata=UNSTORED)
@@ -157,3 +161,5 @@ def set_next_state(visit: Visit, *, is_host_blocking: bool = False) -> None:
             visit.not_before = visit.ended + wait
     elif outcome not in _ANSWERED:
         visit.state = UrlState.FAILED
+    elif visit.left_out and visit.queued.kind is UrlKind.ASSET:
+        visit.reason = visit.left_out

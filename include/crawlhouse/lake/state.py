@@ -20,7 +20,7 @@ class UrlKind(StrEnum):
     ROBOTS = "robots"
     TDMREP = "tdmrep"
     PROBE = "probe"  # a page that has worked, asked for again to learn whether its host blocks the crawler
-    ASSET = "asset"  # a script, a style sheet or data that a page asks for while it is rendered
+    ASSET = "asset"  # an image, style sheet, script or font of a page, or data that it asks for while it is rendered
 
     @property
     def is_policy_file(self) -> bool:
@@ -28,7 +28,7 @@ class UrlKind(StrEnum):
 
     @property
     def is_queued(self) -> bool:
-        """Whether such URLs come from the frontier. The slice asks for the others by itself."""
+        """Whether such URLs are in the state's `urls`. Assets have a queue of their own, and the others have none."""
         return not self.is_policy_file and self not in (UrlKind.PROBE, UrlKind.ASSET)
 
 
@@ -213,6 +213,34 @@ LASTMODS = Table(
     ),
 )
 
+ASSETS = Table(
+    "assets",
+    "With `fetch.assets`, every image, style sheet, script and font that a stored page has named.",
+    _URL_KEY,
+    (
+        *_URL,
+        Column("page_url", str, "The page that named it first."),
+        *map(URLS.column, ("seed", "depth")),
+        Column("hops", int, "Style sheets and redirects between that page and it."),
+        *map(URLS.column, ("found", "state", "reason", "held", "tries", "asked", "visited_at", "not_before")),
+        *map(HISTORY.column, ("etag", "last_modified", "body_hash")),
+        Column("stored_at", float, "When its last WARC record was fetched."),
+        Column("needs", list[Hash], "The keys of the assets that it names, or of its redirect's target."),
+    ),
+)
+
+PAGE_ASSETS = Table(
+    "page_assets",
+    "The assets that each page names itself.",
+    _URL_KEY,
+    (
+        *_URL,
+        Column("digest", str, "Of the last body that was read for its assets."),
+        Column("assets", list[Hash], "The keys of those."),
+        Column("version_assets", list[Hash], "Likewise for its current version's body, which may be an earlier one."),
+    ),
+)
+
 # No deltas: each revisit replaces it whole.
 REVISITS = Table(
     "revisits",
@@ -230,4 +258,4 @@ _PAGERANK = Column("pagerank", float, "Scaled so that the crawl's mean is 1.")
 PAGE_RANKS = Table("page_ranks", "Every page of the link graph.", _URL_KEY, (*_URL[:2], _URL[3], _PAGERANK))
 HOST_RANKS = Table("host_ranks", "Their hosts.", ("host",), (Column("host", str, "The host name."), _PAGERANK))
 
-STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, SCOPE_ROOTS, LASTMODS)}
+STATE = {table.name: table for table in (URLS, HISTORY, HOSTS, SCOPE_ROOTS, LASTMODS, ASSETS, PAGE_ASSETS)}

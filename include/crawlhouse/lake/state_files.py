@@ -18,8 +18,13 @@ from crawlhouse.system.columns import Table
 
 _PAUSED = pa.schema([("crawl", pa.string()), ("host", pa.string())])
 _LIMITS = pa.schema(
-    [("crawl", pa.string()), ("max_pages", pa.int64()), ("max_pages_per_host", pa.int64()), ("max_detours", pa.int64())]
-).append(pa.field("max_interval", pa.float64()))
+    {
+        "crawl": pa.string(),
+        **dict.fromkeys(("max_pages", "max_pages_per_host", "max_detours", "max_assets"), pa.int64()),
+        "max_interval": pa.float64(),
+        "keeps_assets": pa.bool_(),
+    }
+)
 
 
 def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
@@ -82,7 +87,8 @@ def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Tabl
 
 def _limits(crawl: Crawl, definition: Definition) -> dict[str, object]:
     others = {"max_detours": definition.selection.detour_limit, "max_interval": definition.revisit.max_interval}
-    return {"crawl": crawl.name, **others, **dict(definition.scope)}
+    assets = {"keeps_assets": definition.fetch.assets, "max_assets": definition.fetch.max_assets}
+    return {"crawl": crawl.name, **others, **assets, **dict(definition.scope)}
 
 
 def _all_of(crawl: Crawl, files: Files) -> str:

@@ -40,7 +40,7 @@ def open_views(
         engine.run("lake/views/study")
         engine.run("lake/views/freshness", now=time.time())
         if lost := [crawl.name for crawl, head in states.items() if head is None]:
-            for view in ("urls", "hosts", "freshness"):
+            for view in ("urls", "assets", "hosts", "freshness"):
                 reason = f"the state of {lost[0]} has been compacted since. The tables and the other views can."
                 _refuse(engine, view, f"`{view}` cannot be shown as of batch {as_of}: {reason}")
         yield engine

@@ -23,6 +23,7 @@ class ReadOptions:
     chunk_size: int | None = None
     is_rendered: bool = False  # the body is a browser's DOM, whose links keep their routes
     counts_words: bool = False  # in the scan, by which renderings are judged
+    finds_assets: bool = False  # in the scan
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +51,7 @@ class Scan:
     visible_text: str = ""
     own_text: str = ""  # the same without menus, footers and side bars
     images: list[str] = field(default_factory=list)  # the addresses of the images among that text
+    assets: list[str] = field(default_factory=list)  # only with `finds_assets`; with all their query parameters
     metas: tuple[tuple[str, str], ...] = ()  # the name and content of each <meta>
     # `scan` works these out from the above, in the same way for every format:
     format: Format | None = None

@@ -35,14 +35,14 @@ def scan(
     content_type, link_header = headers.get("content-type"), headers.get("link")
     if listing := read_listing(url, body, content_type, expects_listing, options.parameters):
         found = Scan(links=listing.links, listing=listing.kind, lastmods=listing.lastmods, warning=listing.warning)
-        _read_directives(found, headers, token)
+        read_directives(found, headers, token)
         found.links_hash = replace(listing, links=_mark_nofollow(found)).digest()
         return found
 
     found_format = detect(body, content_type)
     found = READERS[found_format].scan(url, body, content_type, options) if found_format else Scan()
     found.format = found_format
-    _read_directives(found, headers, token)
+    read_directives(found, headers, token)
     refresh_to = parse_refresh(headers.get("refresh"), url) or found.refresh_to
     found.refresh_to = None if refresh_to == url else refresh_to
     if found_format is None or READERS[found_format].is_scanned:
@@ -67,7 +67,7 @@ def scan(
     return found
 
 
-def _read_directives(found: Scan, headers: Mapping[str, str], token: str) -> None:
+def read_directives(found: Scan, headers: Mapping[str, str], token: str) -> None:
     directives = directives_for(token, headers.get("x-robots-tag"), found.metas)
     reservation = tdm_reservation(headers, found.metas)
     found.noindex, found.nofollow = "noindex" in directives, "nofollow" in directives

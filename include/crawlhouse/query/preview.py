@@ -89,7 +89,8 @@ class _PreviewRecorder:
 
 
 def _fetch(definition: Definition, deployment: Deployment, url: str, delay: float) -> list[Visit]:
-    alone = override(definition, {"scope.sitemaps": False, "scope.exclude": [], "scope.max_depth": 0})
+    settings = {"scope.sitemaps": False, "scope.exclude": [], "scope.max_depth": 0, "fetch.assets": False}
+    alone = override(definition, settings)
     scope, recorder = Scope(alone, [Seed(url, delay=delay)]), _PreviewRecorder()
     frontier = Frontier(scope, _Everywhere(sites={}), ORDERINGS["breadth"].rank(scope.seeds), [])
     frontier.add(QueuedUrl(url, url))

@@ -39,6 +39,9 @@ _REASONS = {
     "noindex": "the page asks not to be indexed (noindex)",
     "opted_out": "the page opts out of AI training (extract.skip_opted_out)",
     "type": "HTML is read only for its links (extract.types)",
+    "fetch.assets": "assets are no longer kept (fetch.assets)",
+    "fetch.max_assets": "the crawl has used up fetch.max_assets",
+    "unwanted_type": "it is a web page, a sound or a video",
     "robots.txt": "the site's robots.txt disallows it",
     FORBIDDEN_ADDRESS: f"its address is not public, and not in {FORBIDDEN_ADDRESS}",
 }
@@ -87,14 +90,43 @@ def outcome_in_words(outcome: str | None, error: str | None) -> str | None:
 
 
 def _explain(lake: Lake, url: str, row: dict[str, Any]) -> Explanation:
-    asset = row["asset"]
+    asset, kept = row["asset"], row["kept_asset"]
+    if kept and row["fetched_at"] is None and row["state"] in (None, "skipped"):  # a link to an image is skipped
+        details = list(_asset_details(kept, asset))
+        return Explanation(row["crawl"], url, _asset_verdict(kept, asset), details, was_asked=asset is not None)
     if row["state"] is None:
-        verdict = f"Not stored: it was only fetched as an asset, for rendering {asset['page_url']}"
-        return Explanation(row["crawl"], url, verdict, [_last_answer(asset)])
+        start = "Stored as an asset," if asset["is_stored"] else "Not stored: it was only fetched as an asset,"
+        return Explanation(row["crawl"], url, f"{start} for rendering {asset['page_url']}", [_last_answer(asset)])
     details = [*_details(row), *_rendering(lake.crawl(row["crawl"]), row)]
-    details += [f"It was fetched as an asset, for rendering {asset['page_url']}"] if asset else []
+    if kept:
+        details.append(f"It is an asset too. {_asset_verdict(kept, asset)}")
+    elif asset:
+        details.append(f"It was fetched as an asset, for rendering {asset['page_url']}")
     is_stored, was_asked = row["batch"] is not None, row["fetched_at"] is not None
     return Explanation(row["crawl"], url, _verdict(row), details, is_stored, was_asked)
+
+
+def _asset_verdict(kept: dict[str, Any], last_fetch: dict[str, Any] | None) -> str:
+    state, reason = kept["state"], in_words(kept["reason"])
+    if state == "stored":
+        return f"Stored as an asset at {_time(kept['stored_at'])}."
+    if state == "redirected":
+        target = last_fetch and last_fetch["redirect_to"]
+        return f"An asset that redirects to {target or 'a purged URL.'}"
+    if state == "queued":
+        return f"Queued as an asset, after: {reason}." if reason else "Queued as an asset, for a later batch."
+    return f"Not stored as an asset: {'the request ended in ' * (state == 'failed')}{reason}."
+
+
+def _asset_details(kept: dict[str, Any], last_fetch: dict[str, Any] | None) -> Iterator[str]:
+    if kept["page_url"]:
+        yield f"First needed by {kept['page_url']}"
+    if last_fetch:
+        yield _last_answer(last_fetch)
+    if kept["stored_at"] and kept["state"] not in ("stored", "redirected"):
+        yield f"What it gave at {_time(kept['stored_at'])} is still stored."
+    if kept["state"] == "queued" and kept["not_before"]:
+        yield f"Its next try is after {_time(kept['not_before'])}."
 
 
 def _verdict(row: dict[str, Any]) -> str:

@@ -10,6 +10,8 @@ ASSIGNMENT = "assignment.json"
 QUEUE = "leads.parquet"
 HOSTS = "hosts.parquet"  # the records of every host of the shard's sites
 KNOWN = "known.parquet"  # the sorted keys of their URLs that are queued or visited
+ASSET_QUEUE = "assets.parquet"  # only with `fetch.assets`
+KNOWN_ASSETS = "known-assets.parquet"  # likewise: as KNOWN, for assets
 SITES = "sites.parquet"  # only for rendering: the sorted keys of all the crawl's sites
 
 

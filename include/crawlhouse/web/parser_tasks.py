@@ -7,6 +7,7 @@ from typing import Any
 
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.reading import ReadOptions, Scan
+from crawlhouse.parsing.references import sheet_assets
 from crawlhouse.parsing.scan import HEADERS, scan
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.tables import DocumentRow
@@ -22,6 +23,11 @@ def scan_response(draft: RecordDraft, url: str, body: bytes, *scan_arguments: An
 def scan_dom(response_record: bytes, url: str, dom: bytes, *scan_arguments: Any) -> tuple[Scan, bytes]:
     """A rendered page's scan, and both of its WARC records."""
     return scan(url, dom, *scan_arguments), response_record + dom_record(url, dom, response_record)
+
+
+def scan_sheet(body: bytes, content_type: str | None, url: str) -> list[str]:
+    """The assets that a style sheet names."""
+    return sheet_assets(body, content_type, url)
 
 
 def extract_record(record: bytes, options: ReadOptions, topic: Topic | None) -> DocumentRow:

@@ -1,4 +1,4 @@
--- Takes the state's views. Gives the views `urls` and `hosts`.
+-- Takes the state's views. Gives the views `urls`, `assets` and `hosts`.
 CREATE OR REPLACE VIEW keyed_urls AS
 SELECT
     host_key, url_key, crawl, url, host_of(url) AS host, kind,
@@ -15,6 +15,28 @@ SELECT
 FROM limited_urls;
 
 CREATE OR REPLACE VIEW urls AS SELECT * EXCLUDE (host_key, url_key, held) FROM keyed_urls;
+
+CREATE OR REPLACE VIEW assets AS
+SELECT
+    crawl, url, host_of(url) AS host,
+    CASE
+        WHEN state = 'fetched' THEN CASE
+            WHEN reason = 'redirect' THEN 'redirected' WHEN reason IN ('ok', 'not_modified') THEN 'stored' ELSE 'skipped'
+        END
+        WHEN state <> 'queued' THEN state
+        WHEN held IS NOT NULL THEN 'skipped'
+        WHEN capped_by IS NOT NULL THEN 'capped'
+        ELSE 'queued'
+    END AS state,
+    CASE
+        WHEN limited_assets.state = 'queued' THEN coalesce(held, capped_by, reason)
+        WHEN reason NOT IN ('ok', 'not_modified', 'redirect') THEN reason
+    END AS reason,
+    page_url, tries,
+    to_timestamp(visited_at) AS visited_at,
+    to_timestamp(stored_at) AS stored_at,
+    to_timestamp(nullif(not_before, 0)) AS not_before
+FROM limited_assets;
 
 CREATE OR REPLACE VIEW hosts AS
 WITH alike AS (  -- first to a few rows a host, as each filtered count would cost a pass over the URLs
@@ -38,6 +60,7 @@ counts AS (
     FROM alike
     GROUP BY ALL
 ),
+waiting_assets AS (FROM limited_assets WHERE state = 'queued' AND held IS NULL AND capped_by IS NULL),
 live AS (SELECT crawl, host_key, count(*) AS pages FROM state_history WHERE live GROUP BY ALL),
 described AS (
     SELECT
@@ -45,7 +68,7 @@ described AS (
         failures > 0 OR len(list_filter(origins, lambda origin: origin.failures > 0)) > 0 AS failing,
         CASE
             WHEN (crawl, host) IN (SELECT (crawl, host) FROM paused_hosts) THEN 'paused'
-            WHEN queued > 0 THEN 'waiting'
+            WHEN queued > 0 OR (crawl, host_key) IN (SELECT (crawl, host_key) FROM waiting_assets) THEN 'waiting'
             WHEN capped > 0 THEN 'capped'
             WHEN blocked > 0 AND coalesce(pages, 0) = 0 THEN 'blocked'
             ELSE 'exhausted'

@@ -16,17 +16,17 @@ SELECT hash(crawl, source) AS source, hash(crawl, target) AS target, kind, nofol
 CREATE OR REPLACE MACRO node_urls() AS TABLE
 WITH named AS (
     SELECT crawl, target AS url FROM links
-    UNION ALL SELECT crawl, url FROM fetches WHERE links_changed OR redirect_to IS NOT NULL AND page_url IS NULL
-    UNION ALL SELECT crawl, redirect_to FROM fetches WHERE redirect_to IS NOT NULL AND page_url IS NULL
+    UNION ALL SELECT crawl, url FROM fetches WHERE links_changed OR redirect_to IS NOT NULL AND page_url IS NULL AND kind <> 'asset'
+    UNION ALL SELECT crawl, redirect_to FROM fetches WHERE redirect_to IS NOT NULL AND page_url IS NULL AND kind <> 'asset'
     UNION ALL SELECT crawl, url FROM documents
 )
 SELECT node, url, hash(host_of(url)) AS host_node FROM (SELECT DISTINCT hash(crawl, url) AS node, url FROM named);
 
 -- The last answer to each URL that has been asked for, leaving out assets and the robots.txt files read for them.
 CREATE OR REPLACE MACRO last_answers() AS TABLE
-WITH newest AS (SELECT crawl, url, max(fetched_at) AS fetched_at FROM fetches WHERE page_url IS NULL GROUP BY ALL)
+WITH newest AS (SELECT crawl, url, max(fetched_at) AS fetched_at FROM fetches WHERE page_url IS NULL AND kind <> 'asset' GROUP BY ALL)
 SELECT crawl, url, kind, outcome, status, redirect_to FROM fetches SEMI JOIN newest USING (crawl, url, fetched_at)
-WHERE page_url IS NULL;
+WHERE page_url IS NULL AND kind <> 'asset';
 
 -- For each URL that redirects: every URL from it to the last, and whether they go round in a circle.
 CREATE OR REPLACE MACRO redirect_paths() AS TABLE

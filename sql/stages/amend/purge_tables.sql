@@ -1,8 +1,9 @@
--- Takes the published tables, and the functions of lake/purges.py. Gives judged_<table>: each row without its mentions
--- of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who
+-- Takes the published tables, asset_heirs, and the functions of lake/purges.py. Gives judged_<table>: each row without
+-- its mentions of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who
 -- have yet to see them. Also gives purged_records, the places in WARC files that must be blanked.
 CREATE VIEW judged_fetches AS
-SELECT * EXCLUDE (kept_requests) REPLACE (
+SELECT * EXCLUDE (kept_requests, heir, is_orphan) REPLACE (
+    if(is_purged(page_url), heir, page_url) AS page_url,
     CASE WHEN NOT is_purged(redirect_to) THEN redirect_to END AS redirect_to, kept_requests AS refused_requests,
     CASE WHEN kept_requests IS NOT DISTINCT FROM refused_requests THEN error END AS error,
     CASE WHEN NOT is_purged(redirect_to) THEN warc_filename END AS warc_filename,
@@ -11,9 +12,10 @@ SELECT * EXCLUDE (kept_requests) REPLACE (
 )
 FROM (
     SELECT
-        *, is_purged(redirect_to) OR kept_requests IS DISTINCT FROM refused_requests AS is_edited,
-        is_purged(url) OR is_purged(page_url) AS is_erased
+        *, is_purged(redirect_to) OR kept_requests IS DISTINCT FROM refused_requests OR is_purged(page_url) AS is_edited,
+        is_purged(url) OR coalesce(is_orphan, is_purged(page_url)) AS is_erased
     FROM (SELECT *, [request FOR request IN refused_requests IF NOT is_purged(request.url)] AS kept_requests FROM fetches)
+    LEFT JOIN (SELECT *, 'asset' AS kind, heir IS NULL AS is_orphan FROM asset_heirs) USING (url, kind)
 );
 
 -- A redirect's record names its target, so it goes with either end.

@@ -6,6 +6,7 @@ FROM (
         count(*) AS requests,
         count(*) FILTER (kind = 'page' AND state <> 'fetched' AND outcome <> 'render_postponed') AS errors,
         count(*) FILTER (kind = 'page' AND state <> 'fetched' AND outcome <> 'render_postponed' AND url_key IN (FROM were_missing)) AS still_missing,
+        count(*) FILTER (kind = 'asset' AND NOT is_browser_only) AS asset_requests,
         coalesce(sum(bytes), 0)::BIGINT AS bytes,
         count(DISTINCT host) AS hosts
     FROM out_fetches

@@ -1,5 +1,5 @@
--- Takes limited_urls, state_revisits, state_seeds and state_hosts, and the macro `score`.
--- Gives the view `waiting` of the URLs that want fetching, and `waiting_hosts`, which sums them up at $now.
+-- Takes limited_urls, limited_assets, state_revisits, state_seeds and state_hosts, and the macro `score`.
+-- Gives the views `waiting` and waiting_assets of what wants fetching, and `waiting_hosts`, which sums them up at $now.
 -- With $only_seeds, those seeds and their redirects are all that waits.
 SET VARIABLE only_seeds = $only_seeds::VARCHAR[];
 
@@ -11,6 +11,9 @@ FROM limited_urls urls LEFT JOIN state_revisits USING (host_key, url_key)
 WHERE (state = 'queued' OR visited_at < if_before) AND held IS NULL AND capped_by IS NULL
     AND (getvariable('only_seeds') IS NULL OR NOT asked AND depth = 0 AND kind = 'page' AND list_contains(getvariable('only_seeds'), seed));
 
+CREATE OR REPLACE VIEW waiting_assets AS
+FROM limited_assets WHERE state = 'queued' AND held IS NULL AND capped_by IS NULL AND getvariable('only_seeds') IS NULL;
+
 CREATE OR REPLACE TABLE waiting_hosts AS
 WITH by_seed AS (
     SELECT
@@ -21,11 +24,13 @@ WITH by_seed AS (
         max(score(waiting)) AS best
     FROM waiting
     GROUP BY ALL
+    UNION ALL
+    SELECT host_key, seed, count(*) FILTER (not_before <= $now), 0, min(not_before), NULL FROM waiting_assets GROUP BY ALL
 ),
 by_host AS (
     SELECT
         host_key, sum(urls)::BIGINT AS urls, sum(fresh)::BIGINT AS fresh, min(not_before) AS not_before,
-        max(best) AS best, coalesce(max(priority), 1) AS priority
+        coalesce(max(best), '-infinity'::DOUBLE) AS best, coalesce(max(priority), 1) AS priority
     FROM by_seed LEFT JOIN state_seeds ON state_seeds.url = by_seed.seed
     GROUP BY ALL
 )

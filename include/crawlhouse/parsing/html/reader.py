@@ -21,6 +21,7 @@ from crawlhouse.parsing.html.shells import is_shell
 from crawlhouse.parsing.html.visible import INVISIBLE, compose, simplify
 from crawlhouse.parsing.links import absolute, resolve
 from crawlhouse.parsing.reading import ReadOptions, Scan
+from crawlhouse.parsing.references import page_assets
 from crawlhouse.tables import DocumentRow
 
 # The scan's own, cheap idea of chrome. Stored digests depend on it.
@@ -38,8 +39,10 @@ def scan(url: str, body: bytes, content_type: str | None, options: ReadOptions) 
     )
     # Only a parser that runs scripts sees exactly where <noscript> ends, so that parser decides.
     refresh_to = refresh_target(tree, base) and refresh_target(parse_html(body, content_type, scripting=True), base)
+    assets = page_assets(tree, base) if options.finds_assets else []
     row = None if options.text else _describe(read_metadata(tree, base, is_rendered), tree, base, shell)
     found = Scan(charset=tree.encoding, links=links, refresh_to=refresh_to, is_shell=shell, document=row, metas=metas)
+    found.assets = assets
     found.visible_text = " ".join(tree.remove(INVISIBLE).stripped_strings)
     found.own_text = " ".join(tree.remove(_BOILERPLATE).stripped_strings)
     found.images = [image.attr("data-src") or image.attr("src") or "" for image in tree.iter_elements("img")]

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import pyarrow as pa
+
 from crawlhouse.errors import UPGRADE, StoreError, UserError
 from crawlhouse.lake.batch import remove_folder
 from crawlhouse.lake.engine import Engine, query
@@ -15,9 +17,9 @@ from crawlhouse.lake.head import Head, Purge
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import Purged, register_purge_functions
 from crawlhouse.lake.snapshots import read_index
-from crawlhouse.lake.state import HISTORY, HOSTS, STATE
+from crawlhouse.lake.state import ASSETS, HISTORY, HOSTS, STATE
 from crawlhouse.lake.state_cache import trim_cache
-from crawlhouse.lake.state_files import current_rows
+from crawlhouse.lake.state_files import attach_state, current_rows
 from crawlhouse.lake.upkeep.sweep import sweep_temporary, uncommitted_warcs, unused_files, unused_staging
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.lake.word_index import stored_keys
@@ -28,6 +30,7 @@ from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
 log = logging.getLogger(__name__)
 
 ERASED_TABLES = (DOCUMENTS, LINKS, CHANGES, FETCHES)
+_HEIRS = pa.schema([("url", pa.string()), ("heir", pa.string())])
 
 
 @contextmanager
@@ -36,6 +39,12 @@ def purge_views(crawl: Crawl, head: Head) -> Iterator[Engine]:
     with Engine() as engine:
         attach_tables(engine, crawl.lake, {crawl: head})
         register_purge_functions(engine, head.purges)
+        if ASSETS.name in head.state:
+            attach_state(engine, {crawl: head})
+            engine.run("lake/asset_uses")
+            engine.run("stages/amend/asset_heirs")
+        else:
+            engine.view("asset_heirs", [], _HEIRS)
         engine.run("stages/amend/purge_tables")
         yield engine
 
@@ -47,6 +56,7 @@ def erase_published(crawl: Crawl) -> None:
         for file in crawl.store.files(crawl.warcs):
             _search_bodies(crawl, file.key, Purged(head.purges))
     with purge_views(crawl, head) as engine:
+        heirs = engine.db.view("asset_heirs").to_arrow_table()
         for row in engine.records("stages/amend/purge_bodies"):
             blank_records(crawl, row["warc_filename"], row["records"])
         touched = "SELECT DISTINCT date, batch FROM judged_{} WHERE is_erased OR is_edited"
@@ -57,7 +67,7 @@ def erase_published(crawl: Crawl) -> None:
         parts = [file.key for folder in folders for file in crawl.store.files(folder) if file.key.endswith(".parquet")]
         gathered = [key for index in indexes for key in index.gathered.get(table.name, [])] if batches else []
         for key in (*parts, *gathered):
-            rewrite(crawl.store, key, partial(_erase_rows, table, head.purges))
+            rewrite(crawl.store, key, partial(_erase_rows, table, head.purges, heirs))
 
 
 def erase_state(crawl: Crawl, head: Head) -> None:
@@ -65,13 +75,10 @@ def erase_state(crawl: Crawl, head: Head) -> None:
     if unknown := sorted(head.state.keys() - STATE.keys()):
         raise UserError(f"{crawl.name} has state that this crawlhouse cannot purge: {', '.join(unknown)}. {UPGRADE}")
     folder, state = crawl.new_folder("state", head.version), {}
-    with Engine() as engine:
-        register_purge_functions(engine, head.purges)
+    with purge_views(crawl, head) as engine:
         for name, layers in head.state.items():
             engine.db.execute(f"CREATE OR REPLACE VIEW stored AS {current_rows(engine, crawl, STATE[name], layers)}")
-            rows = query(
-                f"stages/amend/purge_{name}" if name in (HISTORY.name, HOSTS.name) else "stages/amend/purge_urls"
-            )
+            rows = query(f"stages/amend/purge_{name if STATE[name] in (HISTORY, HOSTS, ASSETS) else 'urls'}")
             engine.db.execute(f"CREATE OR REPLACE VIEW kept AS {rows}")
             base = engine.write("kept", STATE[name], crawl.store, folder, sort=True)
             state[name] = [base] if base.rows else []
@@ -119,9 +126,10 @@ def _search_bodies(crawl: Crawl, key: str, purged: Purged) -> None:
         log.warning("Erased %d purged bodies that were still in %s.", len(found), key)
 
 
-def _erase_rows(table: Table, rules: list[Purge], stored: Path, edited: Path) -> bool:
+def _erase_rows(table: Table, rules: list[Purge], heirs: pa.Table, stored: Path, edited: Path) -> bool:
     with Engine() as engine:
         register_purge_functions(engine, rules)
+        engine.load("asset_heirs", heirs)
         for each in ERASED_TABLES:
             engine.view(each.name, [stored] if each is table else [], each.schema)
         engine.run("stages/amend/purge_tables")

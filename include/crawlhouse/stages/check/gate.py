@@ -66,5 +66,5 @@ def _attach_warcs(engine: Engine, batch: BatchContext, staged: Staged) -> None:
 def _history(engine: Engine, batch: BatchContext) -> list[Counts]:
     keys = [key for done in batch.head.commits[-RECENT_BATCHES:] for key in batch.crawl.parts(BATCHES.name, done)]
     engine.view("recent", [batch.store.local(key, engine.scratch) for key in keys], BATCHES.schema)
-    counts = engine.db.view("recent").filter("kind = 'crawl'").select(*(column.name for column in COUNTS))
+    counts = engine.db.view("recent").filter("kind = 'crawl'").select(*(each.name for each in COUNTS), "asset_requests")
     return list(counts.to_arrow_table().to_pylist())

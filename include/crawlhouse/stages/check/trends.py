@@ -31,9 +31,15 @@ _DUPLICATES = Rate("duplicate rate", "duplicates", "documents")
 _REMOVALS = Rate("removal rate", "removed", "requests")
 
 
+def _without_assets(counts: Counts) -> Counts:
+    """The rates are of pages, and the many requests for their assets would hide a rise."""
+    return {**counts, "requests": (counts["requests"] or 0) - (counts.get("asset_requests") or 0)}
+
+
 def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySettings) -> list[CheckResult]:
     # A missing URL that is asked for again is expected to fail, and says nothing about the batch.
     counts = {**counts, **{name: counts[name] - counts.get("still_missing", 0) for name in ("requests", "errors")}}
+    counts, history = _without_assets(counts), list(map(_without_assets, history))
     limits: list[tuple[Trend, Rate, str, float, str]] = [
         ("error_rate", _ERRORS, "is within its limit", quality.max_error_rate, ""),
         ("duplicate_rate", _DUPLICATES, "is within its limit", quality.max_duplicate_rate, ""),

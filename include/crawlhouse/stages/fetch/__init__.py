@@ -22,8 +22,8 @@ from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.rows import read_rows
-from crawlhouse.lake.state import HostRecord
-from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, SITES, Assignment
+from crawlhouse.lake.state import HostRecord, UrlKind
+from crawlhouse.stages.assignment import ASSET_QUEUE, ASSIGNMENT, HOSTS, KNOWN, KNOWN_ASSETS, QUEUE, SITES, Assignment
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.stages.fetch.recorder import Recorder
@@ -95,7 +95,7 @@ def _run_slice(
 
     for done in segments:
         for visit in read_rows(batch.store.local(done.visits, scratch), Visit):
-            if visit.queued.kind.is_queued:
+            if visit.queued.kind.is_queued or (visit.queued.kind is UrlKind.ASSET and not visit.is_browser_only):
                 frontier.take(visit.queued, asked=visit.outcome is not None)
             frontier.queue_from(visit)
     if len(lease.shard.attempts) > 1:
@@ -126,7 +126,11 @@ def _planned_keys(batch: BatchContext, shard: int, name: str, scratch: Path) -> 
 
 def _planned_frontier(batch: BatchContext, shard: int, assignment: Assignment, scope: Scope, scratch: Path) -> Frontier:
     known = _planned_keys(batch, shard, KNOWN, scratch)
-    frontier = Frontier(scope, assignment.budget, ORDERINGS[batch.definition.selection.order].rank(scope.seeds), known)
+    keeps_assets, rank = batch.definition.fetch.assets, ORDERINGS[batch.definition.selection.order].rank(scope.seeds)
+    known_assets = _planned_keys(batch, shard, KNOWN_ASSETS, scratch) if keeps_assets else ()
+    frontier = Frontier(scope, assignment.budget, rank, known, known_assets)
     for queued in read_rows(batch.planned(shard, QUEUE, scratch), QueuedUrl):
         frontier.add(queued)
+    for queued in read_rows(batch.planned(shard, ASSET_QUEUE, scratch), QueuedUrl) if keeps_assets else ():
+        frontier.assets.add(queued)
     return frontier

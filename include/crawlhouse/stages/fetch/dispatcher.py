@@ -21,6 +21,7 @@ ROBOTS_TTL = 24 * 3600
 MAX_STALE_ROBOTS = 30 * 86400  # for which the last rules hold while robots.txt gives no real answer
 MAX_POLICY_FILE_REDIRECTS = 5
 TRIES = 3
+TRIES_FOR_ASSETS = TRIES + 6  # which take a day and a half
 MAX_FEEDS = 20  # of a host, as many have one for the comments on each page
 _TDMREP = "/.well-known/tdmrep.json"
 _NO_RULES = {Outcome.ok, Outcome.client_error, Outcome.bad_redirect, Outcome.redirect, Outcome.not_modified}
@@ -33,6 +34,8 @@ class Dispatcher:
         self._frontier, self._hosts, self._record = frontier, hosts, record
         self._purged = purged
         self._sitemaps, self._parameters = definition.scope.sitemaps, definition.parameter_rules
+        # Only a check of opt-outs needs tdmrep.json for an asset.
+        self._without_tdmrep = {UrlKind.CHECK_ONLY, *(() if definition.extract.skip_opted_out else [UrlKind.ASSET])}
 
     def has_request(self, host: Host) -> bool:
         """Whether the host is to be asked for something that does not come from the frontier."""
@@ -63,14 +66,14 @@ class Dispatcher:
                 self._skip(Visit(queued, now, UrlState.BLOCKED, reason))
             elif (
                 (origin.tdmrep is None or origin.is_tdmrep_due)
-                and queued.kind is not UrlKind.CHECK_ONLY
+                and queued.kind not in self._without_tdmrep
                 and host.rules(origin).allows(origin.origin + _TDMREP)
             ):
                 return _policy_request(host, queued, UrlKind.TDMREP, origin.origin + _TDMREP, now)
             else:
                 self._frontier.take(queued, asked=True)
                 host.record.feeds += queued.is_new and queued.kind is UrlKind.FEED
-                return Visit(queued, now, site_opt_outs=_opt_outs(host, origin, queued.url))
+                return Visit(queued, now, page_url=_page_of(queued), site_opt_outs=_opt_outs(host, origin, queued.url))
         return None
 
     def apply_policy_file(self, visit: Visit) -> str:
@@ -112,12 +115,12 @@ class Dispatcher:
             origin.failures += 1
             if origin.failures >= TRIES:
                 origin.retry_at = visit.ended + delays.put_off(origin.failures - TRIES)
-                self._give_up_links(host, origin, visit.ended)
+                self._give_up(host, origin, visit.ended)
 
     def _wants_sitemaps(self, host: Host, origin: OriginRecord, robots: Visit) -> bool:
         seed = robots.queued.seed
         if robots.page_url and not self._frontier.may_fetch(QueuedUrl(f"{origin.origin}/", seed)):
-            return False  # it is only asked for a rendered page's scripts
+            return False  # it is only asked for a page's assets
         return self._sitemaps and not self._frontier.only_checks(host.record.host, seed)
 
     def likely_page(self, host: Host, refused: QueuedUrl) -> str | None:
@@ -141,9 +144,10 @@ class Dispatcher:
         host.record.probe_url = None
         return None
 
-    def _give_up_links(self, host: Host, origin: OriginRecord, now: float) -> None:
-        """Pages wait for an origin to come back. Links to check do not, or each dead domain would be asked for ever."""
-        while (queued := self._frontier.first(host.record.host)) and queued.kind is UrlKind.CHECK_ONLY:
+    def _give_up(self, host: Host, origin: OriginRecord, now: float) -> None:
+        """Only pages wait for an origin for as long as it takes, or each dead domain would be asked for ever."""
+        kinds = {UrlKind.CHECK_ONLY, *([UrlKind.ASSET] if origin.failures >= TRIES_FOR_ASSETS else ())}
+        while (queued := self._frontier.first(host.record.host)) and queued.kind in kinds:
             if origin_of(queued.url) != origin.origin:
                 return
             self._skip(Visit(queued, now, UrlState.FAILED, host.record.last_error))
@@ -178,11 +182,15 @@ def _update_robots(origin: OriginRecord, visit: Visit) -> None:
 
 def _policy_request(host: Host, queued: QueuedUrl, kind: UrlKind, url: str, now: float) -> Visit:
     host.awaits_rules = True
-    return Visit(QueuedUrl(url, queued.seed, kind, queued.depth, is_new=False), now)
+    return Visit(QueuedUrl(url, queued.seed, kind, queued.depth, is_new=False), now, page_url=_page_of(queued))
+
+
+def _page_of(queued: QueuedUrl) -> str | None:
+    return (queued.source or queued.seed) if queued.kind is UrlKind.ASSET else None
 
 
 def _next_asset(host: Host, now: float) -> Visit:
-    """`Assets.review` has taken out those that the host's rules forbid."""
+    """`BrowserRequests.review` has taken out those that the host's rules forbid."""
     asset = host.asset_requests[0]
     if (origin := host.origin(origin_of(asset.queued.url))).expires > now:
         return host.asset_requests.popleft()

@@ -59,7 +59,8 @@ class Recorder:
                 self._rows.append(visit.document)
         visit.warc_record = visit.cookies = visit.rules = None  # the visit stays in memory until its segment closes
         self._visits.append(visit)
-        self._values += _VALUES_IN_A_VISIT + max(len(visit.targets), sum(map(len, visit.targets)) // _BYTES_IN_A_VALUE)
+        urls = visit.targets + visit.assets if visit.assets else visit.targets
+        self._values += _VALUES_IN_A_VISIT + max(len(urls), sum(map(len, urls)) // _BYTES_IN_A_VALUE)
         if visit.outcome:
             is_page = visit.queued.kind is UrlKind.PAGE and visit.outcome is not Outcome.render_postponed
             self._counts["requests"] += 1

@@ -14,7 +14,7 @@ from requests.cookies import RequestsCookieJar
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import Visit
-from crawlhouse.stages.fetch.assets import OUT_OF_TIME, Assets, OpenPage, reply_of
+from crawlhouse.stages.fetch.browser_requests import OUT_OF_TIME, BrowserRequests, OpenPage, reply_of
 from crawlhouse.stages.fetch.completeness import FailedRequest
 from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.stages.fetch.visitor import Visitor
@@ -48,7 +48,7 @@ class Renderer:
         self._definition, self._scope, self._hosts, self._deadline = definition, scope, hosts, deadline
         self._browser, self._visitor, self._threads = browser, visitor, threads
         self._post, self._wake, self._conclude = post, wake, conclude
-        self.assets = Assets(definition, scope, hosts, deadline, wake, self._postpone)
+        self.requests = BrowserRequests(definition, scope, hosts, deadline, wake, self._postpone)
         self._backlog: deque[OpenPage] = deque()
         self._backlog_bytes = 0
         self._tabs: dict[OpenPage, Future[Rendering]] = {}
@@ -60,6 +60,7 @@ class Renderer:
     def add(self, visit: Visit) -> None:
         page, size = OpenPage(visit), len(_document(visit).body)
         page.jars[origin_of(visit.queued.url)] = visit.cookies or RequestsCookieJar()
+        page.keeps_assets = self._visitor.keeps_assets_of(visit)
         self._open += 1
         self._host(page).is_parked = True
         if self._backlog and self._backlog_bytes + size > MAX_BACKLOG_BYTES:
@@ -84,7 +85,7 @@ class Renderer:
                 page.is_blameless |= is_stopped
                 self._postpone(page, "the crawl was stopped" if is_stopped else OUT_OF_TIME)
         elif is_over:
-            self.assets.review_all()
+            self.requests.review_all()
 
     def _start(self, page: OpenPage) -> None:
         def ask(request: PageRequest) -> Future[PageReply | None]:
@@ -102,7 +103,7 @@ class Renderer:
 
     def _ask(self, page: OpenPage, request: PageRequest, future: Future[PageReply | None]) -> None:
         if page in self._tabs:
-            self.assets.ask(page, request, future)
+            self.requests.ask(page, request, future)
         else:
             future.set_result(None)
 
@@ -113,15 +114,24 @@ class Renderer:
 
     def _finish(self, page: OpenPage) -> None:
         rendering, visit = self._tabs.pop(page).result(), page.visit
-        self.assets.forget(page)
+        self.requests.forget(page)
         self._note_refusals(page, rendering)
         visit.rendered = not page.is_blameless
         if page.postponed:
             self._host(page).is_parked = True  # its next pages would fare no better in this slice
             self._close_postponed(page, page.postponed)
         else:
-            scan = self._threads.submit(self._visitor.scan_rendered, visit, rendering, page.failures)
+            scan = self._threads.submit(self._scan, page, rendering)
             scan.add_done_callback(lambda _: self._post(lambda: self._close(scan.result())))
+
+    def _scan(self, page: OpenPage, rendering: Rendering) -> OpenPage:
+        """The one method that runs on a fetching thread."""
+        visit = self._visitor.scan_rendered(page.visit, rendering, page.failures)
+        if visit.assets is not None:  # so the page is stored
+            visit.assets = list(dict.fromkeys([*visit.assets, *page.assets]))
+            for request in page.data:
+                self._visitor.keep_data(request)
+        return page
 
     def _note_refusals(self, page: OpenPage, rendering: Rendering) -> None:
         """Add the browser's own. URLs are in their normal form, as a purge must be able to find them."""
@@ -135,10 +145,14 @@ class Renderer:
 
     def _close_postponed(self, page: OpenPage, reason: str) -> None:
         page.visit.outcome, page.visit.error = Outcome.render_postponed, reason
-        self._close(page.visit)
+        self._close(page)
 
-    def _close(self, visit: Visit) -> None:
+    def _close(self, page: OpenPage) -> None:
+        visit = page.visit
         self._open -= 1
+        for request in page.data:
+            request.response = None
+            self._conclude(request)
         visit.response = visit.served = None
         if visit.body_hash is None:
             visit.warc_record = None

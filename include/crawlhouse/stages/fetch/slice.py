@@ -97,7 +97,7 @@ class Slice:
                         break
                     if name in lease.paused_hosts:
                         self._scheduler.release(name)
-                        self._renderer.assets.review(self._hosts[name], is_paused=True)
+                        self._renderer.requests.review(self._hosts[name], is_paused=True)
                     else:
                         self._start(name, now)
                 is_busy = len(self._in_flight) + len(self._renderer) > 0
@@ -117,6 +117,8 @@ class Slice:
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, visit.queued.seed))
         if visit.page_url:  # a seed's shorter delay is not for the hosts that its pages call on
             host.seed_delay = max(host.seed_delay, self._scope.delay(name))
+        if visit.asset and (asset := self._frontier.assets.claim(visit.asset)):
+            visit.queued, visit.is_browser_only = asset, False
         if visit.queued.kind.is_queued:
             self._chains.resume(visit)
             if visit.request_url and not host.allows(visit.request_url):
@@ -135,16 +137,15 @@ class Slice:
         ready = name if visit.served else self._conclude(visit)
         host.set_next_allowed(visit, self._definition.politeness.delay_factor)
         self._scheduler.pay(visit.bytes, visit.began)
-        if visit.queued.kind is UrlKind.ASSET:
-            self._renderer.assets.answer(visit)
+        is_held = visit.request is not None and self._renderer.requests.answer(visit)
         if visit.served:
             self._renderer.add(visit)
-        else:
+        elif not is_held:
             self._recorder.add(visit)
         self._in_flight.remove(visit)
         self._scheduler.release(name)
         for each in {name, ready}:
-            self._renderer.assets.review(self._hosts[each])
+            self._renderer.requests.review(self._hosts[each])
             self._wake(each)
 
     def _conclude(self, visit: Visit) -> str:

@@ -18,21 +18,32 @@ from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.parsing.formats import Format, data_format_of, might_be_wanted
 from crawlhouse.parsing.reading import ReadOptions, Scan
-from crawlhouse.parsing.scan import HEADERS
+from crawlhouse.parsing.scan import HEADERS, read_directives
 from crawlhouse.parsing.text.topic import Topic, link_match
 from crawlhouse.stages.fetch.completeness import FEW_WORDS, QUICK_TRIES, FailedRequest, RenderSummary, why_spoilt
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
-from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules, host_of, normalize_with_route, with_route, without_route
+from crawlhouse.urls import (
+    DEFAULT_PARAMETERS,
+    ParameterRules,
+    host_of,
+    normalize_with_route,
+    site_of,
+    with_route,
+    without_route,
+)
 from crawlhouse.web import warc
 from crawlhouse.web.browser.job import Rendering
 from crawlhouse.web.http.client import Client, Request, Response
 from crawlhouse.web.http.outcome import Outcome
-from crawlhouse.web.parser_tasks import scan_dom, scan_response
+from crawlhouse.web.parser_tasks import scan_dom, scan_response, scan_sheet
 from crawlhouse.web.politeness import robots, tdmrep
 
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
 _STATUS_ONLY = (UrlKind.CHECK_ONLY, UrlKind.PROBE)
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
+_STARTS_AS_A_PAGE = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*+(?:<[!?][^>]*+>\s*+)*+<(?:html|head|body|title|meta)\b", re.IGNORECASE
+)
 
 
 class Visitor:
@@ -43,7 +54,10 @@ class Visitor:
         self._definition, self._scope, self._client, self._sandbox = definition, scope, client, sandbox
         self._token = robots.product_token(definition.politeness.user_agent)
         self._options = ReadOptions(
-            definition.extract.text, parameters=definition.parameter_rules, counts_words=definition.renders
+            definition.extract.text,
+            parameters=definition.parameter_rules,
+            counts_words=definition.renders,
+            finds_assets=definition.fetch.assets,
         )
         self._renders = definition.renders
         self._wanted = partial(might_be_wanted, types=definition.extract.types)
@@ -55,13 +69,17 @@ class Visitor:
             response = replace(response, url=without_route(visit.queued.url))
         _note_response(visit, response, self._options.parameters)
         kind = visit.queued.kind
-        if kind is UrlKind.ASSET:
+        if visit.request:
             visit.response = response
-        elif response.outcome is Outcome.redirect and kind not in _STATUS_ONLY:
-            self._keep_redirect(visit, response)
-        if response.outcome is not Outcome.ok or kind in _STATUS_ONLY or kind is UrlKind.ASSET:
+        if kind in _STATUS_ONLY or visit.is_browser_only:
             return visit
-        if kind is UrlKind.ROBOTS:
+        if response.outcome is Outcome.redirect:
+            self._keep_redirect(visit, response)
+        if response.outcome is not Outcome.ok:
+            return visit
+        if kind is UrlKind.ASSET:
+            self._keep_asset(visit, response)
+        elif kind is UrlKind.ROBOTS:
             if robots.is_robots_file(response.body):
                 visit.rules = robots.Robots.parse(response.body, self._token).rules
             visit.warc_record = warc.response_record(response)
@@ -110,10 +128,50 @@ class Visitor:
             self._note_rendered(visit, _with_directives_of(served, found), rendering.dom, record)
         return visit
 
+    def keeps_assets_of(self, visit: Visit) -> bool:
+        """For a page that is about to be rendered: whether `fetch.assets` applies, by what its server sent."""
+        assert visit.served is not None
+        return self._options.finds_assets and self._left_out(visit, visit.served) is None
+
+    def keep_data(self, visit: Visit) -> None:
+        """Store the answer to a rendered page's request for data."""
+        assert visit.response is not None
+        if visit.outcome is Outcome.redirect:
+            self._keep_redirect(visit, visit.response)
+        elif visit.outcome is Outcome.ok:
+            visit.warc_record = warc.response_record(replace(visit.response, url=visit.queued.url))
+
+    def _keep_asset(self, visit: Visit, response: Response) -> None:
+        """An asset is stored unless it is unchanged, opts out, or is a web page, such as a login or a soft 404."""
+        queued, headers = visit.queued, _headers_of(response)
+        if "html" in (response.content_type or "html") and _STARTS_AS_A_PAGE.match(response.body):
+            visit.outcome, visit.error = Outcome.unwanted_type, "it is a web page"
+            return
+        read_directives(directives := Scan(), headers, self._token)
+        if self._definition.extract.skip_opted_out and _opt_outs(visit, directives):
+            visit.left_out = "opted_out"
+            return
+        if (body_hash := self._body_hash(visit, response.body, headers)) == queued.body_hash:
+            return
+        visit.body_hash, visit.assets = body_hash, []
+        visit.warc_record = warc.response_record(replace(response, url=queued.url))
+        if response.content_type == "text/css" or queued.url.partition("?")[0].endswith(".css"):
+            try:
+                found = self._sandbox.call(scan_sheet, response.body, headers.get("content-type"), queued.url)
+            except ParseFailure as failure:
+                visit.error = f"the assets that it names were not read: {failure}"
+            else:
+                visit.assets = self._stored_urls(found)
+
+    def _stored_urls(self, assets: list[str]) -> list[str]:
+        return list(dict.fromkeys(map(self._options.parameters.apply, assets)))
+
     def _keep_redirect(self, visit: Visit, response: Response) -> None:
         """The Location has no route: a browser takes its own along."""
         assert visit.redirect_to is not None
         target = without_route(visit.redirect_to)
+        if visit.queued.kind is UrlKind.ASSET and not visit.is_browser_only:
+            visit.assets = [target]
         if target not in self._scope.purged and visit.redirect_to not in self._scope.purged:
             visit.warc_record = warc.redirect_record(response, without_route(visit.queued.url), target)
 
@@ -136,6 +194,10 @@ class Visitor:
         conditions = {"If-None-Match": queued.etag, "If-Modified-Since": queued.last_modified}
         is_hash_valid = (queued.body_hash or "").startswith(self._hash_prefix(visit))
         headers = {name: value for name, value in conditions.items() if value and is_hash_valid}
+        if queued.kind is UrlKind.ASSET:
+            is_foreign = site_of(host_of(url)) != site_of(host_of(queued.source or queued.seed))
+            limit, headers = self._definition.fetch.max_bytes, {**headers, "Accept": "*/*"}
+            return Request(url, limit, headers, cookies, _may_be_an_asset, is_anonymous=is_foreign)
         limit = LISTING_BYTES if queued.kind is UrlKind.SITEMAP else self._definition.fetch.max_bytes
         return Request(url, limit, headers, cookies, self._wanted)
 
@@ -145,6 +207,8 @@ class Visitor:
         inputs = repr((visit.site_opt_outs, settings.types, settings.skip_opted_out))
         if (mode := self._render_mode(visit.queued.url)) != "never":
             inputs += mode
+        if self._options.finds_assets:
+            inputs += "assets"
         return xxhash.xxh32_hexdigest(
             (inputs + (parameters.digest if parameters != DEFAULT_PARAMETERS else "")).encode()
         )
@@ -203,6 +267,8 @@ class Visitor:
         if visit.left_out is None:
             has_records = any(rule.applies_to(queued.url) for rule in self._definition.extract.records.values())
             visit.warc_record, visit.document = record, None if has_records else found.document
+            if self._options.finds_assets and queued.kind is UrlKind.PAGE:
+                visit.assets = self._stored_urls(found.assets)
 
     def _kind_of(self, queued: QueuedUrl, found: Scan) -> UrlKind | None:
         """What the URL turned out to be, or None if it is of no use."""
@@ -229,18 +295,26 @@ class Visitor:
             score_links(visit, 1 if is_example else found.relevance, matches)
 
     def _note_page(self, visit: Visit, found: Scan) -> None:
-        settings = self._definition.extract
-        overruled = {"tdmrep"} if found.tdm_allowed else set()
         visit.format, visit.charset = found.format, found.charset
         visit.fingerprint, visit.trap_signature = found.fingerprint, found.trap_signature
         visit.content_digest, visit.is_nofollow = found.content_digest, found.nofollow
-        visit.opt_outs = sorted({*found.opt_outs, *visit.site_opt_outs} - overruled)
+        visit.opt_outs, visit.left_out = _opt_outs(visit, found), self._left_out(visit, found)
+
+    def _left_out(self, visit: Visit, found: Scan) -> str | None:
         if found.noindex:
-            visit.left_out = "noindex"
-        elif visit.opt_outs and settings.skip_opted_out:
-            visit.left_out = "opted_out"
-        elif not self._is_kept(visit.queued.url, found):
-            visit.left_out = "type"
+            return "noindex"
+        if self._definition.extract.skip_opted_out and _opt_outs(visit, found):
+            return "opted_out"
+        return None if self._is_kept(visit.queued.url, found) else "type"
+
+
+def _opt_outs(visit: Visit, found: Scan) -> list[str]:
+    overruled = {"tdmrep"} if found.tdm_allowed else set()
+    return sorted({*found.opt_outs, *visit.site_opt_outs} - overruled)
+
+
+def _may_be_an_asset(media_type: str) -> bool:
+    return not media_type.startswith(("video/", "audio/"))
 
 
 def _headers_of(response: Response) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Expires old raw bodies, except those of current versions."""
+"""Expires old raw bodies, except those of current versions and their assets."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import json
 
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.purges import register_purge_functions
 from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.stages.amend.blanking import blank_records
@@ -21,6 +22,8 @@ def expire_bodies(crawl: Crawl, before: float) -> int:
     with Engine() as engine:
         attach_tables(engine, crawl.lake, {crawl: head})
         attach_state(engine, {crawl: head})
+        register_purge_functions(engine, ())  # the purges are done
+        engine.run("lake/asset_uses")
         for rows in engine.select("stages/maintain/expired", before=before).to_arrow_reader(16):
             for name, records, is_whole in zip(*rows.to_pydict().values(), strict=True):
                 if name not in stored or (len(records) == done.get(name) and not is_whole):

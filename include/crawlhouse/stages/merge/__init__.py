@@ -18,6 +18,7 @@ from crawlhouse.lake.rows import read_rows, schema_of, to_arrow
 from crawlhouse.lake.state import STATE, HostRecord
 from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.lake.views import load_rows
+from crawlhouse.stages.merge.assets import find_assets
 from crawlhouse.stages.merge.duplicates import mark_duplicates
 from crawlhouse.stages.merge.fill_rates import fill_rates
 from crawlhouse.stages.merge.frames import join_frames
@@ -62,6 +63,7 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
 
     # The deltas of the crawl's state, each named new_<table>:
     find_urls(engine, batch)
+    find_assets(engine, batch)
     record_observations(engine, is_crawl=batch.open.has_fetches)
     engine.run("stages/merge/new_history", partition=partition)
     engine.run("stages/merge/flag_hosts", is_import=batch.open.kind == "import")

@@ -18,7 +18,7 @@ from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import register_purge_functions
 from crawlhouse.lake.rows import read_rows, to_arrow
-from crawlhouse.lake.state import HOSTS, URLS, HostRecord
+from crawlhouse.lake.state import ASSETS, HOSTS, URLS, HostRecord
 from crawlhouse.lake.state_cache import local_paths
 from crawlhouse.lake.state_files import attach_state, write_deltas
 from crawlhouse.lake.views import attach_tables
@@ -57,8 +57,12 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
             attach_tables(engine, crawl.lake, {crawl: head})
             engine.function("render_mode", lambda host: definition.render_for(host).when, ["VARCHAR"])
             engine.run("stages/plan/requeue_shells")
+        if definition.fetch.assets:
+            engine.run("stages/plan/admit_assets")
+        else:
+            engine.view("new_assets", [], ASSETS.schema)
         engine.run("frontier/new_hosts")
-        deltas = write_deltas(engine, crawl, head, (URLS, HOSTS))
+        deltas = write_deltas(engine, crawl, head, (URLS, HOSTS, ASSETS))
         seeds = Files(keys=[f"{crawl.new_folder('state', head.version + 1)}/seeds.parquet"], rows=len(table.seeds))
         crawl.store.put(seeds.keys[0], engine.export("FROM given_seeds", engine.scratch / "seeds"))
 
@@ -86,6 +90,8 @@ def _digest(definition: Definition, deployment: Deployment, seeds: list[Seed]) -
     if definition.renders:  # so the digest of any other crawl is the one that is stored
         rules = definition.parameter_rules
         digest.update(repr((rules.routes, rules.site_routes)).encode())
+    if definition.fetch.assets:
+        digest.update(b"assets")
     for seed in seeds:
         digest.update(repr(seed).encode())
     return digest.hexdigest()

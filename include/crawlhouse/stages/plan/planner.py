@@ -15,7 +15,7 @@ from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.stages.assignment import ASSIGNMENT, HOSTS, KNOWN, QUEUE, SITES, Assignment
+from crawlhouse.stages.assignment import ASSET_QUEUE, ASSIGNMENT, HOSTS, KNOWN, KNOWN_ASSETS, QUEUE, SITES, Assignment
 from crawlhouse.stages.plan.shard_assignment import ReadyHost, assign_shards
 from crawlhouse.system.hardware import cores
 from crawlhouse.web.politeness.delays import MAX_IDLE_FOR_FAILING_HOST
@@ -73,6 +73,8 @@ class BatchPlanner:
             budgets[shard].sites[site] = pages.get(site, unplanned)
         self._choose_urls(hosts, shard_of, pages, shards)
         self._add_host_and_seed_budgets(budgets)
+        if self._definition.fetch.assets:
+            self._add_asset_budgets(budgets)
         starts_at = min(host.next_allowed for host in hosts)
         for shard, budget in enumerate(budgets):
             self._write(folder, shard, Assignment(budget=budget, starts_at=starts_at, max_idle=self._max_idle))
@@ -101,6 +103,25 @@ class BatchPlanner:
         self._engine.load("planned_sites", pa.table({"site": list(shard_of), "shard": list(shard_of.values())}))
         each = _fair_share([host.urls for host in hosts], URLS_IN_A_SHARD * shards)
         self._engine.run("stages/plan/select", now=self._now, each=min(each, URLS_IN_A_SHARD))
+        if self._definition.fetch.assets:
+            kept_for = self._definition.retention.raw_bodies
+            limits = {
+                "each": min(each, URLS_IN_A_SHARD),
+                "expired_before": 0 if kept_for is None else self._now - kept_for,
+            }
+            self._engine.run("stages/plan/select_assets", now=self._now, **limits)
+
+    def _add_asset_budgets(self, budgets: list[ShardBudget]) -> None:
+        """What is left of `fetch.max_assets`, split by how many new assets are known to wait for each shard."""
+        if (max_assets := self._definition.fetch.max_assets) is None:
+            return
+        left = max(0, max_assets - self._engine.count("state_assets WHERE asked"))
+        weights = {
+            shard: 1 + self._engine.count(f"shard_assets WHERE fresh AND shard = {shard}")
+            for shard in range(len(budgets))
+        }
+        for shard, assets in split(left, weights).items():
+            budgets[shard].assets = assets
 
     def _add_host_and_seed_budgets(self, budgets: list[ShardBudget]) -> None:
         left_for_seed: dict[str, int] = {}
@@ -124,6 +145,9 @@ class BatchPlanner:
             HOSTS: f"FROM shard_hosts WHERE shard = {shard}",
             KNOWN: f"SELECT url_key FROM shard_known WHERE shard = {shard} ORDER BY url_key",
         }
+        if self._definition.fetch.assets:
+            selects[ASSET_QUEUE] = f"FROM shard_assets WHERE shard = {shard} ORDER BY found"
+            selects[KNOWN_ASSETS] = f"SELECT url_key FROM shard_known_assets WHERE shard = {shard} ORDER BY url_key"
         if self._definition.renders:
             selects[SITES] = "SELECT DISTINCT key_of(site) AS site_key FROM state_hosts ORDER BY site_key"
         for name, select in selects.items():

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from cachetools import LRUCache
 from requests.cookies import RequestsCookieJar
@@ -41,6 +41,10 @@ class OpenPage:
     is_blameless: bool = False  # that reason will have passed by then, so this does not count as a try
     names: dict[str, str] = field(default_factory=dict)  # redirects' targets, and the same without their session ids
     jars: dict[str, RequestsCookieJar] = field(default_factory=dict)  # by origin, so no two threads share one
+    # With `fetch.assets`, unless its server has said that it is not to be stored:
+    keeps_assets: bool = False
+    assets: dict[str, None] = field(default_factory=dict)  # the scripts and styles that it asked for
+    data: list[Visit] = field(default_factory=list)  # its requests for data, which are stored only if the page is
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +70,7 @@ class _Wanted:
     waiters: list[_Waiter]
 
 
-class Assets:
+class BrowserRequests:
     def __init__(
         self,
         definition: Definition,
@@ -89,6 +93,8 @@ class Assets:
         waiter, name = _Waiter(page, request.type, future), host_of(url)
         is_own = site_of(name) == site_of(host_of(page.visit.queued.url))
         stored_url = self._scope.parameters.apply(page.names.get(url, url))
+        if page.keeps_assets and request.type != "data":
+            page.assets[stored_url] = None
         # A server may allow only the origin that asked.
         cache_key = (
             None if request.type == "data" else (url, is_own, CaseInsensitiveDict(request.headers).get("Origin"))
@@ -108,14 +114,19 @@ class Assets:
             self.review(host)
             self._wake(name)
 
-    def answer(self, visit: Visit) -> None:
-        """Give the response to the pages that wait for it."""
+    def answer(self, visit: Visit) -> bool:
+        """Give the response to the pages that wait for it. True if the visit is to be recorded along with its page."""
         response, visit.response, visit.request = visit.response, None, None
         assert response is not None
-        answer, cache_key = _answer_of(response), self._wanted[id(visit)].cache_key
-        if cache_key and not answer.is_transient and _size_of(answer) <= CACHE_BYTES:
-            self._cache[cache_key] = answer
+        answer, wanted = _answer_of(response), self._wanted[id(visit)]
+        if wanted.cache_key and not answer.is_transient and _size_of(answer) <= CACHE_BYTES:
+            self._cache[wanted.cache_key] = answer
         self._settle(visit, answer)
+        page = wanted.waiters[0].page if wanted.waiters else None
+        if page and page.keeps_assets and wanted.cache_key is None and visit.method is None:
+            visit.response = response
+            page.data.append(visit)
+        return visit.response is not None
 
     def review(self, host: Host, *, is_paused: bool = False) -> None:
         """End the waiting requests that the host may not be asked, or not soon, so that no page waits in vain."""
@@ -151,6 +162,9 @@ class Assets:
         source, jar = page.visit.queued, page.jars.setdefault(origin_of(url), RequestsCookieJar())
         queued = QueuedUrl(stored_url, source.seed, UrlKind.ASSET, source.depth, is_new=False)
         visit = Visit(queued, time.time(), page_url=source.url, method=None if request.body is None else "POST")
+        visit.is_browser_only = True
+        if page.keeps_assets and request.type != "data":
+            visit.asset = replace(queued, is_new=True, source=source.url)
         visit.request = Request(
             url, self._max_bytes, request.headers, jar, _is_for_rendering, body=request.body, is_anonymous=not is_own
         )
