@@ -220,11 +220,13 @@ def test_a_page_that_defeats_the_rewriting_costs_only_itself(serve, tmp_path):
     nested = "x"
     for _ in range(20):
         nested = f'<iframe srcdoc="{nested.replace("&", "&amp;").replace(chr(34), "&quot;")}"></iframe>'
-    site = serve(small_site() | {"/tides": article("tides", footer=nested)})
+    inflating = article("lighthouses", head=f'<base href="/{"x" * 4000}/">', footer="<q cite=a></q>" * 20_000)
+    site = serve(small_site() | {"/tides": article("tides", footer=nested), "/private/new": inflating})
+    site.routes |= {"/": article("harbours", ["/old", "/tides", "/buoys"]), "/buoys": article("buoys")}
     rig = Rig(tmp_path / "lake", [site.url()]).run()
     summary = write_mirror(rig.crawl, root := tmp_path / "mirror")
-    assert [fault.split()[0] for fault in summary.faults] == [site.url("/tides")]
-    assert topics_from(home_of(root)) == ["lighthouses", site.url("/tides")]
+    assert sorted(fault.split()[0] for fault in summary.faults) == [site.url("/private/new"), site.url("/tides")]
+    assert topics_from(home_of(root)) == [site.url("/old"), site.url("/tides"), "buoys"]
 
 
 def test_a_released_lake_is_mirrored(tmp_path):

@@ -53,6 +53,10 @@ class Catalog:
             CREATE TABLE names (folded PRIMARY KEY, path, is_folder) WITHOUT ROWID;
         """)
 
+    def begin_reading(self) -> None:
+        """Locks the file once, and not for each look-up."""
+        self._db.execute("BEGIN")
+
     def reserve(self, path: str, *, is_folder: bool) -> bool:
         """Takes a path, and says whether it was free."""
         row = folded(path), path, is_folder

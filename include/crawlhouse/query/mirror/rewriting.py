@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from contextlib import closing
 from functools import partial
+from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -28,9 +28,11 @@ from crawlhouse.urls import ParameterRules, route_of, without_route
 
 NOWHERE = "about:invalid"
 MAX_NESTING = 10  # of `srcdoc` and <noscript>, each level of which is parsed again
+MAX_GROWTH = 50_000_000  # a long <base> is repeated in every link that keeps its web address
 _BOM = "\ufeff"
 _PRESCAN = 1024  # the bytes in which a browser looks for a page's charset
 _CHARSET_RULE = re.compile(r'\A@charset "[^"]*";')
+_ON_DISK = re.compile("(?:file|[a-z]):")
 _ANCHOR_IN_ROUTE = re.compile(r"(?:#|[?&]id=)([^&#]+)")
 _SELF_CLOSED = re.compile(
     rb"<(?!(?:area|base|br|col|embed|hr|img|input|link|meta|param|source|track|wbr)\b)"
@@ -65,6 +67,7 @@ def rewrite(
     if not file.path.endswith((".html", ".htm", ".css")):
         return Rewritten(_in_utf8(body, file.charset or declared_charset(b"", content_type)), [])
     with closing(Catalog(catalog_path, parameters)) as catalog:
+        catalog.begin_reading()
         linker = _Linker(catalog, file)
         text = (_page if file.is_page else _sheet)(linker, body, content_type)
     return Rewritten(text.encode(errors="replace"), sorted(linker.uses), linker.lacks_assets)
@@ -72,7 +75,8 @@ def rewrite(
 
 def link_between(source: str, target: str) -> str:
     """The relative URL from one path of the mirror to another."""
-    return quote(posixpath.relpath(f"/{target}", posixpath.dirname(f"/{source}")), "/@=!+")
+    shared = commonprefix((source, target)).rfind("/") + 1
+    return "../" * source.count("/", shared) + quote(target[shared:], "/@=!+")
 
 
 class _Linker:
@@ -84,9 +88,17 @@ class _Linker:
         self.charset: str | None = None
         self.uses: set[int] = set()
         self.lacks_assets = False
+        self._growth = 0
         self._found: dict[tuple[str, str], tuple[MirrorFile, str] | None] = {}
 
     def replace(self, purpose: Purpose, href: str) -> str | None:
+        new = self._new_form(purpose, href)
+        self._growth += len(new or href) - len(href)
+        if self._growth > MAX_GROWTH:
+            raise ValueError(f"its links would grow by more than {MAX_GROWTH // 10**6} MB")
+        return new
+
+    def _new_form(self, purpose: Purpose, href: str) -> str | None:
         href = href.strip(" \t\n\f\r")
         if not href or href[:5].lower() == "data:" or self._stays_in_the_page(purpose, href):
             return None
@@ -134,7 +146,7 @@ class _Linker:
             url: str = join_url(self.base, encode_query(start, self.charset) + fragment)
         except ValueError:
             return None if start.lower().startswith(("http://", "https://", "javascript:")) else NOWHERE
-        return url if url.startswith(("http:", "https:")) else NOWHERE if url.startswith("file:") else None
+        return url if url.startswith(("http:", "https:")) else NOWHERE if _ON_DISK.match(url) else None
 
 
 def _sheet(linker: _Linker, body: bytes, content_type: str | None) -> str:
