@@ -139,7 +139,8 @@ class Runner:
                 for process in running if self._stopping.is_set() else ():
                     process.stop_fetching()
                 running[0].is_busy(wait=0.5)
-                self._display.show(f"Batch {ticket.batch}: {describe(watcher.latest)}")
+                activity = "extracting" if batch.kind == "import" else describe(watcher.latest)
+                self._display.show(f"Batch {ticket.batch}: {activity}")
         return batch
 
     def _start_processes(self, count: int) -> None:

@@ -1,4 +1,4 @@
--- Takes `placed`, `known`, `spent`, page_limits and state_seeds. Gives `judged`: the captures, of which those of new pages
+-- Takes `placed`, `known`, `spent`, page_limits and state_seeds. Gives `budgeted`: the captures, of which those of new pages
 -- are left out once a budget is spent. The pages nearest to the seeds go first.
 CREATE TABLE over_budget AS
 WITH new_pages AS (
@@ -28,6 +28,6 @@ SELECT url_key, coalesce(budget, CASE
 END) AS budget
 FROM by_seed, (SELECT coalesce(sum(pages), 0) AS pages FROM spent), page_limits;
 
-CREATE VIEW judged AS
+CREATE VIEW budgeted AS
 SELECT placed.* REPLACE (coalesce(reason, budget) AS reason), visited_at
 FROM placed LEFT JOIN over_budget USING (url_key) LEFT JOIN known USING (url_key);

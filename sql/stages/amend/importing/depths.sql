@@ -38,7 +38,7 @@ deep AS (
     END AS depth
     FROM found
 )
-SELECT * EXCLUDE (is_unlinked) REPLACE (
+SELECT * REPLACE (
     coalesce(reason, CASE
         WHEN policy_kind(url) IS NULL THEN skip_reason(url, kind, if(is_unlinked, 1 << 30, depth), 0, seed)
     END) AS reason

@@ -13,7 +13,7 @@ WITH RECURSIVE answers AS MATERIALIZED (
     QUALIFY row_number() OVER (PARTITION BY url ORDER BY captured_at DESC, outcome = 'redirect') = 1
 ),
 followed AS (
-    SELECT origin_of(url) AS origin, policy_kind(url) AS policy, url, 0 AS hops FROM answers WHERE origin_of(url) IN (FROM origins)
+    SELECT origin_of(url) AS origin, policy_kind(url) AS policy, url, 0 AS hops FROM answers WHERE origin_of(url) IN (SELECT origin FROM origins)
     UNION ALL
     SELECT origin, policy, redirect_to, hops + 1 FROM followed JOIN answers USING (url) WHERE outcome = 'redirect' AND hops < 5
 )

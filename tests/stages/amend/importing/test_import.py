@@ -90,6 +90,14 @@ def test_captures_become_versions_in_the_order_of_their_dates(rig, tmp_path, pac
     assert summary.left_out == {"another capture has the same URL and date": 1}
 
 
+def test_a_body_over_the_limit_gives_no_page(rig, tmp_path, monkeypatch):
+    monkeypatch.setattr("crawlhouse.stages.amend.importing.captures.LISTING_BYTES", 20_000)
+    pages = {"/": article("home"), "/large": "x" * 15_000, "/huge": "x" * 50_000}
+    whole = gzip.compress(gzip.decompress(b"".join(captured(pages))))
+    imported(rig.set(fetch__max_bytes=10_000), saved(tmp_path, whole))
+    assert rig.column("SELECT outcome FROM fetches") == ["ok", "too_large", "too_large"]
+
+
 def test_the_past_does_not_undo_the_present(serve, tmp_path):
     site = serve({**branching("today", 4), "/p3": Response("", 410)})
     rig = Rig(tmp_path / "lake", [site.url()]).run()

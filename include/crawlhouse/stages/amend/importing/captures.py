@@ -26,6 +26,7 @@ from crawlhouse.system.columns import Hash
 from crawlhouse.urls import key_of, normalize, normalize_with_route, without_route
 from crawlhouse.web import warc
 from crawlhouse.web.http.client import Response
+from crawlhouse.web.http.decoding import too_large
 from crawlhouse.web.http.headers import media_type
 from crawlhouse.web.http.outcome import Outcome
 
@@ -105,6 +106,9 @@ class Archives:
     def response(self, capture: ArchivedCapture) -> Response:
         """A revisit gets the body of its original."""
         url, at = without_route(capture.url), capture.captured_at
+        if capture.outcome == Outcome.too_large:  # its block may never have been read
+            error = str(too_large(self._max_body))
+            return Response(url, Outcome.too_large, capture.status, error, started_at=at)
         record = self._record(capture.file, capture.start)
         if not capture.is_revisit:
             return _with_source_digest(response_in(record, url, at, self._max_body), record)

@@ -10,7 +10,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from crawlhouse.config.definition import Definition
@@ -36,11 +35,13 @@ from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.urls import key_of
 from crawlhouse.web import warc
 from crawlhouse.web.http.outcome import Outcome
+from crawlhouse.web.parser_tasks import scan_sheet
 from crawlhouse.web.politeness import robots, tdmrep
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_Row = tuple[ArchivedCapture, dict[str, Any]]  # a capture that a query gives, and its whole row
 _SQL = "stages/amend/importing"
 _MEMORY = "300MB"  # DuckDB spills the rest
 
@@ -51,6 +52,7 @@ class ArchivedLinks:
     targets: list[Hash] = field(default_factory=list)
     is_redirect: bool = False
     listing: str | None = None
+    assets: list[Hash] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -83,17 +85,22 @@ class ImportPlanner:
 
     def write(self, listed: Path, plan: Path, summary: ImportSummary, progress: Callable[[str], None]) -> None:
         """`listed` has the rows of `ArchivedCapture`. `plan` gets those of sql/stages/amend/importing/rounds.sql."""
+        keeps_assets = self._definition.fetch.assets
         with Engine(_MEMORY) as engine:
             self._attach(engine, listed)
             engine.run(f"{_SQL}/captures", known=KNOWN, older=OLDER)
             _load(engine, "found_originals", ArchivedCapture, self._stored_originals(engine))
             engine.load("roots", to_arrow(ScopeRoot, self._roots(engine)))
-            engine.run(f"{_SQL}/in_scope", known=KNOWN, older=OLDER)
+            engine.run(f"{_SQL}/in_scope", known=KNOWN, older=OLDER, keeps_assets=keeps_assets)
             _load(engine, "archived_rules", ArchivedRules, map(self._rules_in, _rows(engine, "policy_files")))
             engine.run(f"{_SQL}/allowed")
-            _load(engine, "archived_links", ArchivedLinks, self._links(engine, progress))
+            pages = _rows(engine, "pages_to_scan", known=KNOWN, keeps_assets=keeps_assets)
+            _load(engine, "archived_links", ArchivedLinks, _counted(in_order(self._links_in, pages), progress))
+            sheets = _rows(engine, "sheets_to_scan") if keeps_assets else ()
+            _load(engine, "archived_sheets", ArchivedLinks, in_order(self._assets_in_sheet, sheets))
             engine.run(f"{_SQL}/depths")
             engine.run(f"{_SQL}/budgets")
+            engine.run(f"{_SQL}/assets", known=KNOWN, keeps_assets=keeps_assets)
             for row in engine.records(f"{_SQL}/left_out"):
                 summary.leave_out(**row)
             rounds = engine.select(f"{_SQL}/rounds", repeats=REDIRECTS_UNTIL_MOVED).to_arrow_reader(10_000)
@@ -126,7 +133,7 @@ class ImportPlanner:
         return None if parsed.allows(url) else "robots.txt", " ".join(name for name in declared if declared[name])
 
     def _stored_originals(self, engine: Engine) -> Iterator[ArchivedCapture]:
-        def resolve(row: tuple[ArchivedCapture, dict[str, Any]]) -> ArchivedCapture | None:
+        def resolve(row: _Row) -> ArchivedCapture | None:
             revisit, proposal = row
             for key, offset, length in proposal["bodies"][: 1 if proposal["is_dated"] else None]:
                 found = replace(
@@ -145,7 +152,7 @@ class ImportPlanner:
         roots = {url: ScopeRoot(url, seed) for url, seed in captured.fetchall()}
         reached = list(roots.values())
 
-        def lead_on(row: tuple[ArchivedCapture, dict[str, Any]]) -> ScopeRoot | None:
+        def lead_on(row: _Row) -> ScopeRoot | None:
             target = self._redirect_in(row[0], self._scan(row[0]))
             return ScopeRoot(target, row[1]["seed"]) if target and target not in self._scope.purged else None
 
@@ -159,7 +166,7 @@ class ImportPlanner:
                 self._scope.add(root)
         return list(roots.values())
 
-    def _rules_in(self, row: tuple[ArchivedCapture, dict[str, Any]]) -> ArchivedRules:
+    def _rules_in(self, row: _Row) -> ArchivedRules:
         """An answer with no body says that there are no rules. A web page in the file's place says nothing."""
         capture, origin, policy = row[0], row[1]["origin"], row[1]["policy"]
         if capture.file >= 0:
@@ -176,18 +183,25 @@ class ImportPlanner:
             rules = robots.Robots.parse(body, self._token).rules if robots.is_robots_file(body) else None
         return ArchivedRules(origin, policy, capture.captured_at, rules)
 
-    def _links(self, engine: Engine, progress: Callable[[str], None]) -> Iterator[ArchivedLinks]:
-        captures = from_arrow(ArchivedCapture, engine.db.table("to_scan").to_arrow_reader(2048))
-        for count, links in enumerate(in_order(self._links_in, captures)):
-            if not count % 200:
-                progress(f"Following links: {count:,} pages so far")
-            yield links
-
-    def _links_in(self, capture: ArchivedCapture) -> ArchivedLinks:
-        found = self._scan(capture)
+    def _links_in(self, row: _Row) -> ArchivedLinks:
+        capture, found = row[0], self._scan(row[0])
         if target := self._redirect_in(capture, found):
             return ArchivedLinks(key_of(capture.url), [key_of(target)], is_redirect=True)
-        return ArchivedLinks(key_of(capture.url), list(map(key_of, found.links.targets)), listing=found.listing)
+        opt_outs = {*found.opt_outs, *row[1]["opt_outs"].split()} - ({"tdmrep"} if found.tdm_allowed else set())
+        is_left_out = found.noindex or (opt_outs and self._definition.extract.skip_opted_out)
+        targets, assets = list(map(key_of, found.links.targets)), self._keys([] if is_left_out else found.assets)
+        return ArchivedLinks(key_of(capture.url), targets, listing=found.listing, assets=assets)
+
+    def _assets_in_sheet(self, row: _Row) -> ArchivedLinks:
+        url, sheet = row[0].url, self._archives.response(row[0])
+        try:
+            assets = self._sandbox.call(scan_sheet, sheet.body, sheet.headers.get("Content-Type"), url)
+        except ParseFailure:  # its visit will say so
+            assets = []
+        return ArchivedLinks(key_of(url), assets=self._keys(assets))
+
+    def _keys(self, assets: list[str]) -> list[Hash]:
+        return [key_of(self._scope.parameters.apply(url)) for url in assets]
 
     def _redirect_in(self, capture: ArchivedCapture, found: Scan) -> str | None:
         return capture.redirect_to or (found.refresh_to and self._scope.parameters.apply(found.refresh_to))
@@ -198,7 +212,9 @@ class ImportPlanner:
         response, dom = self._archives.response(capture), self._archives.dom(capture)
         headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
         headers |= {"content-type": warc.DOM_TYPE} if dom else {}
-        options = ReadOptions(parameters=self._scope.parameters, is_rendered=bool(dom))
+        options = ReadOptions(
+            parameters=self._scope.parameters, is_rendered=bool(dom), finds_assets=self._definition.fetch.assets
+        )
         try:
             return self._sandbox.call(
                 scan, capture.url, dom or response.body, headers, self._token, False, None, options
@@ -212,11 +228,16 @@ def _parsed_robots(rules: str, token: str) -> robots.Robots:
     return robots.Robots.parse(rules.encode(), token)
 
 
-def _rows(engine: Engine, query: str) -> Iterator[tuple[ArchivedCapture, dict[str, Any]]]:
-    """Each capture that a query gives, and its whole row."""
-    rows: pa.RecordBatch
-    for rows in engine.batches(f"{_SQL}/{query}"):
+def _rows(engine: Engine, query: str, **values: Any) -> Iterator[_Row]:
+    for rows in engine.batches(f"{_SQL}/{query}", **values):
         yield from zip(from_arrow(ArchivedCapture, [rows]), rows.to_pylist(), strict=True)
+
+
+def _counted(pages: Iterable[Item], progress: Callable[[str], None]) -> Iterator[Item]:
+    for count, page in enumerate(pages):
+        if not count % 200:
+            progress(f"Following links: {count:,} pages so far")
+        yield page
 
 
 def _load(engine: Engine, name: str, kind: type, rows: Iterable[Any]) -> None:

@@ -75,7 +75,9 @@ class CaptureVisitor:
         client = _ArchiveClient(self._without_credentials(self._archives.response(capture)))
         visitor = _ArchiveVisitor(self._definition, scope, client, self._sandbox, topic)
         visitor.has_dom = capture.dom_file is not None
-        visit = visitor.fetch(Visit(queued, capture.captured_at, site_opt_outs=tuple(opt_outs.split())))
+        visit = visitor.fetch(
+            Visit(queued, capture.captured_at, page_url=queued.source, site_opt_outs=tuple(opt_outs.split()))
+        )
         if visit.served and (dom := self._archives.dom(capture)):
             visitor.scan_rendered(visit, Rendering(dom), []).rendered = True
         elif visit.served:
@@ -83,8 +85,8 @@ class CaptureVisitor:
         visit.response = visit.served = None
         if visit.outcome is Outcome.redirect and visit.redirect_to and queued.kind.is_queued:
             visit.add_link(visit.redirect_to, REDIRECT)
-            if self._archives.is_made_up(capture):  # so that the next archive marks it again
-                visit.warc_record = None
+        if visit.outcome is Outcome.redirect and self._archives.is_made_up(capture):
+            visit.warc_record = None  # so that the next archive makes it up again, and marks it
         set_next_state(visit)
         # What another tool failed to get, or was refused, says nothing of what the crawler will get today.
         if visit.state is UrlState.QUEUED or visit.is_refused:
@@ -103,9 +105,8 @@ def result_of(visit: Visit) -> str:
         return "redirects"
     if visit.outcome is not Outcome.ok:
         return _FAILURES.get(Outcome(str(visit.outcome))) or f"with the outcome {visit.reason}"
-    if visit.left_out:
-        return f"pages that give no document ({visit.left_out})"
-    return _KINDS.get(visit.queued.kind, "pages")
+    kind = _KINDS.get(visit.queued.kind, "pages")
+    return f"{kind} that are not stored ({visit.left_out})" if visit.left_out else kind
 
 
 _KINDS = {
