@@ -27,6 +27,7 @@ from crawlhouse.lake.rows import to_arrow
 from crawlhouse.lake.state import HISTORY, HOSTS, URLS
 from crawlhouse.lake.state_files import write_deltas
 from crawlhouse.lake.upkeep import run_upkeep
+from crawlhouse.lake.views import attach_tables
 from crawlhouse.system.columns import Table
 from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS, FETCHES, LINKS
 
@@ -70,6 +71,16 @@ def build(folder: Path | str, pages: int) -> Lake:
     return lake
 
 
+def add_batch(lake: Lake, *, new: int, changed: int) -> None:
+    """Publishes one more batch. It leaves the state as it was."""
+    head = (crawl := lake.crawl(CRAWL)).log.read()
+    number = head.last_batch + 1
+    with Engine(memory=None) as engine:
+        attach_tables(engine, lake, {crawl: head})
+        _run(engine, "later_batch", batch=number, new=new, changed=changed)
+        _publish(engine, crawl, number, _FIRST_DAY + number * _DAY, state=())
+
+
 def _sentences(random: np.random.Generator, count: int) -> pa.Array:
     """Of 15 words each, from a vocabulary of 50,000 whose frequencies follow Zipf's law."""
     coined = ["".join(parts[: 2 + n % 3]) for n, parts in enumerate(random.choice(_SYLLABLES, (50_000, 4)).tolist())]
@@ -105,13 +116,15 @@ def _admit(engine: Engine, crawl: Crawl) -> None:
     crawl.log.update("admit", lambda head: head.with_deltas({}).but(seeds=seeds, definition=_DEFINITION.frozen()))
 
 
-def _publish(engine: Engine, crawl: Crawl, number: int, opened_at: float) -> None:
+def _publish(
+    engine: Engine, crawl: Crawl, number: int, opened_at: float, state: tuple[Table, ...] = (URLS, HISTORY, HOSTS)
+) -> None:
     folder = crawl.new_folder("staging", number)
     tables = {
         table.name: engine.write(_padded(engine, table, f"made_{table.name}", "out"), table, crawl.store, folder)
         for table in (FETCHES, DOCUMENTS, LINKS, CHANGES)
     }
-    for table in (state := (URLS, HISTORY, HOSTS)):
+    for table in state:
         _padded(engine, table, f"made_{table.name}", f"new_{table.name}")
     deltas = write_deltas(engine, crawl, crawl.log.read(), state)
     (counts,) = engine.db.table("counts").to_arrow_table().to_pylist()

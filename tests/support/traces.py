@@ -11,7 +11,7 @@ from crawlhouse.lake.state_cache import state_cache
 def traces(rig, words):
     """The files of the lake, decoded, and of this machine's cache that hold the words."""
     store, found = rig.lake.store, []
-    folders = ("fetches", "documents", "links", "changes", "batches", "warc", "_crawls")
+    folders = ("fetches", "documents", "links", "changes", "batches", "warc", "_crawls", "delta")
     files = {file.key: store.get(file.key) for folder in folders for file in store.files(folder)}
     files |= {str(path): path.read_bytes() for path in state_cache(rig.crawl).rglob("*.parquet")}
     for key, content in files.items():
