@@ -13,7 +13,7 @@ COPY dags dags
 COPY include include
 COPY plugins plugins
 COPY sql sql
-RUN pip install --no-cache-dir --constraint requirements.txt ".[airflow,celery,render]"
+RUN pip install --no-cache-dir --constraint requirements.txt ".[airflow,celery,delta,render]"
 
 USER airflow
 WORKDIR /opt/airflow

@@ -59,7 +59,7 @@ def test_each_table_follows_its_view_with_one_commit_a_sync(shop, location):
     assert stored_rows(rig, "pages", version=0) == current_rows(rig, "pages", as_of=first)
 
 
-def test_a_sync_reads_and_writes_only_what_it_must(shop, tmp_path, monkeypatch):
+def test_a_sync_reads_and_writes_only_what_it_must(shop, tmp_path):
     site, rig = shop(tmp_path, ["pages"])
     synced(rig)
     first = delta_table(rig, "pages").file_uris()
@@ -82,6 +82,7 @@ def test_columns_follow_the_records_and_have_types_that_spark_reads(shop, tmp_pa
     site, rig = shop(tmp_path / "lake", ["pages", "records_items"])
     synced(rig)
     fields = {"price": ".price", "count": {"css": ".price", "type": "integer"}, "day": {"css": "time", "type": "date"}}
+    fields |= dict.fromkeys(["filename", "key", "stale", "page_id"], "h2")  # names that a sync's queries could confuse
     (tmp_path / "odd_keys.py").write_text("def odd(page): yield {'a b': 1, 'a_b': 2.5, 'x=(y)': [True], 'url': 'é'}")
     monkeypatch.syspath_prepend(tmp_path)
     rig.deployment = rig.deployment.model_copy(update={"functions": "odd=odd_keys:odd"})
@@ -94,11 +95,30 @@ def test_columns_follow_the_records_and_have_types_that_spark_reads(shop, tmp_pa
     assert sorted(row["price"] for row in stored_rows(rig, "records_items")) == ["0.50", "1.50", "2.50"]
     change(site, rig, 5)
     synced(rig)
+    assert differing(rig, ["records_items"]) == []
     odd = stored_rows(rig, "records_odd")
     assert [(row["a_b_"], row["a_b"], row["x__y_"], row["url_"]) for row in odd] == [(1, 2.5, [True], "é")] * 4
     pages = delta_table(rig, "pages")
     assert (pages.protocol().min_reader_version, pages.protocol().min_writer_version) == (1, 2)
     assert pa.schema(pages.schema().to_arrow()).field("fetched_at").type == pa.timestamp("us", "UTC")
+
+
+def test_a_table_may_start_and_end_with_no_rows(serve, tmp_path):
+    site = serve({"/": article("home")})
+    rig = Rig(tmp_path, [site.url()], delta__tables=["links"])
+    assert synced(rig)["links"].batch is None
+    for links in ([], ["https://example.org/"], []):
+        site.routes["/"] = article("home", links)
+        synced(rig.revisit_all() if site.log else rig.run())
+        assert [row["target"] for row in stored_rows(rig, "links")] == links
+
+
+def test_a_commit_whose_answer_is_lost_counts(shop, tmp_path, monkeypatch):
+    _, rig = shop(tmp_path, ["pages"])
+    create = rig.lake.store.create
+    monkeypatch.setattr(rig.lake.store, "create", lambda *given: create(*given) and False)
+    assert synced(rig)["pages"].is_updated
+    assert (differing(rig), delta_table(rig, "pages").version()) == ([], 0)
 
 
 def test_a_column_of_a_later_release_comes_through(shop, tmp_path, monkeypatch):
@@ -155,7 +175,7 @@ def test_a_sync_that_is_killed_at_any_write_leaves_a_whole_batch(shop, tmp_path,
     assert reached == set(versions)
 
 
-@pytest.mark.parametrize("step", ["_attach", "_commit"])
+@pytest.mark.parametrize(("location", "step"), [("folder", "_attach"), ("s3", "_commit")], indirect=["location"])
 def test_a_sync_that_is_overtaken_applies_nothing_twice(shop, location, monkeypatch, step):
     site, rig = shop(location, ["pages"], delta__retention=0)
     original = getattr(table.TableUpdate, step)
@@ -166,10 +186,11 @@ def test_a_sync_that_is_overtaken_applies_nothing_twice(shop, location, monkeypa
         return original(*given)
 
     for version in range(2):  # as it makes the table, and as it changes it
+        if version:
+            change(site, rig, 5)
         monkeypatch.setattr(table.TableUpdate, step, overtaken)
         assert not synced(rig)["pages"].is_updated
         assert (differing(rig), delta_table(rig, "pages").version(), unused_files(rig, "pages")) == ([], version, set())
-        change(site, rig, 5)
 
 
 def test_syncs_at_once_beside_an_open_batch(shop, tmp_path):

@@ -87,17 +87,16 @@ class TableUpdate:
             keys = [f"{self._folder}/{name}" for name in names]
             return engine.stored(self.crawl.store, keys, self.log.schema)
 
-        outdated = set()
-        if self.log.files and engine.count("stale"):
-            keys = f"SELECT {key} AS key, filename AS file FROM {rows_of(self.log.files)}"
-            found = engine.db.execute(f"SELECT DISTINCT file FROM ({keys}) SEMI JOIN stale USING (key)").fetchall()
-            outdated = {file.rpartition("/")[2] for (file,) in found}
+        def is_outdated(name: str) -> bool:
+            return bool(engine.count(f"(SELECT {key} FROM {rows_of([name])} WHERE {key} IN (FROM stale) LIMIT 1)"))
+
+        outdated = set(filter(is_outdated, self.log.files)) if engine.count("stale") else set()
         small = {name for name, size in self.log.files.items() if size < FILE_BYTES // 4}
         if len(small - outdated) >= MAX_SMALL_FILES:
             outdated |= small
         kept = "FROM fresh LIMIT 0"
         if outdated:
-            kept = f"FROM {rows_of(sorted(outdated))} stored WHERE stored.{key} NOT IN (FROM stale)"
+            kept = f"FROM {rows_of(sorted(outdated))} WHERE {key} NOT IN (FROM stale)"
         engine.db.execute(f"CREATE VIEW kept AS {kept}")
         return sorted(outdated)
 
