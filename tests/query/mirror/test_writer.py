@@ -114,16 +114,25 @@ def test_a_renewal_follows_the_site_and_as_of_goes_back(serve, tmp_path):
 def test_expired_bodies_are_counted_and_a_page_falls_back_on_its_versions_body(serve, tmp_path):
     site = serve(small_site())
     rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
-    first = rig.crawl.log.read().last_batch
-    for footer in ("one", "two"):
-        site.routes |= {"/": article("harbours", ["/tides"], footer=footer), "/tides": article("waves")}
-        rig.revisit_all()
+    site.routes["/"] = article("harbours", ["/tides"])
+    second = rig.revisit_all().crawl.log.read().last_batch
+    site.routes |= {"/": article("harbours", ["/tides", "/old"]), "/tides": article("waves")}
+    rig.revisit_all()
     maintain(rig.lake, "test", retention=RetentionSettings(raw_bodies=0.001))
     assert write_mirror(rig.crawl, root).expired == 0
-    assert topics_from(home_of(root)) == ["lighthouses", "waves"]
-    summary = write_mirror(rig.crawl, root, first)
+    assert topics_from(home_of(root)) == ["waves", "lighthouses"]
+    summary = write_mirror(rig.crawl, root, second)
     assert (summary.pages, summary.expired, summary.unreadable) == (2, 1, 0)
     assert topics_from(home_of(root)) == ["lighthouses", site.url("/tides")]
+
+
+def test_a_sick_hosts_notice_replaces_no_page(serve, tmp_path):
+    site = serve(small_site())
+    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+    site.routes |= dict.fromkeys(("/", "/tides", "/private/new"), article("repairs"))
+    write_mirror(rig.revisit_all().crawl, root)
+    assert topics_from(home_of(root)) == ["lighthouses", "tides"]
+    assert "repairs" not in repr(everything_in(root))
 
 
 def test_a_purge_reaches_a_renewed_mirror_even_as_of_an_earlier_batch(serve, tmp_path):

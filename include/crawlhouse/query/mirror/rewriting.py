@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from contextlib import closing
 from functools import partial
-from os.path import commonprefix
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -75,7 +74,9 @@ def rewrite(
 
 def link_between(source: str, target: str) -> str:
     """The relative URL from one path of the mirror to another."""
-    shared = commonprefix((source, target)).rfind("/") + 1
+    shared = source.rfind("/") + 1
+    while not target.startswith(source[:shared]):
+        shared = source.rfind("/", 0, shared - 1) + 1
     return "../" * source.count("/", shared) + quote(target[shared:], "/@=!+")
 
 

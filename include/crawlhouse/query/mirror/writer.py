@@ -10,13 +10,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from crawlhouse.errors import Busy, CrawlhouseError, UserError
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import register_purge_functions
+from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.query.mirror.bodies import Drafter, MirrorSummary
 from crawlhouse.query.mirror.catalog import Catalog, MirrorFile
@@ -35,7 +34,7 @@ def write_mirror(crawl: Crawl, root: Path, as_of: int | None = None) -> MirrorSu
         with Engine("1GB") as engine:
             attach_tables(engine, crawl.lake, {crawl: head}, range(1, sys.maxsize if as_of is None else as_of + 1))
             register_purge_functions(engine, head.purges)
-            _load_seeds(engine, crawl, head)
+            attach_state(engine, {crawl: head})
             engine.run("query/mirror/targets")
             summary = MirrorSummary(without_body=engine.count("targets WHERE role = 'page' AND warc_filename IS NULL"))
             # An earlier mirror is renewed even so, as all of its pages may have been purged.
@@ -71,12 +70,6 @@ def _write(crawl: Crawl, head: Head, engine: Engine, folder: MirrorFolder, batch
         if len(crawl.log.read().purges) != len(head.purges):
             raise Busy(f"A purge of {crawl.name} began while its mirror was written. Write the mirror again.")
         folder.renew(lambda: chain(((folder.drafts / str(file.id), file.path) for file in drafter.written()), contents))
-
-
-def _load_seeds(engine: Engine, crawl: Crawl, head: Head) -> None:
-    urls = pa.schema({"url": pa.string()})
-    rows = engine.stored(crawl.store, head.seeds.keys, urls) if head.seeds else f"({engine.blank(urls)})"
-    engine.db.execute(f"CREATE TABLE seeds AS SELECT url FROM {rows}")
 
 
 def _rows(engine: Engine, name: str) -> Iterator[dict[str, Any]]:
