@@ -2,7 +2,8 @@
 WITH frontier AS (
     SELECT
         count(*) FILTER (capped_by IS NULL) AS queued, count(*) FILTER (capped_by IS NOT NULL) AS capped
-    FROM limited_urls WHERE state = 'queued' AND held IS NULL
+    FROM (SELECT state, held, capped_by FROM limited_urls UNION ALL SELECT state, held, capped_by FROM limited_assets WHERE capped_by IS DISTINCT FROM 'fetch.assets')
+    WHERE state = 'queued' AND held IS NULL
 ),
 work AS (
     SELECT

@@ -59,8 +59,8 @@ def sql(
     """Run a DuckDB SQL query on the lake.
 
     Start with the view pages, which has the current version of each page. The other views are corpus, current_links,
-    urls, hosts, freshness, page_ranks and host_ranks. The tables fetches, documents, links, changes and batches have
-    the whole history. A QUERY of - is read from standard input.
+    urls, assets, hosts, freshness, page_ranks and host_ranks. The tables fetches, documents, links, changes and batches
+    have the whole history. A QUERY of - is read from standard input.
     """
     if print_views == (query is not None):
         raise click.UsageError("Give either a QUERY or --print-views.")

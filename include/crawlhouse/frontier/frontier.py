@@ -59,9 +59,12 @@ class Frontier:
         return url in self._waiting
 
     def add(self, queued: QueuedUrl) -> None:
-        if queued.url not in self._waiting:
-            self._enqueue(queued, host := host_of(queued.url))
-            self.on_work(host)
+        host = host_of(queued.url)
+        if queued.kind is UrlKind.ASSET:
+            self.assets.add(queued)
+        elif queued.url not in self._waiting:
+            self._enqueue(queued, host)
+        self.on_work(host)
 
     def first(self, host: str) -> QueuedUrl | None:
         """The host's best URL that the budgets allow. Its assets come after all the others."""

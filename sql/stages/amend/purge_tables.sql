@@ -1,28 +1,31 @@
 -- Takes the published tables, asset_heirs, and the functions of lake/purges.py. Gives judged_<table>: each row without
--- its mentions of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for readers who
--- have yet to see them. Also gives purged_records, the places in WARC files that must be blanked.
-CREATE VIEW judged_fetches AS
-SELECT * EXCLUDE (kept_requests, heir, is_orphan) REPLACE (
-    if(is_purged(page_url), heir, page_url) AS page_url,
-    CASE WHEN NOT is_purged(redirect_to) THEN redirect_to END AS redirect_to, kept_requests AS refused_requests,
-    CASE WHEN kept_requests IS NOT DISTINCT FROM refused_requests THEN error END AS error,
-    CASE WHEN NOT is_purged(redirect_to) THEN warc_filename END AS warc_filename,
-    CASE WHEN NOT is_purged(redirect_to) THEN warc_record_offset END AS warc_record_offset,
-    CASE WHEN NOT is_purged(redirect_to) THEN warc_record_length END AS warc_record_length
-)
-FROM (
-    SELECT
-        *, is_purged(redirect_to) OR kept_requests IS DISTINCT FROM refused_requests OR is_purged(page_url) AS is_edited,
-        is_purged(url) OR coalesce(is_orphan, is_purged(page_url)) AS is_erased
-    FROM (SELECT *, [request FOR request IN refused_requests IF NOT is_purged(request.url)] AS kept_requests FROM fetches)
-    LEFT JOIN (SELECT *, 'asset' AS kind, heir IS NULL AS is_orphan FROM asset_heirs) USING (url, kind)
-);
+-- its mentions of purged URLs, with is_edited if it had any, and is_erased if the whole row must go. Removals stay, for
+-- readers who have yet to see them. Also gives purged_records, the places in WARC files that must be blanked.
+CREATE VIEW marked_fetches AS
+SELECT
+    *, [request FOR request IN refused_requests IF NOT is_purged(request.url)] AS kept_requests,
+    is_purged(redirect_to) AS loses_target, is_purged(page_url) AS loses_page,
+    is_purged(url) OR coalesce(is_orphan, loses_page) AS is_erased
+FROM fetches LEFT JOIN (SELECT *, 'asset' AS kind, heir IS NULL AS is_orphan FROM asset_heirs) USING (url, kind);
 
 -- A redirect's record names its target, so it goes with either end.
 CREATE VIEW purged_records AS
-SELECT warc_filename, warc_record_offset, warc_record_length FROM judged_fetches WHERE is_erased AND warc_filename IS NOT NULL
-UNION
-SELECT warc_filename, warc_record_offset, warc_record_length FROM fetches WHERE warc_filename IS NOT NULL AND is_purged(redirect_to);
+SELECT warc_filename, warc_record_offset, warc_record_length
+FROM marked_fetches WHERE warc_filename IS NOT NULL AND (is_erased OR loses_target);
+
+CREATE VIEW judged_fetches AS
+SELECT
+    * EXCLUDE (kept_requests, loses_target, loses_page, heir, is_orphan) REPLACE (
+        if(loses_page, heir, page_url) AS page_url,
+        kept_requests AS refused_requests,
+        CASE WHEN kept_requests IS NOT DISTINCT FROM refused_requests THEN error END AS error,
+        if(loses_target, NULL, redirect_to) AS redirect_to,
+        if(loses_target, NULL, warc_filename) AS warc_filename,
+        if(loses_target, NULL, warc_record_offset) AS warc_record_offset,
+        if(loses_target, NULL, warc_record_length) AS warc_record_length
+    ),
+    loses_target OR loses_page OR kept_requests IS DISTINCT FROM refused_requests AS is_edited
+FROM marked_fetches;
 
 CREATE VIEW judged_documents AS
 SELECT

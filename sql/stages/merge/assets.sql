@@ -6,7 +6,7 @@ CREATE TABLE asset_visits AS
 SELECT
     key_of(host_of(queued.url)) AS host_key, key_of(queued.url) AS url_key,
     queued.url, queued.source AS page_url, queued.seed, queued.depth, queued.hops, queued.found,
-    began, state, reason, tries, not_before, outcome, etag, last_modified, body_hash, warc_filename, assets,
+    began, state, reason, tries, not_before, outcome, left_out, etag, last_modified, body_hash, warc_filename, assets,
     bool_or(outcome IS NOT NULL) OVER (PARTITION BY queued.url) AS asked
 FROM staged_visits
 WHERE queued.kind = 'asset' AND NOT is_browser_only
@@ -57,7 +57,7 @@ SELECT
     now.asked OR coalesce(old.asked, false) AS asked, began AS visited_at,
     if(outcome = 'ok', now.etag, old.etag) AS etag,
     if(outcome = 'ok', now.last_modified, old.last_modified) AS last_modified,
-    if(outcome = 'redirect', NULL, coalesce(now.body_hash, old.body_hash)) AS body_hash,
+    if(outcome = 'redirect' OR left_out IS NOT NULL, NULL, coalesce(now.body_hash, old.body_hash)) AS body_hash,
     if(warc_filename IS NULL, old.stored_at, began) AS stored_at,
     coalesce([key_of(asset) FOR asset IN now.assets], old.needs) AS needs
 FROM asset_visits now LEFT JOIN known_assets old USING (host_key, url_key) LEFT JOIN asset_sightings seen USING (host_key, url_key)

@@ -1,5 +1,5 @@
--- Takes new_urls, the state, and the scope's functions skip_reason and seed_for. Gives new_assets: those of which the
--- definition now says something else. Gives new_urls with the live pages queued again whose last body was read without
+-- Takes the state, and the scope's functions skip_reason and seed_for. Gives new_assets: those of which the
+-- definition now says something else. Gives due_pages: the live pages whose last body was read without
 -- fetch.assets. Their stored bodies would not do, as they may name files that the site has since replaced.
 CREATE TABLE new_assets AS
 WITH placed AS (SELECT *, seed_for(coalesce(page_url, url), seed) AS new_seed FROM state_assets),
@@ -11,18 +11,6 @@ SELECT * EXCLUDE (version) REPLACE (
 FROM judged
 WHERE new_seed <> seed OR new_skip_reason IS DISTINCT FROM held OR state = 'blocked';
 
-CREATE OR REPLACE TABLE new_urls AS
-WITH unlisted AS MATERIALIZED (
-    SELECT url_key FROM state_history LEFT JOIN state_page_assets USING (host_key, url_key)
-    WHERE live AND coalesce(body.format, 'html') = 'html' AND (digest IS NULL OR digest <> right(body_hash, 16))
-),
-urls AS (
-    FROM new_urls
-    UNION ALL BY NAME
-    SELECT * EXCLUDE (version) FROM state_urls SEMI JOIN unlisted USING (url_key) ANTI JOIN new_urls USING (url_key)
-),
-marked AS (SELECT *, state = 'fetched' AND held IS NULL AND url_key IN (FROM unlisted) AS is_due FROM urls)
-SELECT * EXCLUDE (is_due) REPLACE (
-    if(is_due, 'queued', state) AS state, if(is_due, 'fetch.assets was turned on', reason) AS reason
-)
-FROM marked;
+CREATE OR REPLACE TABLE due_pages AS
+SELECT url_key FROM state_history LEFT JOIN state_page_assets USING (host_key, url_key)
+WHERE live AND coalesce(body.format, 'html') = 'html' AND (digest IS NULL OR digest <> right(body_hash, 16));

@@ -14,7 +14,7 @@ from crawlhouse.stages.plan import Idle
 from crawlhouse.stages.revisit import revisit
 from crawlhouse.web import warc
 from harness import WARM, Rig
-from loopback import NETWORK, Response, article, moved, single_page_app, text_file
+from loopback import NETWORK, SHELL, Response, article, moved, single_page_app, text_file
 from traces import traces
 
 DAY = 86400
@@ -111,6 +111,7 @@ def test_what_may_not_be_kept_is_named_with_its_reason(serve, tmp_path):
     routes = {
         "/big.png": image("x" * 5000),
         "/login.png": article("login"),
+        "/sorry.png": "<h1>Not found</h1>",
         "/mislabelled.png": Response(b"\x89PNG"),
         "/film": text_file("film", "video/mp4"),
         "/noai.png": image("noai", **{"X-Robots-Tag": "noai"}),
@@ -123,6 +124,7 @@ def test_what_may_not_be_kept_is_named_with_its_reason(serve, tmp_path):
     assert states(rig) == {
         site.url("/big.png"): ("failed", "too_large"),
         site.url("/login.png"): ("skipped", "unwanted_type"),
+        site.url("/sorry.png"): ("skipped", "unwanted_type"),
         site.url("/mislabelled.png"): ("stored", None),
         site.url("/film"): ("skipped", "unwanted_type"),
         site.url("/noai.png"): ("skipped", "opted_out"),
@@ -339,3 +341,31 @@ def test_a_rendered_pages_requests_and_images_are_kept_unless_it_is_left_out(ser
     rig.set(retention__raw_bodies=0.001).revisit_all()
     maintain(rig.lake, "test")
     assert stored(rig).keys() == set(map(site.url, kept))
+
+
+def test_a_block_that_begins_among_the_assets_loses_none(serve, tmp_path, wait, no_brief_backoff):
+    def answer(request):
+        if len(site.pages_asked()) > 3 and is_blocking:
+            return Response("", 403)
+        return showing("home", *names, *map(bucket.url, names)) if request.path == "/" else image("a")
+
+    names, is_blocking = [f"/{n}.png" for n in range(30)], True
+    bucket = serve({...: Response("", 403), names[-1]: image("last")})
+    site = serve({...: answer, "/sitemap.xml": None, "/.well-known/tdmrep.json": None})
+    rig = keeping(tmp_path, site).run()
+    assert len(site.pages_asked()) < 20
+    assert bucket.url(names[-1]) in stored(rig)
+    is_blocking = False
+    wait(DAY)
+    assert stored(rig.run()).keys() == {*map(site.url, names), bucket.url(names[-1])}
+
+
+def test_a_cdn_can_lend_scripts_to_two_shards_and_have_assets_too(serve, tmp_path):
+    cdn = serve({"/app.js": single_page_app()["/app.js"], "/logo.png": image("logo")})
+    shell = SHELL.replace("/app.js", cdn.url("/app.js"))
+    sites = [serve({"/": shell, "/api/home": showing(n, cdn.url("/logo.png"))}) for n in range(2)]
+    rig = keeping(tmp_path, *sites, render="auto", batch__shards=2).run()
+    assert states(rig) == dict.fromkeys([cdn.url("/app.js"), cdn.url("/logo.png")], ("stored", None))
+    assert cdn.pages_asked().count("/logo.png") == 1
+    sites[1].routes["/api/home"] = showing("rewritten", cdn.url("/logo.png"))
+    assert "rewritten" in rig.revisit_all().texts()[sites[1].url()]

@@ -129,8 +129,7 @@ def _planned_frontier(batch: BatchContext, shard: int, assignment: Assignment, s
     keeps_assets, rank = batch.definition.fetch.assets, ORDERINGS[batch.definition.selection.order].rank(scope.seeds)
     known_assets = _planned_keys(batch, shard, KNOWN_ASSETS, scratch) if keeps_assets else ()
     frontier = Frontier(scope, assignment.budget, rank, known, known_assets)
-    for queued in read_rows(batch.planned(shard, QUEUE, scratch), QueuedUrl):
-        frontier.add(queued)
-    for queued in read_rows(batch.planned(shard, ASSET_QUEUE, scratch), QueuedUrl) if keeps_assets else ():
-        frontier.assets.add(queued)
+    for name in (QUEUE, ASSET_QUEUE) if keeps_assets else (QUEUE,):
+        for queued in read_rows(batch.planned(shard, name, scratch), QueuedUrl):
+            frontier.add(queued)
     return frontier

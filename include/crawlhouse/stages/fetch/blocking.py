@@ -35,7 +35,9 @@ class BlockDetector:
     def observe(self, visit: Visit) -> list[QueuedUrl]:
         """Take note of an answer. If it shows that a block has begun, give the URLs that the block has cost."""
         record, kind = self._record, visit.queued.kind
-        if kind not in (UrlKind.PAGE, UrlKind.PROBE):
+        # Without a page to probe, a block cannot be told from a bucket that answers 403 for a missing file.
+        is_telling_asset = kind is UrlKind.ASSET and visit.request is None and record.probe_url is not None
+        if kind not in (UrlKind.PAGE, UrlKind.PROBE) and not is_telling_asset:
             return []
         if not visit.is_refused:
             self._note_answer(visit)
@@ -52,7 +54,8 @@ class BlockDetector:
 
     def _note_answer(self, visit: Visit) -> None:
         record, outcome, url = self._record, Outcome(str(visit.outcome)), visit.queued.url
-        is_probe, has_worked = visit.queued.kind is UrlKind.PROBE, outcome in (Outcome.ok, Outcome.not_modified)
+        is_probe = visit.queued.kind is UrlKind.PROBE
+        has_worked = outcome in (Outcome.ok, Outcome.not_modified) and visit.queued.kind is not UrlKind.ASSET
         # A home page is the least likely to be closed. In a block, the probe itself may be what has been closed.
         if has_worked and (record.is_blocking or len(url) <= len(record.probe_url or url)):
             record.probe_url = url

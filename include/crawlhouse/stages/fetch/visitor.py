@@ -41,9 +41,7 @@ from crawlhouse.web.politeness import robots, tdmrep
 LISTING_BYTES = 50 * 1024**2  # the sitemap protocol's limit
 _STATUS_ONLY = (UrlKind.CHECK_ONLY, UrlKind.PROBE)
 _NAMED_AS_A_LISTING = re.compile(r"\.(?:xml|gz|txt|rss|atom)$")
-_STARTS_AS_A_PAGE = re.compile(
-    rb"(?:\xef\xbb\xbf)?\s*+(?:<[!?][^>]*+>\s*+)*+<(?:html|head|body|title|meta)\b", re.IGNORECASE
-)
+_STARTS_AS_A_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:<[!?][^>]*+>\s*+)*+<(?!svg)[a-z]", re.IGNORECASE)
 
 
 class Visitor:

@@ -56,9 +56,11 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
         if definition.renders and head.last_batch:
             attach_tables(engine, crawl.lake, {crawl: head})
             engine.function("render_mode", lambda host: definition.render_for(host).when, ["VARCHAR"])
-            engine.run("stages/plan/requeue_shells")
+            engine.run("stages/plan/stored_shells")
+            engine.run("stages/plan/requeue", reason="rendering was turned on")
         if definition.fetch.assets:
             engine.run("stages/plan/admit_assets")
+            engine.run("stages/plan/requeue", reason="fetch.assets was turned on")
         else:
             engine.view("new_assets", [], ASSETS.schema)
         engine.run("frontier/new_hosts")
