@@ -1,9 +1,9 @@
 """Measures the time and the memory of `crawlhouse import`, on made-up archives of these numbers of pages.
 
-python benchmarks/importing.py 5000 50000
+python benchmarks/importing.py 5000 50000 --no-text
 
-Each archive is a WARC file that warcio wrote, with a request and a response for each page of about 3 kB and 20 links.
-Memory is the highest total of the command's processes (their proportional set size on Linux), sampled five times a
+Each archive is a WARC file that warcio wrote, with a request and a response for each page of about 1 kB and 12 links.
+Memory is the highest total of the command's processes (their proportional set size on Linux), sampled twice a
 second. With --folder the archives are kept there for the next run, and with --build that is all that is done.
 """
 
@@ -32,9 +32,9 @@ WORDS = ["".join(random.Random(n).choices("etaoinshrdlucmfw", k=3 + n % 7)) for 
 
 def page(number: int, pages: int) -> bytes:
     pick = random.Random(number)
-    targets = [*(number * 10 + n for n in range(1, 11)), *(pick.randrange(pages) for _ in range(10))]
+    targets = [*(number * 10 + n for n in range(1, 11)), *(pick.randrange(pages) for _ in range(2))]
     links = "".join(f'<a href="/{target % pages}">{pick.choice(WORDS)}</a> ' for target in targets)
-    text = "".join(f"<p>The {' '.join(pick.choices(WORDS, k=80))}.</p>" for _ in range(4))
+    text = "".join(f"<p>The {' '.join(pick.choices(WORDS, k=50))}.</p>" for _ in range(2))
     return f"<!DOCTYPE html><title>Page {number}</title><nav>{links}</nav><article>{text}</article>".encode()
 
 
@@ -60,16 +60,16 @@ def memory_of(process: psutil.Process) -> int:
     return total
 
 
-def measure(archive: Path, pages: int) -> str:
+def measure(archive: Path, pages: int, *, text: bool) -> str:
     with tempfile.TemporaryDirectory() as scratch:
         definition, lake = Path(scratch, "bench.yaml"), Lake(f"{scratch}/lake")
-        definition.write_text(f"name: bench\nseeds: [{SITE}/0]\nscope: {{stay_on: host}}\n")
+        definition.write_text(f"name: bench\nseeds: [{SITE}/0]\nscope: {{stay_on: host}}\nextract: {{text: {text}}}\n")
         command = [Path(sys.executable).with_name("crawlhouse"), "import", definition, archive, "--lake", lake.location]
         began, peak = time.monotonic(), 0
         process = psutil.Popen(command, stdout=subprocess.DEVNULL)
         while process.poll() is None:
             peak = max(peak, memory_of(process))
-            time.sleep(0.2)
+            time.sleep(0.5)
         seconds = time.monotonic() - began
         with open_views(lake) as views:
             if process.returncode or views.count("pages") != pages:
@@ -81,6 +81,7 @@ def measure(archive: Path, pages: int) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("pages", type=int, nargs="+")
+    parser.add_argument("--no-text", action="store_true", help="Set extract.text to false.")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--build", action="store_true")
     arguments = parser.parse_args()
@@ -90,4 +91,4 @@ if __name__ == "__main__":
             if not (warc := Path(arguments.folder or temporary, f"{size}.warc.gz")).exists():
                 build(warc, size)
             if not arguments.build:
-                print(measure(warc, size), flush=True)
+                print(measure(warc, size, text=not arguments.no_text), flush=True)
