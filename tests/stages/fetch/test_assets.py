@@ -369,3 +369,10 @@ def test_a_cdn_can_lend_scripts_to_two_shards_and_have_assets_too(serve, tmp_pat
     assert cdn.pages_asked().count("/logo.png") == 1
     sites[1].routes["/api/home"] = showing("rewritten", cdn.url("/logo.png"))
     assert "rewritten" in rig.revisit_all().texts()[sites[1].url()]
+
+
+def test_rendering_and_assets_can_be_turned_on_together(serve, tmp_path):
+    site = serve({**single_page_app(), "/api/home": showing("tides", "/a.png"), "/a.png": image("a")})
+    rig = Rig(tmp_path, [site.url()]).run().set(render="auto", fetch__assets=True).run()
+    assert "tides" in rig.texts()[site.url()]
+    assert site.pages_asked() == ["/", "/", "/app.js", "/api/home", "/a.png"]
