@@ -163,6 +163,16 @@ def test_redirects_are_followed_and_every_chain_ends(serve, tmp_path):
     assert f"redirects to {other.url('/there.css')}" in rig.why(site.url("/old.css"))
 
 
+def test_a_style_sheet_that_any_path_gives_is_no_trap(serve, tmp_path):
+    routes = {"/s.css": css('@import "a/s.css";'), "/a/s.css": css('@import "b/s.css";'), "/a/b/s.css": css("")}
+    anywhere = css('@import "parts/more.css"; p { background: url(../img/big/a.png) }')
+    home = article("home", head=sheet("/s.css") + sheet("/style.php/v1/main"))
+    site = serve({"/": home, "/sitemap.xml": None, **routes, ...: anywhere})
+    keeping(tmp_path, site, fetch__max_assets=50).run()
+    by_the_trap = ["/style.php/v1/main", "/style.php/v1/parts/more.css", "/style.php/img/big/a.png"]
+    assert sorted(site.pages_asked()) == sorted(["/", *routes, *by_the_trap])
+
+
 def test_a_url_can_be_a_page_and_an_asset(serve, tmp_path):
     notes = text_file("The notes of the harbour master, in plain words.")
     home = showing("home", "/photo.png", links=["/photo.png", "/notes"], head='<script src="/notes"></script>')

@@ -6,6 +6,7 @@ import re
 import time
 from dataclasses import replace
 from functools import partial
+from os.path import commonprefix
 
 import xxhash
 from requests.cookies import RequestsCookieJar
@@ -160,6 +161,8 @@ class Visitor:
                 visit.error = f"the assets that it names were not read: {failure}"
             else:
                 visit.assets = self._stored_urls(found)
+            if queued.hops and any(_repeats_folders_of(queued.url, named) for named in visit.assets):
+                visit.assets, visit.error = [], "the assets that it names are left out, as any path gives this sheet"
 
     def _stored_urls(self, assets: list[str]) -> list[str]:
         return list(dict.fromkeys(map(self._options.parameters.apply, assets)))
@@ -309,6 +312,12 @@ class Visitor:
 def _opt_outs(visit: Visit, found: Scan) -> list[str]:
     overruled = {"tdmrep"} if found.tdm_allowed else set()
     return sorted({*found.opt_outs, *visit.site_opt_outs} - overruled)
+
+
+def _repeats_folders_of(url: str, named: str) -> bool:
+    """As /img/img/a.png does for /img/a.png: the relative reference that led to a style sheet is in it again."""
+    same, extra = len(commonprefix([url, named])), len(named) - len(url)  # noqa: RUF071
+    return 0 < extra <= same and "/" in url[same - extra : same] and named == url[:same] + url[same - extra :]
 
 
 def _may_be_an_asset(media_type: str) -> bool:
