@@ -353,6 +353,16 @@ def test_a_rendered_pages_requests_and_images_are_kept_unless_it_is_left_out(ser
     assert stored(rig).keys() == set(map(site.url, kept))
 
 
+def test_what_a_rendered_page_asks_for_is_not_stored_if_it_is_excluded_or_opts_out(serve, tmp_path):
+    asked = {"/track": text_file("1"), "/noai": image("noai", **{"X-Robots-Tag": "noai", "Content-Type": "text/plain"})}
+    routes = single_page_app(script='fetch("/track"); fetch("/noai")')
+    routes["/.well-known/tdmrep.json"] = text_file('[{"location": "/app.js", "tdm-reservation": 1}]')
+    site = serve(routes | asked)
+    rig = keeping(tmp_path, site, render="auto", scope__exclude=["/track"], extract__skip_opted_out=True).run()
+    assert asked.keys() < set(site.pages_asked())
+    assert stored(rig).keys() == {site.url("/api/home")}
+
+
 def test_a_block_that_begins_among_the_assets_loses_none(serve, tmp_path, wait, no_brief_backoff):
     def answer(request):
         if len(site.pages_asked()) > 3 and is_blocking:

@@ -193,6 +193,7 @@ def _next_asset(host: Host, now: float) -> Visit:
     """`BrowserRequests.review` has taken out those that the host's rules forbid."""
     asset = host.asset_requests[0]
     if (origin := host.origin(origin_of(asset.queued.url))).expires > now:
+        asset.site_opt_outs = _opt_outs(host, origin, asset.queued.url)
         return host.asset_requests.popleft()
     robots = _policy_request(host, asset.queued, UrlKind.ROBOTS, f"{origin.origin}/robots.txt", now)
     robots.page_url = asset.page_url

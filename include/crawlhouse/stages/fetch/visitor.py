@@ -133,12 +133,19 @@ class Visitor:
         return self._options.finds_assets and self._left_out(visit, visit.served) is None
 
     def keep_data(self, visit: Visit) -> None:
-        """Store the answer to a rendered page's request for data."""
+        """Store the answer to a rendered page's request for data, unless it is excluded or opts out."""
         assert visit.response is not None
+        queued = visit.queued
+        if self._scope.skip_reason(queued.url, queued.kind, queued.depth, queued.hops, queued.seed):
+            return
         if visit.outcome is Outcome.redirect:
             self._keep_redirect(visit, visit.response)
-        elif visit.outcome is Outcome.ok:
-            visit.warc_record = warc.response_record(replace(visit.response, url=visit.queued.url))
+        elif visit.outcome is Outcome.ok and not self._is_opted_out(visit, visit.response):
+            visit.warc_record = warc.response_record(replace(visit.response, url=queued.url))
+
+    def _is_opted_out(self, asset: Visit, response: Response) -> bool:
+        read_directives(directives := Scan(), _headers_of(response), self._token)
+        return self._definition.extract.skip_opted_out and bool(_opt_outs(asset, directives))
 
     def _keep_asset(self, visit: Visit, response: Response) -> None:
         """An asset is stored unless it is unchanged, opts out, or is a web page, such as a login or a soft 404."""
@@ -146,8 +153,7 @@ class Visitor:
         if "html" in (response.content_type or "html") and _STARTS_AS_A_PAGE.match(response.body):
             visit.outcome, visit.error = Outcome.unwanted_type, "it is a web page"
             return
-        read_directives(directives := Scan(), headers, self._token)
-        if self._definition.extract.skip_opted_out and _opt_outs(visit, directives):
+        if self._is_opted_out(visit, response):
             visit.left_out = "opted_out"
             return
         if (body_hash := self._body_hash(visit, response.body, headers)) == queued.body_hash:
