@@ -1,7 +1,7 @@
 -- Takes staged_visits, `verdicts`, state_assets, state_page_assets and the scope's function skip_reason.
 -- Gives new_page_assets, and new_assets: the assets that were visited, those seen for the first time, and those to
 -- renew. A visit to a live page renews its assets that were last visited before $due_before or, if the page has a new
--- version, before $due_before_change.
+-- version, before $due_before_change. They take its seed, as the one that reached them first may have left the table.
 CREATE TABLE asset_visits AS
 SELECT
     key_of(host_of(queued.url)) AS host_key, key_of(queued.url) AS url_key,
@@ -75,19 +75,25 @@ FROM unvisited;
 
 CREATE TABLE renewed_assets AS
 WITH RECURSIVE lists AS (
-    SELECT if(is_new_version, $due_before_change, $due_before)::DOUBLE AS due_before, coalesce(now.assets, old.assets) AS assets
+    SELECT if(is_new_version, $due_before_change, $due_before)::DOUBLE AS due_before, seed, coalesce(now.assets, old.assets) AS assets
     FROM page_visits LEFT JOIN new_page_assets now USING (url_key) LEFT JOIN state_page_assets old USING (url_key)
     WHERE outcome IN ('ok', 'not_modified')
 ),
 needing AS MATERIALIZED (SELECT url_key, needs FROM state_assets WHERE len(needs) > 0),
 reached AS (
-    SELECT DISTINCT due_before, unnest(assets) AS url_key FROM lists
+    SELECT due_before, url_key, min(seed) AS seed FROM (SELECT due_before, seed, unnest(assets) AS url_key FROM lists) GROUP BY ALL
     UNION
-    SELECT due_before, unnest(needs) FROM reached JOIN needing USING (url_key)
+    SELECT due_before, unnest(needs), seed FROM reached JOIN needing USING (url_key)
+),
+due AS MATERIALIZED (
+    FROM state_assets JOIN (SELECT url_key, max(due_before) AS due_before, min(seed) AS new_seed FROM reached GROUP BY url_key) USING (url_key)
+    ANTI JOIN visited_assets USING (url_key) ANTI JOIN found_assets USING (url_key)
+    WHERE if(held IS NULL, state <> 'queued', held = 'seeds') AND coalesce(visited_at, 0) < due_before
 )
-SELECT * EXCLUDE (crawl, version, due_before) REPLACE ('queued' AS state, 'it is due for renewal' AS reason, 0 AS tries, 0 AS not_before)
-FROM state_assets JOIN (SELECT url_key, max(due_before) AS due_before FROM reached GROUP BY url_key) USING (url_key)
-ANTI JOIN visited_assets USING (url_key)
-WHERE state <> 'queued' AND held IS NULL AND visited_at < due_before;
+SELECT * EXCLUDE (crawl, version, due_before, new_seed) REPLACE (
+    'queued' AS state, 'it is due for renewal' AS reason, 0 AS tries, 0 AS not_before,
+    new_seed AS seed, skip_reason(url, 'asset', depth, hops, new_seed) AS held
+)
+FROM due;
 
 CREATE TABLE new_assets AS FROM visited_assets UNION ALL BY NAME FROM found_assets UNION ALL BY NAME FROM renewed_assets;

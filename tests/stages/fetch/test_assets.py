@@ -289,6 +289,13 @@ def test_a_revisit_renews_assets_that_are_old_or_whose_page_changed(serve, tmp_p
     assert site.pages_asked() == ["/", "/tagged.png"]
 
 
+def test_a_shared_asset_is_still_renewed_when_its_first_seed_has_left(serve, tmp_path):
+    cdn = serve({"/logo.png": [image("old"), image("new")]})
+    first, second = (serve({"/": showing(n, cdn.url("/logo.png"))}) for n in range(2))
+    rig = keeping(tmp_path, first).run().set(seeds=[second.url()]).run()
+    assert stored(rig.revisit_all()) == {cdn.url("/logo.png"): image("new").body}
+
+
 def test_a_purge_erases_a_pages_own_assets_and_keeps_the_shared_ones(serve, tmp_path):
     routes = {"/s.css": css("p { background: url(paper.png) }"), "/paper.png": image("paper")}
     routes |= {"/own.css": css("p { background: url(face.png) }"), "/face.png": image("Zanzibar")}
