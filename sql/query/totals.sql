@@ -1,4 +1,4 @@
--- Takes the views `hosts`, `assets` and `batches`. Gives a row of totals for each crawl. Assets count among the queued.
+-- Takes the views `hosts` and `batches`. Gives a row of totals for each crawl.
 WITH frontier AS (
     SELECT
         crawl, count(*) AS hosts, count(*) FILTER (failing) AS failing_hosts, sum(pages)::BIGINT AS pages,
@@ -6,6 +6,4 @@ WITH frontier AS (
     FROM hosts GROUP BY crawl
 ),
 work AS (SELECT crawl, count(*) AS batches, max(committed_at) AS last_batch_at FROM batches GROUP BY crawl)
-SELECT * EXCLUDE (assets) REPLACE (queued + coalesce(assets, 0) AS queued)
-FROM frontier LEFT JOIN work USING (crawl)
-LEFT JOIN (SELECT crawl, count(*) AS assets FROM assets WHERE state = 'queued' GROUP BY crawl) USING (crawl);
+FROM frontier LEFT JOIN work USING (crawl);

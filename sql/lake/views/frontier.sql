@@ -45,6 +45,10 @@ WITH alike AS (  -- first to a few rows a host, as each filtered count would cos
         CASE state WHEN 'blocked' THEN reason END AS blocked_by, count(*) AS urls
     FROM limited_urls
     GROUP BY ALL
+    UNION ALL
+    SELECT crawl, host_key, state, false, held IS NOT NULL, capped_by, NULL, count(*)
+    FROM limited_assets WHERE capped_by IS DISTINCT FROM 'fetch.assets'
+    GROUP BY ALL
 ),
 counts AS (
     SELECT
@@ -60,7 +64,6 @@ counts AS (
     FROM alike
     GROUP BY ALL
 ),
-waiting_assets AS (FROM limited_assets WHERE state = 'queued' AND held IS NULL AND capped_by IS NULL),
 live AS (SELECT crawl, host_key, count(*) AS pages FROM state_history WHERE live GROUP BY ALL),
 described AS (
     SELECT
@@ -68,7 +71,7 @@ described AS (
         failures > 0 OR len(list_filter(origins, lambda origin: origin.failures > 0)) > 0 AS failing,
         CASE
             WHEN (crawl, host) IN (SELECT (crawl, host) FROM paused_hosts) THEN 'paused'
-            WHEN queued > 0 OR (crawl, host_key) IN (SELECT (crawl, host_key) FROM waiting_assets) THEN 'waiting'
+            WHEN queued > 0 THEN 'waiting'
             WHEN capped > 0 THEN 'capped'
             WHEN blocked > 0 AND coalesce(pages, 0) = 0 THEN 'blocked'
             ELSE 'exhausted'

@@ -234,6 +234,7 @@ def test_failures_are_retried_and_a_dead_host_is_given_up(serve, tmp_path, wait,
     site = serve({"/": showing("home", "/a.png", dead.url("/b.png")), "/a.png": [Response("", 500), image("a")]})
     rig = keeping(tmp_path, site).run()
     assert states(rig) == {site.url("/a.png"): ("stored", None), dead.url("/b.png"): ("queued", None)}
+    assert rig.sql("SELECT host, queued, reason FROM hosts WHERE failing") == [(dead.host, 1, "HTTP 503")]
     for _ in range(6):
         wait(2 * DAY)
         rig.run()
