@@ -7,7 +7,8 @@ CREATE TABLE seeds AS SELECT url FROM state_seeds;
 CREATE TABLE targets AS
 WITH live AS (
     SELECT
-        url, batch, seed, title, format, content_type, charset, rendered, warc_filename, warc_record_offset, warc_record_length
+        url, fetched_at, seed, title, format, content_type, charset, rendered,
+        warc_filename, warc_record_offset, warc_record_length
     FROM pages
 ),
 accepted AS (
@@ -20,7 +21,8 @@ later AS (
     SELECT url, arg_max([f.warc_filename, f.warc_record_offset::VARCHAR, f.warc_record_length::VARCHAR], f.batch) AS newer
     FROM fetches f JOIN live USING (url) LEFT JOIN accepted USING (url)
     WHERE (f.links_changed OR f.warc_filename = accepted.key AND f.warc_record_offset = accepted.start)
-        AND f.batch > live.batch AND f.kind = 'page' AND f.outcome = 'ok' AND f.left_out IS NULL
+        AND f.fetched_at > live.fetched_at  -- not by batch, as a new duplicate mark makes a version with the old body
+        AND f.kind = 'page' AND f.outcome = 'ok' AND f.left_out IS NULL
         AND f.warc_filename IS NOT NULL AND live.format = 'html' AND f.content_type = live.content_type
     GROUP BY url
 ),
@@ -43,7 +45,7 @@ others AS (
     QUALIFY row_number() OVER (PARTITION BY url ORDER BY fetched_at DESC) = 1
 ),
 everything AS (
-    SELECT 'page' AS role, * EXCLUDE (batch) FROM live LEFT JOIN later USING (url)
+    SELECT 'page' AS role, * EXCLUDE (fetched_at) FROM live LEFT JOIN later USING (url)
     UNION ALL BY NAME
     SELECT if(outcome = 'ok', 'asset', 'redirect') AS role, * EXCLUDE (kind, fetched_at, outcome) FROM others
 )

@@ -111,6 +111,19 @@ def test_a_renewal_follows_the_site_and_as_of_goes_back(serve, tmp_path):
     assert everything_in(root) == before
 
 
+def test_a_page_keeps_its_newer_links_when_its_duplicate_mark_changes(serve, tmp_path):
+    twins = {path: article("tides", ["/"]) for path in ("/a", "/a/copy")}
+    site = serve({"/": article("harbours", twins), **twins})
+    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+    site.routes["/a/copy"] = article("tides", ["/a"])
+    rig.revisit_all()
+    site.routes["/a"] = article("buoys")
+    write_mirror(rig.revisit_all().crawl, root)
+    marks = rig.sql("SELECT duplicate_of FROM documents WHERE url LIKE '%copy' ORDER BY batch")
+    assert marks == [(site.url("/a"),), (None,)]
+    assert topics_from(links_in(home_of(root))[1]) == ["buoys"]
+
+
 def test_expired_bodies_are_counted_and_a_page_falls_back_on_its_versions_body(serve, tmp_path):
     site = serve(small_site())
     rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
