@@ -55,8 +55,6 @@ def _folder(out: str, lake: str) -> Path:
 
 def _report(crawl: Crawl, root: Path, summary: MirrorSummary) -> list[str]:
     lines = [f"Mirrored {summary.pages:,} pages and {summary.assets:,} assets. Open {(root / INDEX).as_uri()}"]
-    if summary.without_body:
-        lines.append(f"{summary.without_body:,} pages have no body in a WARC file, and are left out.")
     if summary.expired:
         lines.append(f"{summary.expired:,} old bodies have expired (retention.raw_bodies), and are left out.")
     definition = crawl.log.read().definition

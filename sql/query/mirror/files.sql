@@ -1,4 +1,4 @@
--- Takes `targets`. Gives the pages and assets that have a body, numbered in the order in which those are stored.
+-- Takes `targets`. Gives the pages and assets, numbered in the order in which their bodies are stored.
 -- They come in the order of their claims to a name: a URL with no query or route first.
 WITH placed AS (
     SELECT
@@ -8,7 +8,7 @@ WITH placed AS (
         coalesce(newer[3]::BIGINT, warc_record_length) AS length,
         if(newer IS NULL, NULL, warc_filename) AS older_key, warc_record_offset AS older_start, warc_record_length AS older_length
     FROM targets
-    WHERE role <> 'redirect' AND warc_filename IS NOT NULL
+    WHERE role <> 'redirect'
 )
 SELECT row_number() OVER (ORDER BY key, start, url) AS id, *
 FROM placed

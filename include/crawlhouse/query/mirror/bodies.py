@@ -28,7 +28,6 @@ class MirrorSummary:
     pages: int = 0
     assets: int = 0
     lacking_assets: int = 0  # of the pages and style sheets
-    without_body: int = 0
     expired: int = 0
     unreadable: int = 0
     faults: list[str] = field(default_factory=list)  # the first of the unreadable ones

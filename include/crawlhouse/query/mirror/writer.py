@@ -36,20 +36,17 @@ def write_mirror(crawl: Crawl, root: Path, as_of: int | None = None) -> MirrorSu
             register_purge_functions(engine, head.purges)
             attach_state(engine, {crawl: head})
             engine.run("query/mirror/targets")
-            summary = MirrorSummary(without_body=engine.count("targets WHERE role = 'page' AND warc_filename IS NULL"))
             # An earlier mirror is renewed even so, as all of its pages may have been purged.
-            if not is_renewal and engine.count("targets WHERE role = 'page'") == summary.without_body:
-                what = "kept no body of its pages in a WARC file" if summary.without_body else "no live pages"
-                raise UserError(f"{crawl.name} has {what}{'' if as_of is None else f' as of batch {as_of}'}.")
+            if not is_renewal and not engine.count("targets WHERE role = 'page'"):
+                raise UserError(f"{crawl.name} has no live pages{'' if as_of is None else f' as of batch {as_of}'}.")
             with open_folder(root, crawl.name) as folder:
-                _write(crawl, head, engine, folder, head.last_published if as_of is None else as_of, summary)
+                return _write(crawl, head, engine, folder, head.last_published if as_of is None else as_of)
     except (OSError, sqlite3.OperationalError) as error:  # such as a full disk
         raise CrawlhouseError(f"Cannot write the mirror in {root}: {error}") from error
-    return summary
 
 
-def _write(crawl: Crawl, head: Head, engine: Engine, folder: MirrorFolder, batch: int, summary: MirrorSummary) -> None:
-    definition = stored_definition(head.definition)
+def _write(crawl: Crawl, head: Head, engine: Engine, folder: MirrorFolder, batch: int) -> MirrorSummary:
+    definition, summary = stored_definition(head.definition), MirrorSummary()
     with closing(Catalog(engine.scratch / "catalog", definition.parameter_rules)) as catalog:
         catalog.create()
         for path, is_folder in chain([(INDEX, False)], folder.others()):
@@ -70,6 +67,7 @@ def _write(crawl: Crawl, head: Head, engine: Engine, folder: MirrorFolder, batch
         if len(crawl.log.read().purges) != len(head.purges):
             raise Busy(f"A purge of {crawl.name} began while its mirror was written. Write the mirror again.")
         folder.renew(lambda: chain(((folder.drafts / str(file.id), file.path) for file in drafter.written()), contents))
+    return summary
 
 
 def _rows(engine: Engine, name: str) -> Iterator[dict[str, Any]]:
