@@ -1,15 +1,21 @@
-"""Reads a version's raw body back from its WARC file."""
+"""Reads raw bodies back from their WARC files."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import groupby
+from typing import Any, TypeVar
 
 from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import Purged
+from crawlhouse.lake.stores import Store
 from crawlhouse.query.versions import PageVersions, purged_error
 from crawlhouse.web.warc import load_record, read_page, read_record
+
+BYTES_IN_A_READ = 16_000_000
+
+_Row = TypeVar("_Row")
 
 
 def current_body(page: PageVersions, *, rendered: bool = False) -> bytes:
@@ -42,6 +48,29 @@ def read_body(crawl: Crawl, row: Mapping[str, Any], *, rendered: bool = False) -
     raise UserError(
         f"The body of {url} in batch {row['batch']} has expired (retention.raw_bodies). Its text is still stored."
     )
+
+
+def stored_records(
+    store: Store, rows: Iterable[_Row], place_of: Callable[[_Row], tuple[str | None, int, int]]
+) -> Iterator[tuple[_Row, bytes | None]]:
+    """Each row with its WARC record, or with None if it names no file or the file is gone.
+
+    A place is a file, an offset and a length. The rows come in that order, so that one request reads many records.
+    """
+
+    def section_of(row: _Row) -> tuple[str | None, int]:
+        key, offset, _ = place_of(row)
+        return key, offset // BYTES_IN_A_READ if key else 0
+
+    for (key, _), group in groupby(rows, section_of):
+        if key is None:
+            yield from ((row, None) for row in group)
+            continue
+        near = [(row, *place_of(row)[1:]) for row in group]
+        start, end = near[0][1], max(offset + length for _, offset, length in near)
+        span = store.get_range(key, start, end - start)
+        for row, offset, length in near:
+            yield row, None if span is None else span[offset - start : offset - start + length]
 
 
 def _is_blank(record: bytes) -> bool:

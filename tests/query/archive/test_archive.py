@@ -14,7 +14,7 @@ from crawlhouse.config.definition import RetentionSettings
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target, purge
-from crawlhouse.query.archive import records, write_archive
+from crawlhouse.query.archive import write_archive
 from crawlhouse.query.archive.index import surt
 from crawlhouse.stages.maintain import maintain
 from crawlhouse.web.warc import MADE_UP
@@ -69,7 +69,7 @@ def small_site():
 
 
 def test_every_version_and_redirect_is_found_through_the_index(serve, location, monkeypatch):
-    monkeypatch.setattr(records, "BYTES_IN_A_READ", 1500)
+    monkeypatch.setattr("crawlhouse.query.body.BYTES_IN_A_READ", 1500)
     site = serve(small_site())
     rig = Rig(location, [site.url()]).run()
     last = rig.crawl.log.read().last_batch

@@ -14,7 +14,7 @@ from crawlhouse.config.definition import RetentionSettings
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target, purge
-from crawlhouse.query.mirror import bodies, contents, writer
+from crawlhouse.query.mirror import contents, writer
 from crawlhouse.query.mirror.folder import OWN, open_folder
 from crawlhouse.query.mirror.writer import write_mirror
 from crawlhouse.stages.maintain import maintain
@@ -55,7 +55,7 @@ def small_site():
 
 
 def test_each_link_leads_to_its_own_page_or_keeps_its_web_address(serve, location, tmp_path, monkeypatch):
-    monkeypatch.setattr(bodies, "BYTES_IN_A_READ", 1500)
+    monkeypatch.setattr("crawlhouse.query.body.BYTES_IN_A_READ", 1500)
     paths = ["/a", "/A", "/a/", "/a.html", "/a.html/b", "/A/index.html", "/a?p=1", "/a?P=1", "/%C3%A9", "/e%CC%81"]
     others = ["/a?p=1&utm_source=x&sort=up", "/hop", "/refresh", "/copy", "/gone?utm_source=x#y", "/away", "/loop"]
     site = serve(

@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import groupby
 from typing import NamedTuple
 
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.query.archive.index import Capture
+from crawlhouse.query.body import stored_records
 from crawlhouse.urls import without_route
 from crawlhouse.web import warc
 from crawlhouse.web.http.client import Response
 from crawlhouse.web.http.headers import media_type
 from crawlhouse.web.http.outcome import Outcome
 
-BYTES_IN_A_READ = 16_000_000
 MAX_NAMED = 20
 
 
@@ -45,7 +44,7 @@ class ArchiveSummary:
 def archived_records(crawl: Crawl, rows: Iterable[Fetched], summary: ArchiveSummary) -> Iterator[tuple[Capture, bytes]]:
     """Each response, with any DOM that follows it. `summary` counts them, and those that the lake no longer has."""
     has_expired_any = crawl.store.get(f"{crawl.folder}/expired.json") is not None
-    for row, record in _stored(crawl, rows):
+    for row, record in stored_records(crawl.store, rows, lambda row: (row.key, row.offset, row.length)):
         try:
             if row.key and record is None and not has_expired_any:
                 raise ValueError("the file is not there")
@@ -64,19 +63,6 @@ def archived_records(crawl: Crawl, rows: Iterable[Fetched], summary: ArchiveSumm
             yield capture, record
         else:
             summary.expired += 1
-
-
-def _stored(crawl: Crawl, rows: Iterable[Fetched]) -> Iterator[tuple[Fetched, bytes | None]]:
-    """Records that lie together are read with one request."""
-    for (key, _), group in groupby(rows, lambda row: (row.key, row.key and row.offset // BYTES_IN_A_READ)):
-        if key is None:
-            yield from ((row, None) for row in group)
-            continue
-        near = list(group)
-        start = near[0].offset
-        span = crawl.store.get_range(key, start, near[-1].offset + near[-1].length - start)
-        for row in near:
-            yield row, None if span is None else span[row.offset - start : row.offset - start + row.length]
 
 
 def _capture_of(record: bytes) -> Capture | None:

@@ -9,17 +9,17 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from enum import IntEnum
-from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.query.body import stored_records
 from crawlhouse.query.mirror.catalog import Catalog, MirrorFile
 from crawlhouse.query.mirror.rewriting import Rewritten, needs_rewriting, rewrite
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.web import warc
 
-BYTES_IN_A_READ = 16_000_000
 MAX_NAMED = 20
 
 
@@ -89,20 +89,11 @@ class Drafter:
     ) -> Iterator[tuple[MirrorFile, Future[Rewritten]]]:
         ahead: deque[tuple[MirrorFile, Future[Rewritten]]] = deque()
         with ThreadPoolExecutor(workers, "mirror") as threads:
-            for file, record in self._records(files):
+            for file, record in stored_records(self._crawl.store, files, attrgetter("key", "start", "length")):
                 ahead.append((file, threads.submit(self._write, file, record, sandbox)))
                 if len(ahead) > 4 * workers:
                     yield ahead.popleft()
             yield from ahead
-
-    def _records(self, files: Iterable[MirrorFile]) -> Iterator[tuple[MirrorFile, bytes | None]]:
-        """Records that lie together are read with one request."""
-        for (key, _), group in groupby(files, lambda file: (file.key, file.start // BYTES_IN_A_READ)):
-            near = list(group)
-            first = near[0].start
-            span = self._crawl.store.get_range(key, first, near[-1].start + near[-1].length - first)
-            for file in near:
-                yield file, None if span is None else span[file.start - first : file.start - first + file.length]
 
     def _write(self, file: MirrorFile, record: bytes | None, sandbox: Sandbox) -> Rewritten:
         try:
