@@ -188,6 +188,8 @@ def test_revisit_records_find_their_originals_in_the_lake(location, tmp_path):
         response("/a", article("between"), 2011),
         response("/b", packed, 2010, 200, {"Content-Encoding": "gzip"}, Payload_Digest=digest_of(packed)),
         response("/b", article("between"), 2011),
+        response("/hidden", article("withdrawn"), 2010),
+        *(response("/hidden", article("hidden") + '<meta name="robots" content="noindex">', y) for y in (2011, 2012)),
     ]
     imported(rig, saved(tmp_path, *earlier))
     later = [
@@ -195,8 +197,9 @@ def test_revisit_records_find_their_originals_in_the_lake(location, tmp_path):
         record("revisit", "/b", b"", Payload_Digest=digest_of(packed)),
         record("revisit", "/c", b"", Refers_To_Target_URI=SITE + "/a", Refers_To_Date=f"{date(2011)}"),
         record("revisit", "/d", b"", Refers_To_Target_URI=SITE + "/a", Refers_To_Date=f"{date(2012)}"),
+        *(record("revisit", "/hidden", b"", year + 5, Refers_To_Date=f"{date(year)}") for year in (2011, 2012)),
     ]
-    assert imported(rig, saved(tmp_path, *later)).left_out == {NO_ORIGINAL: 1}
+    assert imported(rig, saved(tmp_path, *later)).left_out == {NO_ORIGINAL: 3}
     assert topics(rig) == {"/a": "plain", "/b": "packed", "/c": "between"}
 
 
