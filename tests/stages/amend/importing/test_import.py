@@ -203,6 +203,26 @@ def test_revisit_records_find_their_originals_in_the_lake(location, tmp_path):
     assert topics(rig) == {"/a": "plain", "/b": "packed", "/c": "between"}
 
 
+def test_records_go_in_as_heritrix_browsertrix_and_common_crawl_write_them(rig, tmp_path):
+    def served(path, **headers):
+        return response(path, article(path), headers={name.replace("_", "-"): headers[name] for name in headers})
+
+    original = {"Refers_To_Target_URI": f"<{SITE}/angled>", "Refers_To_Date": "2015-03-04T05:06:07.000Z"}
+    records = [
+        record("response", "dns:old.test", b"20150304050607\nold.test. 60 IN A 127.0.0.1\n", content_type="text/dns"),
+        record("resource", f"urn:pageinfo:{SITE}/", b"{}", content_type="application/json"),
+        record("response", "/h2", b"HTTP/2 200 \r\ncontent-type: text/html\r\n\r\n" + article("/h2").encode()),
+        served("/masked", X_Crawler_Content_Encoding="gzip", X_Crawler_Content_Length=99),
+        served("/renamed", x_orig_content_encoding="br", x_orig_transfer_encoding="chunked"),
+        response(f"<{SITE}/angled>", article("/angled"), Record_ID="<urn:a>"),
+        record("request", "/angled", b"", Concurrent_To="<urn:a>"),
+        record("revisit", f"<{SITE}/copy>", http(), Truncated="length", **original),
+    ]
+    summary = imported(rig, saved(tmp_path, *records))
+    assert topics(rig) == {"/copy": "/angled"} | {path: path for path in ("/h2", "/masked", "/renamed", "/angled")}
+    assert (summary.left_out, summary.damaged) == ({"no valid http(s) URL": 1}, 0)
+
+
 def test_the_scope_holds_and_follows_a_seeds_redirect(tmp_path):
     rig = Rig(tmp_path / "lake", [SITE], scope__max_depth=1, scope__exclude=["/private"])
     pages = {

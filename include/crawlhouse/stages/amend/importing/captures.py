@@ -146,7 +146,7 @@ class Archives:
         ids = [key_of(value) for name, value in fields.headers if name.lower() in _ID_FIELDS]
         if kind not in ("response", "revisit"):
             summary.skipped[kind if kind in _TYPES else "unknown"] += 1
-            is_no_get = kind == "request" and _NOT_A_GET.match(record.block or b"POST ")
+            is_no_get = kind == "request" and (record.block is None or _NOT_A_GET.match(record.block))
             return ArchivedCapture("", 0, file, 0, ids=ids, is_request=True) if is_no_get else None
         if not (target := fields.get("WARC-Target-URI")):
             raise ValueError("it has no WARC-Target-URI")
@@ -175,7 +175,8 @@ class Archives:
 
     def _note_reference(self, capture: ArchivedCapture, record: WarcRecord, response: Response) -> None:
         fields, is_304 = record.fields, response.outcome is Outcome.not_modified
-        url = normalize(fields.get("WARC-Refers-To-Target-URI", capture.url), None, self._parameters) or capture.url
+        target = fields.get("WARC-Refers-To-Target-URI", capture.url).strip("<>")
+        url = normalize(target, None, self._parameters) or capture.url
         capture.is_revisit, capture.outcome = True, Outcome.ok
         capture.original_url, capture.original_at = url, _seconds(fields.get("WARC-Refers-To-Date"))
         digest = fields.get("WARC-Payload-Digest")
