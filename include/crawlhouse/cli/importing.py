@@ -10,7 +10,7 @@ from crawlhouse.cli.runner import Runner
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
-from crawlhouse.errors import CrawlhouseError
+from crawlhouse.errors import CrawlhouseError, Quarantined
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.purges import PURGED
 from crawlhouse.stages.amend.importing import Importer
@@ -49,7 +49,10 @@ def import_archives(deployment: Deployment, crawl: str, files: tuple[str, ...]) 
     lake = Lake(deployment.lake)
     runner = Runner(lake, definition, deployment)
     importer = Importer(lake.crawl(definition.name), definition, deployment, admit, runner.show)
-    runner.finish_each(lambda owner: importer.open_each(files, owner))
+    try:
+        runner.finish_each(lambda owner: importer.open_each(files, owner))
+    except Quarantined as error:
+        raise Quarantined(f"{error}\nThe import has stopped. Once you have decided, run it again.") from None
     summary = importer.summary
     for line in _report(summary):
         click.echo(printable(line))

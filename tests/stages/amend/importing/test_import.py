@@ -6,7 +6,8 @@ import time
 import pytest
 from pydantic import SecretStr
 
-from crawlhouse.errors import Busy, Quarantined
+from crawlhouse.errors import Busy
+from crawlhouse.lake.head import Owner
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.operations.discard import discard, what_follows
 from crawlhouse.operations.purge import Target, purge
@@ -398,6 +399,19 @@ def test_an_import_that_dies_within_a_batch_can_be_run_again(rig, tmp_path, monk
     assert topics(rig)["/"] == "news"
 
 
+def test_a_run_finishes_the_batch_of_a_dead_import_and_asks_for_nothing(serve, tmp_path):
+    site = serve({"/": article("today")})
+    rig, path = Rig(tmp_path / "lake", [site.url()]), saved(tmp_path, response(site.url(), article("then")))
+    importer = importing.Importer(rig.crawl, rig.definition, rig.deployment, admit)
+    next(importer.open_each([str(path)], Owner(id="dead", machine="another")))
+    with pytest.raises(Busy, match="--adopt"):
+        imported(rig, path)
+    with local_owner() as owner:
+        rig.finish(rig.plan(owner, is_gone=lambda _: True))
+    assert topics(rig, site.origin) == {"/": "then"}
+    assert not site.log
+
+
 def test_an_import_waits_for_no_batch_and_passes_the_gate(rig, tmp_path):
     path = saved(tmp_path, response("/", article("home")))
     with local_owner() as owner:
@@ -406,8 +420,9 @@ def test_an_import_waits_for_no_batch_and_passes_the_gate(rig, tmp_path):
             imported(rig, path)
     discard(rig.crawl, author="tester")
     rule = {"table": "documents", "type": "expect_column_values_to_not_be_null", "arguments": {"column": "author"}}
-    with pytest.raises(Quarantined):
-        imported(rig.set(quality__expectations=[rule]), path)
+    done = rig.command("import", rig.set(quality__expectations=[rule]).save(tmp_path), path, status=1)
+    assert "is quarantined" in done.stderr
+    assert "run it again" in done.stderr
     assert "import again" in what_follows(discard(rig.crawl, author="tester"))
     assert imported(rig.set(quality__expectations=[]), path).versions == 1
 

@@ -97,8 +97,10 @@ class Importer:
         try:
             head.require_idle(self._crawl.name)
         except Busy as error:
-            advice = f"Pause {self._crawl.name}, let that batch finish, and run the import again."
-            raise Busy(f"{error} {advice}") from None
+            raise Busy(
+                f"{error} Pause {self._crawl.name}, let that batch finish, and run the import again. "
+                f"If its owner has died, `crawlhouse run {self._crawl.name} --adopt` finishes the batch."
+            ) from None
         return head
 
     def _admitted(self) -> Head:
