@@ -63,3 +63,11 @@ def imported(rig, *paths):
         for ticket in importer.open_each(list(map(str, paths)), owner, WARM):
             rig.finish(ticket)
     return importer.summary
+
+
+def topics(rig, origin=SITE):
+    return {url.removeprefix(origin): title[3:] for url, title in rig.sql("SELECT url, title FROM pages")}
+
+
+def captured(routes, origin=SITE, year=2015):
+    return [response(origin + path, body, year) for path, body in routes.items()]
