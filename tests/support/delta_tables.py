@@ -32,18 +32,24 @@ def stored_rows(rig, name, version=None):
 
 def current_rows(rig, name, as_of=None):
     with open_views(rig.lake, as_of=as_of) as views:
-        return _in_order(views.db.table("current_links" if name == "links" else name).to_arrow_table())
+        return _rows_of(views, name)
 
 
 def differing(rig, names=None):
     """The tables whose rows are not those of their views."""
-    return [name for name in names or rig.definition.delta.tables if stored_rows(rig, name) != current_rows(rig, name)]
+    names = names or rig.definition.delta.tables
+    with open_views(rig.lake) as views:
+        return [name for name in names if stored_rows(rig, name) != _rows_of(views, name)]
 
 
 def unused_files(rig, name):
     used = {uri.rpartition("/")[2] for uri in delta_table(rig, name).file_uris()}
     files = rig.lake.store.files(f"{rig.crawl.delta}/{name}")
     return {file.key.rpartition("/")[2] for file in files if "/_delta_log/" not in file.key} - used
+
+
+def _rows_of(views, name):
+    return _in_order(views.db.table("current_links" if name == "links" else name).to_arrow_table())
 
 
 def _in_order(table):

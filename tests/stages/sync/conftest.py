@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 
+from crawlhouse.stages.check import gate
 from harness import Rig
-from loopback import article
+from loopback import Server, article
 
 TABLES = ["pages", "chunks", "links", "records", "records_Items"]
 FIELDS = {"name": "h2", "price": {"css": ".price", "type": "number"}, "tags": {"css": "i", "all": True}}
@@ -11,17 +14,39 @@ def item(name, price=1, links=()):
     return article(name, links, footer=f'<h2>{name}</h2><b class="price">{price}.50</b><i>x</i><i>y</i>')
 
 
+def shop_routes():
+    routes = {f"/{name}": item(name, n, ["/"]) for n, name in enumerate(("kettle", "lamp", "zanzibar"))}
+    return {"/": article("home", routes), **routes}
+
+
+def shop_rig(location, site):
+    records = {"Items": {"urls": r"/\w+$", "fields": FIELDS}}
+    return Rig(location, [site.url()], extract__chunks={"size": 500}, extract__records=records)
+
+
+@pytest.fixture(scope="session")
+def _crawled_shop(tmp_path_factory):
+    site, lake = Server(shop_routes()), tmp_path_factory.mktemp("shop")
+    site.item = item
+    shop_rig(lake, site).run()
+    yield site, lake
+    site.stop()
+
+
 @pytest.fixture
-def shop(serve):
-    """Starts a site of four pages, and gives it with a crawl that keeps every kind of Delta table."""
+def shop(_crawled_shop, monkeypatch):
+    """Gives a site of four pages, and a copy of its first crawl that keeps every kind of Delta table.
+
+    Later batches skip the quality gate, which is slow and has no part in a sync.
+    """
+    site, lake = _crawled_shop
+    site.routes = shop_routes()
+    monkeypatch.setattr(gate, "run_checks", lambda *_: [])
 
     def start(location, tables=TABLES, **settings):
-        names = ("kettle", "lamp", "zanzibar")
-        routes = {f"/{name}": item(name, n, ["/"]) for n, name in enumerate(names)}
-        site = serve({"/": article("home", routes), **routes})
-        site.item = item
-        records = {"Items": {"urls": r"/\w+$", "fields": FIELDS}}
-        rig = Rig(location, [site.url()], extract__chunks={"size": 500}, extract__records=records)
-        return site, rig.set(delta__tables=tables, **settings).run()
+        rig = shop_rig(location, site).set(delta__tables=tables, **settings)
+        for file in filter(Path.is_file, lake.rglob("*")):
+            rig.lake.store.put(file.relative_to(lake).as_posix(), file.read_bytes())
+        return site, rig
 
     return start

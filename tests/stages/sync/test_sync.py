@@ -17,6 +17,7 @@ from crawlhouse.lake.stores.folder import FolderStore
 from crawlhouse.stages.maintain import maintain
 from crawlhouse.stages.sync import batches_reached, delta_log, table
 from delta_tables import current_rows, delta_table, differing, stored_rows, synced, unused_files
+from foreign_archives import imported, response, saved
 from harness import Rig
 from loopback import Response, article
 
@@ -57,6 +58,20 @@ def test_each_table_follows_its_view_with_one_commit_a_sync(shop, location):
     assert {delta_table(rig, name).version() for name in names} == {2}
     assert next(iter(delta_table(rig, "pages").history()))["crawlhouse.batch"] == last
     assert stored_rows(rig, "pages", version=0) == current_rows(rig, "pages", as_of=first)
+
+
+def test_tables_follow_an_import_and_a_duplicates_mark(shop, tmp_path):
+    site, rig = shop(tmp_path / "lake", ["pages", "links"])
+    synced(rig)
+    imported(rig, saved(tmp_path, response(site.url("/kettle/copy"), site.item("kettle", 0, ["/lamp"]))))
+    synced(rig)
+    assert differing(rig) == []
+    assert {row["duplicate_of"] for row in stored_rows(rig, "pages")} == {None, site.url("/kettle")}
+
+    site.routes |= {"/kettle": Response("", 410), "/kettle/copy": site.item("kettle", 0, ["/"])}
+    synced(rig.revisit_all())
+    assert differing(rig) == []
+    assert {row["duplicate_of"] for row in stored_rows(rig, "pages")} == {None}
 
 
 def test_a_sync_reads_and_writes_only_what_it_must(shop, tmp_path):
