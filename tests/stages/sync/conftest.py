@@ -33,18 +33,20 @@ def _crawled_shop(tmp_path_factory):
     site.stop()
 
 
-@pytest.fixture
-def shop(_crawled_shop, monkeypatch):
-    """Gives a site of four pages, and a copy of its first crawl that keeps every kind of Delta table.
-
-    Later batches skip the quality gate, which is slow and has no part in a sync.
-    """
-    site, lake = _crawled_shop
-    site.routes = shop_routes()
+@pytest.fixture(autouse=True)
+def _no_quality_gate(monkeypatch):
+    """It is slow, and has no part in a sync."""
     monkeypatch.setattr(gate, "run_checks", lambda *_: [])
 
-    def start(location, tables=TABLES, **settings):
-        rig = shop_rig(location, site).set(delta__tables=tables, **settings)
+
+@pytest.fixture
+def shop(_crawled_shop):
+    """Gives a site of four pages, and a copy of its first crawl. By default it keeps every kind of Delta table."""
+    site, lake = _crawled_shop
+    site.routes = shop_routes()
+
+    def start(location, tables=None, **settings):
+        rig = shop_rig(location, site).set(delta__tables=TABLES if tables is None else tables, **settings)
         for file in filter(Path.is_file, lake.rglob("*")):
             rig.lake.store.put(file.relative_to(lake).as_posix(), file.read_bytes())
         return site, rig

@@ -26,9 +26,10 @@ def left(rig):
     return [key for key in traces(rig, "zanzibar") if key.startswith("delta/")]
 
 
-def test_a_purge_rewrites_every_table_and_erases_its_history(shop, location, monkeypatch):
+@pytest.mark.parametrize(("location", "tables"), [("folder", None), ("s3", ["pages"])], indirect=["location"])
+def test_a_purge_rewrites_every_table_and_erases_its_history(shop, location, tables, monkeypatch):
     monkeypatch.setattr(delta_log, "CHECKPOINT_INTERVAL", 1)
-    site, rig = shop(location)
+    site, rig = shop(location, tables)
     names = list(synced(rig))
     site.routes["/zanzibar"] = site.item("zanzibar", 9)
     synced(rig.revisit_all())
