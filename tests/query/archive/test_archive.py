@@ -174,10 +174,12 @@ def test_no_secret_cookie_or_setting_is_in_it(serve, tmp_path):
 
 
 def test_a_rendered_page_replays_from_its_servers_answers_and_keeps_its_dom(serve, tmp_path):
-    site = serve(single_page_app(["tides"], "#/"))
+    leaving = 'if (location.hash == "#/away") location.href = "/gone"'
+    site = serve(single_page_app(["tides", "away"], "#/", leaving))
     rig = Rig(tmp_path, [site.url()], render="auto", fetch__assets=True).run()
     replay, _ = archived(rig.crawl)
     assert [page["url"] for page in replay.pages] == [site.url(), site.url("/#/tides")]
+    assert rig.column("SELECT url FROM fetches WHERE outcome = 'redirect'") == [site.url("/#/away")]
     assert set(replay.bodies(site.url())) == {site.routes["/"].encode()}
     assert replay.bodies(site.url("/api/tides")) == [article("tides").encode()]
     assert replay.warc.count(b"WARC-Type: conversion") == 2
