@@ -126,6 +126,11 @@ def test_an_expired_body_is_counted_and_an_expired_refresh_still_leads_on(serve,
     assert replay.bodies(site.url()) == [article("two", ["/hop"]).encode()]
     assert (302, site.url(), b"", True) in replay.responses(site.url("/hop"))
     assert (summary.expired, summary.unreadable) == (1, 0)
+    assert archived(rig.crawl, as_of=1)[1].unreadable == 0
+
+    rig.lake.store.delete(rig.column("SELECT warc_filename FROM pages"))
+    _, summary = archived(rig.crawl)
+    assert (summary.expired, summary.unreadable) == (1, 1)
 
 
 @pytest.mark.parametrize("is_finished", [True, False], ids=["finished", "only recorded"])

@@ -37,7 +37,9 @@ def write_archive(crawl: Crawl, out: IO[bytes], as_of: int | None = None) -> Arc
         register_purge_functions(engine, head.purges)
         package, lines = _Package(zip_file), engine.scratch / "lines"
         info = warc.info_record(_WARC, {"software": software, "isPartOf": crawl.name})
-        package.add(f"archive/{_WARC}", _warc(crawl, engine, info, lines, summary))
+        batches = engine.batches("query/archive/responses", is_latest=as_of is None)
+        rows = (row for batch in batches for row in map(Fetched, *batch.to_pydict().values()))
+        package.add(f"archive/{_WARC}", _warc(crawl, rows, info, lines, summary))
         if not (summary.responses or summary.unreadable):
             raise UserError(f"{crawl.name} has no stored responses{'' if as_of is None else f' as of batch {as_of}'}.")
         blocks: list[str] = []
@@ -50,12 +52,10 @@ def write_archive(crawl: Crawl, out: IO[bytes], as_of: int | None = None) -> Arc
     return summary
 
 
-def _warc(crawl: Crawl, engine: Engine, info: bytes, lines: Path, summary: ArchiveSummary) -> Iterator[bytes]:
+def _warc(crawl: Crawl, rows: Iterable[Fetched], info: bytes, lines: Path, summary: ArchiveSummary) -> Iterator[bytes]:
     """Also writes each response's line of the index to `lines`."""
     yield info
     offset = len(info)
-    batches = engine.batches("query/archive/responses")
-    rows = (row for batch in batches for row in map(Fetched, *batch.to_pydict().values()))
     with lines.open("w", encoding="ascii") as file:
         for capture, records in archived_records(crawl, rows, summary):
             file.write(capture.line(_WARC, offset))

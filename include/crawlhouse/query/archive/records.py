@@ -29,6 +29,7 @@ class Fetched(NamedTuple):
     key: str | None
     offset: int
     length: int
+    is_in_use: bool | None  # its file, which retention then spares
 
 
 @dataclass
@@ -46,7 +47,7 @@ def archived_records(crawl: Crawl, rows: Iterable[Fetched], summary: ArchiveSumm
     has_expired_any = crawl.store.get(f"{crawl.folder}/expired.json") is not None
     for row, record in stored_records(crawl.store, rows, lambda row: (row.key, row.offset, row.length)):
         try:
-            if row.key and record is None and not has_expired_any:
+            if row.key and record is None and (row.is_in_use or not has_expired_any):
                 raise ValueError("the file is not there")
             capture = None if record is None else _capture_of(record)
         except ValueError as error:
