@@ -9,6 +9,8 @@ GROUP BY ALL ORDER BY source;
 
 CREATE TABLE listings AS SELECT url_key, min(listing) AS listing FROM archived_links WHERE listing IS NOT NULL GROUP BY ALL;
 
+-- Left to itself, DuckDB keeps a hash table of all the edges for the whole recursion, and that cannot spill.
+SET disabled_optimizers = 'join_order,build_side_probe_side';
 CREATE TABLE ways AS
 WITH RECURSIVE starts AS (
     SELECT key_of(url) AS url_key, 0::BIGINT AS depth, seed FROM roots
@@ -19,11 +21,12 @@ reach(url_key, depth, seed) USING KEY (url_key) AS (
     SELECT url_key, min(depth), arg_min(seed, (depth, seed)) FROM starts GROUP BY url_key
     UNION ALL
     SELECT target, min(reach.depth + step), arg_min(reach.seed, (reach.depth + step, reach.seed))
-    FROM reach JOIN edges ON source = reach.url_key LEFT JOIN recurring.reach old ON old.url_key = target
+    FROM edges JOIN reach ON source = reach.url_key LEFT JOIN recurring.reach old ON old.url_key = target
     WHERE old.depth IS NULL OR reach.depth + step < old.depth
     GROUP BY target
 )
 FROM reach;
+RESET disabled_optimizers;
 
 CREATE TABLE placed AS
 WITH found AS (
