@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from crawlhouse.errors import CrawlhouseError
 
 _TIMEOUT_SECONDS = 60
+_TRIES = 3
 
 
 class Run(BaseModel):
@@ -90,10 +91,18 @@ class RestApi:
             self.call("POST", "/pools", {"name": name, "slots": slots})
 
     def _send(self, method: str, path: str, **options: Any) -> Any:
-        try:
-            response = self._session.request(method, self._address + path, timeout=_TIMEOUT_SECONDS, **options)
-        except requests.RequestException as error:
-            raise CrawlhouseError(f"Airflow did not answer {method} {path}: {error}") from None
+        """A request that fails with a database error has been rolled back, and is sent again.
+
+        Airflow writes its audit log on the server's event loop. If another request then holds SQLite's write lock, it
+        cannot commit until that write has timed out, so a longer timeout would not help.
+        """
+        for _ in range(_TRIES):
+            try:
+                response = self._session.request(method, self._address + path, timeout=_TIMEOUT_SECONDS, **options)
+            except requests.RequestException as error:
+                raise CrawlhouseError(f"Airflow did not answer {method} {path}: {error}") from None
+            if response.status_code != 500 or "Database error" not in response.text:
+                break
         if not response.ok:
             raise CrawlhouseError(f"Airflow answered {method} {path} with {response.status_code}: {response.text}")
         return response.json() if response.content else None
