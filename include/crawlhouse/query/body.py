@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, TypeVar
 
@@ -14,8 +15,23 @@ from crawlhouse.query.versions import PageVersions, purged_error
 from crawlhouse.web.warc import load_record, read_page, read_record
 
 BYTES_IN_A_READ = 16_000_000
+MAX_NAMED = 20
 
 _Row = TypeVar("_Row")
+
+
+@dataclass
+class MissingBodies:
+    """Those that an archive or a mirror has to do without."""
+
+    expired: int = 0
+    unreadable: int = 0
+    faults: list[str] = field(default_factory=list)  # the first of the unreadable ones
+
+    def note_unreadable(self, url: str, address: str, error: Exception) -> None:
+        self.unreadable += 1
+        if self.unreadable <= MAX_NAMED:
+            self.faults.append(f"{url} in {address}: {error}")
 
 
 def current_body(page: PageVersions, *, rendered: bool = False) -> bytes:
@@ -39,11 +55,11 @@ def read_body(crawl: Crawl, row: Mapping[str, Any], *, rendered: bool = False) -
         try:
             return (read_page if rendered else read_record)(record).body
         except ValueError as error:
-            if not _is_blank(record):
+            if not is_blank(record):
                 raise CrawlhouseError(f"The body of {url} in {crawl.store.address(key)} is damaged: {error}") from None
     if url in Purged(crawl.log.read().purges):
         raise purged_error(crawl, url)
-    if record is None and crawl.store.get(f"{crawl.folder}/expired.json") is None:
+    if record is None and not has_expired_any(crawl):
         raise CrawlhouseError(f"The body of {url} is lost: {crawl.store.address(key)} is not there.")
     raise UserError(
         f"The body of {url} in batch {row['batch']} has expired (retention.raw_bodies). Its text is still stored."
@@ -73,7 +89,12 @@ def stored_records(
             yield row, None if span is None else span[offset - start : offset - start + length]
 
 
-def _is_blank(record: bytes) -> bool:
+def has_expired_any(crawl: Crawl) -> bool:
+    """If not, a WARC file that is gone has been lost."""
+    return crawl.store.get(f"{crawl.folder}/expired.json") is not None
+
+
+def is_blank(record: bytes) -> bool:
     """Expiry and purges leave a metadata record in a body's place."""
     try:
         return bool(load_record(record).rec_type == "metadata")

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.query.archive.index import Capture
-from crawlhouse.query.body import stored_records
+from crawlhouse.query.body import MissingBodies, has_expired_any, stored_records
 from crawlhouse.urls import without_route
 from crawlhouse.web import warc
 from crawlhouse.web.http.client import Response
 from crawlhouse.web.http.headers import media_type
 from crawlhouse.web.http.outcome import Outcome
-
-MAX_NAMED = 20
 
 
 class Fetched(NamedTuple):
@@ -33,28 +31,23 @@ class Fetched(NamedTuple):
 
 
 @dataclass
-class ArchiveSummary:
+class ArchiveSummary(MissingBodies):
     pages: int = 0
     responses: int = 0
     made_up: int = 0  # of the responses
-    expired: int = 0
-    unreadable: int = 0
-    faults: list[str] = field(default_factory=list)  # the first of the unreadable ones
 
 
 def archived_records(crawl: Crawl, rows: Iterable[Fetched], summary: ArchiveSummary) -> Iterator[tuple[Capture, bytes]]:
     """Each response, with any DOM that follows it. `summary` counts them, and those that the lake no longer has."""
-    has_expired_any = crawl.store.get(f"{crawl.folder}/expired.json") is not None
+    may_be_expired = has_expired_any(crawl)
     for row, record in stored_records(crawl.store, rows, lambda row: (row.key, row.offset, row.length)):
         try:
-            if row.key and record is None and (row.is_in_use or not has_expired_any):
+            if row.key and record is None and (row.is_in_use or not may_be_expired):
                 raise ValueError("the file is not there")
             capture = None if record is None else _capture_of(record)
         except ValueError as error:
             assert row.key is not None
-            summary.unreadable += 1
-            if summary.unreadable <= MAX_NAMED:
-                summary.faults.append(f"{row.url} in {crawl.store.address(row.key)}: {error}")
+            summary.note_unreadable(row.url, crawl.store.address(row.key), error)
             continue
         if capture is None and row.redirect_to:
             capture = _capture_of(record := _made_up_redirect(row, row.redirect_to))

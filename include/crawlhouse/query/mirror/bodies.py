@@ -7,30 +7,25 @@ from array import array
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.query.body import stored_records
+from crawlhouse.query.body import MissingBodies, has_expired_any, is_blank, stored_records
 from crawlhouse.query.mirror.catalog import Catalog, MirrorFile
 from crawlhouse.query.mirror.rewriting import Rewritten, needs_rewriting, rewrite
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.web import warc
 
-MAX_NAMED = 20
-
 
 @dataclass
-class MirrorSummary:
+class MirrorSummary(MissingBodies):
     pages: int = 0
     assets: int = 0
     lacking_assets: int = 0  # of the pages and style sheets
-    expired: int = 0
-    unreadable: int = 0
-    faults: list[str] = field(default_factory=list)  # the first of the unreadable ones
 
 
 class _State(IntEnum):
@@ -51,7 +46,7 @@ class Drafter:
     def __init__(self, crawl: Crawl, catalog: Catalog, drafts: Path, size: int, summary: MirrorSummary) -> None:
         self._crawl, self._catalog, self._drafts, self._summary = crawl, catalog, drafts, summary
         self._states = bytearray(size + 1)
-        self._has_expired_any = crawl.store.get(f"{crawl.folder}/expired.json") is not None
+        self._has_expired_any = has_expired_any(crawl)
 
     def run(self, sandbox: Sandbox, workers: int) -> None:
         with self._catalog.path.with_name("uses").open("w+b") as uses:
@@ -115,7 +110,7 @@ class Drafter:
         try:
             return warc.read_page(record)
         except ValueError:
-            if warc.load_record(record).rec_type == "metadata":  # the blank that expiry leaves
+            if is_blank(record):
                 raise _Expired from None
             raise
 
@@ -128,9 +123,7 @@ class Drafter:
             summary.expired += 1
             return None
         except (ValueError, ParseFailure) as error:
-            summary.unreadable += 1
-            if summary.unreadable <= MAX_NAMED:
-                summary.faults.append(f"{file.url} in {self._crawl.store.address(file.key)}: {error}")
+            summary.note_unreadable(file.url, self._crawl.store.address(file.key), error)
             return None
         self._states[file.id] = _State.LACKS_ASSETS if result.lacks_assets else _State.WRITTEN
         return result.uses
