@@ -67,6 +67,11 @@ def scan(
     return found
 
 
+def scanned_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    """Those of a response's headers that `scan` reads. The given mapping must ignore case."""
+    return {name: headers[name] for name in HEADERS if name in headers}
+
+
 def read_directives(found: Scan, headers: Mapping[str, str], token: str) -> None:
     directives = directives_for(token, headers.get("x-robots-tag"), found.metas)
     reservation = tdm_reservation(headers, found.metas)

@@ -8,7 +8,7 @@ from typing import Any
 from crawlhouse.parsing.document import read_document
 from crawlhouse.parsing.reading import ReadOptions, Scan
 from crawlhouse.parsing.references import sheet_assets
-from crawlhouse.parsing.scan import HEADERS, scan
+from crawlhouse.parsing.scan import scan, scanned_headers
 from crawlhouse.parsing.text.topic import Topic
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import MARKDOWN_TARGET, host_of
@@ -47,7 +47,7 @@ def reread_record(record: bytes, options: ReadOptions) -> tuple[DocumentRow, int
     stored = read_page(record)
     if options.text:
         return _read(stored, options), None, None
-    headers = {name: stored.headers[name] for name in HEADERS if name in stored.headers}
+    headers = scanned_headers(stored.headers)
     found = scan(stored.url, stored.body, headers, token="", options=replace(options, is_rendered=stored.is_rendered))
     return found.document or _read(stored, options), found.fingerprint, found.content_digest
 

@@ -19,7 +19,7 @@ from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.parsing.formats import Format, data_format_of, might_be_wanted
 from crawlhouse.parsing.reading import ReadOptions, Scan
-from crawlhouse.parsing.scan import HEADERS, read_directives
+from crawlhouse.parsing.scan import read_directives, scanned_headers
 from crawlhouse.parsing.text.topic import Topic, link_match
 from crawlhouse.stages.fetch.completeness import FEW_WORDS, QUICK_TRIES, FailedRequest, RenderSummary, why_spoilt
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
@@ -94,7 +94,7 @@ class Visitor:
         assert visit.response is not None
         assert visit.served is not None
         queued, served, found, record = visit.queued, visit.served, Scan(), b""
-        headers = {**_headers_of(visit.response), "content-type": warc.DOM_TYPE}
+        headers = {**scanned_headers(visit.response.headers), "content-type": warc.DOM_TYPE}
         if rendering.dom is not None:
             page = visit.warc_record, queued.url, rendering.dom, headers
             options = self._token, False, self._topic, replace(self._options, is_rendered=True)
@@ -144,12 +144,12 @@ class Visitor:
             visit.warc_record = warc.response_record(replace(visit.response, url=queued.url))
 
     def _is_opted_out(self, asset: Visit, response: Response) -> bool:
-        read_directives(directives := Scan(), _headers_of(response), self._token)
+        read_directives(directives := Scan(), scanned_headers(response.headers), self._token)
         return self._definition.extract.skip_opted_out and bool(_opt_outs(asset, directives))
 
     def _keep_asset(self, visit: Visit, response: Response) -> None:
         """An asset is stored unless it is unchanged, opts out, or is a web page, such as a login or a soft 404."""
-        queued, headers = visit.queued, _headers_of(response)
+        queued, headers = visit.queued, scanned_headers(response.headers)
         if "html" in (response.content_type or "html") and _STARTS_AS_A_PAGE.match(response.body):
             visit.outcome, visit.error = Outcome.unwanted_type, "it is a web page"
             return
@@ -185,7 +185,7 @@ class Visitor:
     def _note_rendered(self, visit: Visit, found: Scan, body: bytes, record: bytes) -> None:
         assert visit.response is not None
         directives = repr((found.noindex, found.nofollow, found.opt_outs, found.tdm_allowed))
-        body_hash = self._body_hash(visit, body, {**_headers_of(visit.response), "": directives})
+        body_hash = self._body_hash(visit, body, {**scanned_headers(visit.response.headers), "": directives})
         # A prefix of its own keeps the next request from being conditional: a 304 says nothing of the page's data.
         if (body_hash := f"r{body_hash[1:]}") != visit.queued.body_hash:
             self._note_body(visit, found, body_hash, record)
@@ -230,7 +230,7 @@ class Visitor:
 
     def _scan(self, visit: Visit, response: Response) -> None:
         """Add to the visit what its body shows, unless the body is the same as last time."""
-        queued, headers = visit.queued, _headers_of(response)
+        queued, headers = visit.queued, scanned_headers(response.headers)
         if (body_hash := self._body_hash(visit, response.body, headers)) == queued.body_hash:
             return
         try:
@@ -328,10 +328,6 @@ def _repeats_folders_of(url: str, named: str) -> bool:
 
 def _may_be_an_asset(media_type: str) -> bool:
     return not media_type.startswith(("video/", "audio/"))
-
-
-def _headers_of(response: Response) -> dict[str, str]:
-    return {name: response.headers[name] for name in HEADERS if name in response.headers}
 
 
 def _version_at_stake(queued: QueuedUrl, served: Scan) -> RenderSummary | None:

@@ -25,7 +25,7 @@ from crawlhouse.lake.state_files import attach_state
 from crawlhouse.lake.views import attach_tables
 from crawlhouse.parsing.formats import might_be_wanted
 from crawlhouse.parsing.reading import ReadOptions, Scan
-from crawlhouse.parsing.scan import HEADERS, scan
+from crawlhouse.parsing.scan import scan, scanned_headers
 from crawlhouse.stages.amend.importing.captures import ArchivedCapture, Archives
 from crawlhouse.stages.amend.importing.summary import KNOWN, OLDER, ImportSummary
 from crawlhouse.stages.merge.verdicts import REDIRECTS_UNTIL_MOVED
@@ -210,7 +210,7 @@ class ImportPlanner:
         if capture.outcome != Outcome.ok:
             return Scan()
         response, dom = self._archives.response(capture), self._archives.dom(capture)
-        headers = {name: response.headers[name] for name in HEADERS if name in response.headers}
+        headers = scanned_headers(response.headers)
         headers |= {"content-type": warc.DOM_TYPE} if dom else {}
         options = ReadOptions(
             parameters=self._scope.parameters, is_rendered=bool(dom), finds_assets=self._definition.fetch.assets
