@@ -1,0 +1,1 @@
+from console_browser import admin, browser, stored_crawl, viewer  # noqa: F401
