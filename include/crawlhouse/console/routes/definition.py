@@ -52,7 +52,7 @@ def show(screen: CrawlScreen) -> Response:
     if screen.definition is None:
         return screen.render("definition.html", file=None, last_used=screen.head.definition)
     file = screen.definition_file()
-    return _editor(screen, file, file.text, file.version, fault=getattr(screen.definition, "message", None))
+    return render_editor(screen, file, file.text, file.version, fault=getattr(screen.definition, "message", None))
 
 
 @router.post("/crawls/{crawl}/definition")
@@ -61,13 +61,13 @@ def save(screen: CrawlScreen, form: Fields) -> Response:
     try:
         if form.text("check"):
             file.check(text)
-            return _editor(screen, file, text, version, is_checked=True)
+            return render_editor(screen, file, text, version, is_checked=True)
         file.save(text, version)
     except Changed as error:  # the user sees the difference, and may then save again
         file = screen.definition_file()
-        return _editor(screen, file, text, file.version, 409, str(error), conflict=_difference(file.text, text))
+        return render_editor(screen, file, text, file.version, 409, str(error), conflict=_difference(file.text, text))
     except CrawlhouseError as error:
-        return _editor(screen, file, text, version, 400, str(error))
+        return render_editor(screen, file, text, version, 400, str(error))
     screen.record("edit definition", _difference(file.text, text)[:2000])
     return screen.redirect("definition", "The definition is saved. It holds from the next batch.")
 
@@ -86,7 +86,7 @@ def _new_form(screen: Screen, typed: dict[str, str], fault: str | None) -> Respo
     return screen.render("new.html", 400 if fault else 200, typed=typed, fault=fault, read_only=read_only)
 
 
-def _editor(
+def render_editor(
     screen: CrawlScreen,
     file: DefinitionFile,
     text: str,
@@ -96,9 +96,10 @@ def _editor(
     *,
     conflict: str | None = None,
     is_checked: bool = False,
+    **values: Any,
 ) -> Response:
     notices = {"fault": fault, "conflict": conflict, "is_checked": is_checked}
-    return screen.render("definition.html", status, file=file, text=text, version=version, **notices)
+    return screen.render("definition.html", status, file=file, text=text, version=version, **notices, **values)
 
 
 def _difference(before: str, after: str) -> str:
