@@ -50,9 +50,12 @@ def diff(deployment: Deployment, url: str, crawl: str | None, as_of: int | None,
     """
     if since is not None and as_of is not None and since > as_of:
         raise UserError(f"--since {since} is after --as-of {as_of}.")
-    found = diff_page(find_versions(chosen_crawls(deployment, crawl, as_of)[1], url, as_of), since)
+    page = find_versions(chosen_crawls(deployment, crawl, as_of)[1], url, as_of)
+    found = diff_page(page, since)
     for note in found.notes:
         click.echo(f"# {printable(note)}")
+    if found.last_edit:
+        click.echo(f"# For the site's last change, add --crawl {page.crawl.name} --as-of {found.last_edit}.")
     if found.hunks:
         click.secho(f"--- {_label(found.old)}\n+++ {_label(found.new)}", bold=True)
     for hunk in found.hunks:

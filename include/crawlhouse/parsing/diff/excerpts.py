@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from crawlhouse.parsing.diff import Hunk, Line, Sign
-from crawlhouse.parsing.diff.matching import PatienceMatcher
+from crawlhouse.parsing.diff.matching import match_words
 
 MAX_LINE_LENGTH = 200
 _CONTEXT = 8  # words
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff"  # in these scripts, each character counts as a word
-_WORD = re.compile(rf"(?:[{_UNSPACED}]|[^\s{_UNSPACED}]{{1,20}})\s*")
 
 
 def excerpt(hunk: Hunk) -> Iterator[Line]:
@@ -26,7 +23,7 @@ def excerpt(hunk: Hunk) -> Iterator[Line]:
         if hunk.part in ("text", "markdown"):
             yield from _changed_words(*(" ".join(text for sign, text in lines if sign == side) for side in "-+"))
             continue
-        for name, values in _by_name(lines).items():
+        for name, values in by_name(lines).items():
             if [sign for sign, _ in values] == ["-", "+"] and any(len(text) > MAX_LINE_LENGTH for _, text in values):
                 words = _changed_words(*(text.removeprefix(f"{name}: ") for _, text in values))
                 yield from ((sign, _cut(f"{name}: {text}")) for sign, text in words)
@@ -34,7 +31,7 @@ def excerpt(hunk: Hunk) -> Iterator[Line]:
                 yield from ((sign, _cut(text)) for sign, text in values)
 
 
-def _by_name(lines: list[Line]) -> dict[str, list[Line]]:
+def by_name(lines: list[Line]) -> dict[str, list[Line]]:
     """Brings each value's old and new line together."""
     found: dict[str, list[Line]] = {}
     for line in lines:
@@ -43,8 +40,7 @@ def _by_name(lines: list[Line]) -> dict[str, list[Line]]:
 
 
 def _changed_words(old: str, new: str) -> Iterator[Line]:
-    before, after = _WORD.findall(old), _WORD.findall(new)
-    matcher = PatienceMatcher([word.rstrip() for word in before], [word.rstrip() for word in after])
+    before, after, matcher = match_words(old, new)
     for group in matcher.get_grouped_opcodes(_CONTEXT):
         yield from _stretch("-", before, group[0][1], group[-1][2])
         yield from _stretch("+", after, group[0][3], group[-1][4])

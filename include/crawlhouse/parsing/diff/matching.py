@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,8 @@ from difflib import Match, SequenceMatcher
 
 _MAX_PAIRS_FOR_DIFFLIB = 2500
 _MAX_DEPTH = 4  # each level reads the whole input once at most
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff"  # in these scripts, each character counts as a word
+_WORD = re.compile(rf"^\s+|(?:[{_UNSPACED}]|[^\s{_UNSPACED}]{{1,20}})\s*")
 
 Pairs = list[tuple[int, int]]
 
@@ -31,6 +34,12 @@ class PatienceMatcher(SequenceMatcher[str]):
             else:
                 blocks.append([i, j, 1])
         return [*map(Match._make, blocks), Match(len(self._old), len(self._new), 0)]
+
+
+def match_words(old: str, new: str) -> tuple[list[str], list[str], PatienceMatcher]:
+    """Each text's words with the space after them, and their matcher, which ignores that space."""
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    return before, after, PatienceMatcher([word.rstrip() for word in before], [word.rstrip() for word in after])
 
 
 def _pairs(old: Sequence[str], new: Sequence[str], depth: int) -> Iterator[tuple[int, int]]:
