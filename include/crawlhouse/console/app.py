@@ -16,7 +16,8 @@ A tab is a module in `routes/` with a `router`, and a template that extends `cra
 - `security.guard` runs before every route, so none can forget it. It wants a login, and the right to read the
   `{crawl}` in the path. Any method but GET also needs the right to change that crawl, and the form's token.
 - Routes are plain `def`, which keeps their work off the event loop.
-- A `CrawlhouseError` becomes a page with its message.
+- A route refuses a field by rendering its page again with `errors={name: message}`. The macro `input` then shows the
+  message and what was typed. Any other `CrawlhouseError` becomes a page with its message.
 - Templates escape everything, and the policy below allows no inline script or style. They get `crawl` (the name),
   `url(path, **query)` below the crawl, `may_change`, the filters of `formats.py` and the macros of `macros.html`.
 """

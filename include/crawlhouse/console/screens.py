@@ -42,6 +42,7 @@ class _Screen:
     def render(self, template: str, status: int = 200, **values: Any) -> Response:
         query = self.request.query_params
         said = query.get("said", "")
+        values = {"typed": _typed(self.request), "errors": {}, **values}
         return _html(
             self.request,
             template,
@@ -104,6 +105,11 @@ def error_page(request: Request, status: int, message: str) -> Response:
 
 def _html(request: Request, template: str, status: int, **values: Any) -> Response:
     return HTMLResponse(_TEMPLATES.get_template(template).render(root=_root(request), **values), status)
+
+
+def _typed(request: Request) -> dict[str, str]:
+    """The fields of the form that was sent: those of a POST's body, or else the query."""
+    return getattr(request.state, "typed", None) or dict(request.query_params)
 
 
 def _root(request: Request) -> str:

@@ -28,6 +28,9 @@ class Form:
         value = self.data.get(name)
         return value.replace("\r\n", "\n") if isinstance(value, str) else ""
 
+    def texts(self) -> dict[str, str]:
+        return {name: self.text(name) for name in self.data}
+
     def file(self, name: str) -> tuple[bytes, str] | None:
         """An upload's content and name."""
         value = self.data.get(name)
@@ -71,6 +74,7 @@ async def guard(request: Request, user: LoggedIn, _: Annotated[None, Depends(_pe
     if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
         raise HTTPException(403, "The form was sent from another site.")
     async with request.form(max_files=1, max_fields=50, max_part_size=MAX_FORM_BYTES) as data:
+        request.state.typed = Form(data).texts()
         given = Form(data).text("token")
         if not any(matches(given, form_token(request, user, days_ago)) for days_ago in (0, 1)):
             raise HTTPException(403, "The form has expired, or is not the console's. Load its page again.")
