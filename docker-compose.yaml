@@ -9,7 +9,7 @@ x-airflow: &airflow
   restart: unless-stopped
   environment: &settings
     AIRFLOW__CORE__EXECUTOR: CeleryExecutor
-    AIRFLOW__CORE__AUTH_MANAGER: airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager
+    AIRFLOW__CORE__AUTH_MANAGER: crawlhouse.orchestration.auth.CrawlsFabAuthManager
     AIRFLOW__CORE__EXECUTION_API_SERVER_URL: http://api-server:8080/execution/
     AIRFLOW__CORE__FERNET_KEY: ${FERNET_KEY:?run make .env}
     AIRFLOW__CORE__HOSTNAME_CALLABLE: socket.gethostname

@@ -90,7 +90,7 @@ class Home:
             "AIRFLOW__CORE__PLUGINS_FOLDER": str(shipped("plugins")),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
             "AIRFLOW__CORE__EXECUTOR": "LocalExecutor",
-            "AIRFLOW__CORE__AUTH_MANAGER": "airflow.providers.fab.auth_manager.fab_auth_manager.FabAuthManager",
+            "AIRFLOW__CORE__AUTH_MANAGER": "crawlhouse.orchestration.auth.CrawlsFabAuthManager",
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{address}/execution/",
             "AIRFLOW__CORE__FERNET_KEY": self._secret("fernet-key", 32),
             "AIRFLOW__API_AUTH__JWT_SECRET": self._secret("jwt-secret", 66),
