@@ -28,7 +28,13 @@ if TYPE_CHECKING:
 MAX_URL_LENGTH = 4096
 # The target of a link or an image in the column `markdown`, where its parentheses and spaces are escaped.
 MARKDOWN_TARGET = re.compile(r"(?<=\]\()(https?://[^()\s]++)")
+HTTP_SCHEME = re.compile(r"https?:[/\\]", re.IGNORECASE)
+OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|javascript|data|file):", re.IGNORECASE)
 
+_MAX_HOST_LENGTH = 253
+_INVISIBLE = "\u200b\u200e\u200f\ufeff"  # they come with text that is copied from a page or a chat
+_WRAPPED = re.compile(r"""<(.+)>|\[[^\]]*\]\((.+)\)|=HYPERLINK\("([^"]+)".*|["'“”‘’`](.+)["'“”‘’`]|'(.+)""", re.I)
+_NO_HOST = re.compile(r"/(?!/)|[^/?#]*@|https?//", re.IGNORECASE)  # a path, an e-mail address or a broken scheme
 _SCHEMES = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 _ESCAPE = re.compile(r"%([0-9A-Fa-f]{2})?")
@@ -264,13 +270,39 @@ def _suffixes() -> PublicSuffixList:
     return PublicSuffixList()
 
 
+def unwrapped(text: str) -> str:
+    """A pasted address without the quotes, angle brackets or link markup around it."""
+    wrapped = _WRAPPED.fullmatch(text)
+    return next(filter(None, wrapped.groups())).strip() if wrapped else text
+
+
+def typed_urls(given: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> list[str]:
+    """What a typed URL can mean: one URL, or without a scheme, its https form and then its http form."""
+    if not (urls := _readings(given, parameters)):
+        raise UserError(f"{given[:200]!r} is not an http or https URL.")
+    return urls
+
+
 def typed_url(given: str, parameters: ParameterRules = DEFAULT_PARAMETERS) -> str:
-    if (url := normalize_with_route(given if "://" in given else f"https://{given}", None, parameters)) is None:
-        raise UserError(f"{given!r} is not an http or https URL.")
-    return url
+    return typed_urls(given, parameters)[0]
 
 
 def typed_host(given: str) -> str:
-    if (url := normalize(given if "://" in given else f"http://{given}")) is None:
-        raise UserError(f"{given!r} is not a host name.")
-    return host_of(url)
+    """Takes a host, or any URL on it."""
+    if not (urls := _readings(given, DEFAULT_PARAMETERS)) or len(host := host_of(urls[0])) > _MAX_HOST_LENGTH:
+        raise UserError(f"{given[:200]!r} is not a host name.")
+    return host
+
+
+def _readings(given: str, parameters: ParameterRules) -> list[str]:
+    if len(given) > 4 * MAX_URL_LENGTH:
+        return []
+    text = unwrapped(given.strip().strip(_INVISIBLE))
+    if HTTP_SCHEME.match(text):
+        texts = [text]
+    elif OTHER_SCHEME.match(text) or _NO_HOST.match(text):
+        return []
+    else:
+        texts = [scheme + text.removeprefix("//") for scheme in reversed(_SCHEMES)]
+    urls = [normalize_with_route(each, None, parameters) for each in texts]
+    return [url for url in urls if url and "*" not in host_of(url)]

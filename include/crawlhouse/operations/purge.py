@@ -13,7 +13,7 @@ from crawlhouse.lake.state_files import attach_state
 from crawlhouse.query.typed_urls import url_in
 from crawlhouse.stages.amend.erasure import purge_views
 from crawlhouse.stages.amend.purge import finish_purge, folders_of
-from crawlhouse.urls import host_of, normalize, path_of, route_of, site_of
+from crawlhouse.urls import ALL_PARAMETERS, ParameterRules, path_of, site_of, typed_host, typed_url
 
 Level = Literal["url", "host", "site"]
 
@@ -26,15 +26,12 @@ class Target:
     @classmethod
     def typed(cls, level: Level, given: str, crawl: Crawl) -> Target:
         """Normalises what the user typed. Input that could erase more than was meant is refused."""
-        url = normalize(given if "://" in given or level == "url" else f"http://{given}")
-        if url is None or "*" in host_of(url):
-            raise UserError(f"{given!r} is not {'an http or https URL' if level == 'url' else 'a host name'}.")
         if level == "url":
-            if "#" not in (name := url_in(crawl, given)) and route_of(given):
+            if "#" not in (name := url_in(crawl, given)) and "#" in typed_url(given, ALL_PARAMETERS):
                 raise UserError(f"{crawl.name} has no page for the route in {given!r}. To purge {name}, give that URL.")
             return cls(level, name)
-        host = host_of(url)
-        if path_of(url) != "/" or route_of(given):
+        host, url = typed_host(given), typed_url(given, ParameterRules(routes=True))
+        if path_of(url) != "/" or "#" in url:
             raise UserError(f"{given!r} names a page. Purge it as a URL, or give the {level} alone.")
         if level == "site" and site_of(host) != host:
             raise UserError(f"{host} is a host of the site {site_of(host)}. Purge it as a host, or name the site.")

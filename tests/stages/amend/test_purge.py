@@ -131,7 +131,7 @@ def test_a_blank_is_a_valid_record_of_any_length(tmp_path):
 
 @pytest.mark.parametrize(
     ("level", "given"),
-    [("url", "a.org/x"), ("host", ""), ("host", "a.org/page"), ("host", "*.a.org"), ("site", "blog.example.org")],
+    [("url", "/x"), ("host", ""), ("host", "a.org/page"), ("host", "*.a.org"), ("site", "blog.example.org")],
 )
 def test_a_target_that_could_be_misread_is_refused(tmp_path, level, given):
     with pytest.raises(UserError):

@@ -10,10 +10,13 @@ from crawlhouse.config.definition import CREDENTIALS
 from crawlhouse.urls import (
     ALL_PARAMETERS,
     DEFAULT_PARAMETERS,
+    HTTP_SCHEME,
     MAX_URL_LENGTH,
+    OTHER_SCHEME,
     ParameterRules,
     host_of,
     normalize,
+    unwrapped,
     with_route,
 )
 
@@ -21,13 +24,10 @@ if TYPE_CHECKING:
     from publicsuffixlist import PublicSuffixList
 
 _PLAIN_URL = re.compile(r"https?://(?:[a-z0-9-]++\.)++[a-z]++(?:/[!-~]*+)?")
-_SCHEME = re.compile(r"https?:[/\\]", re.IGNORECASE)
-_OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|javascript|data|file):", re.IGNORECASE)
 _BARE = re.compile(r"(?://)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:\d+)?(?:[/?#]|\Z)")
 _HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[.*\]")
 _IPV4 = re.compile(r"(?:(?:0|[1-9]\d{0,2})\.){3}(?:0|[1-9]\d{0,2})")
 _EMAIL = re.compile(r"[^\s/@:]+@[^\s/@]+")
-_WRAPPED = re.compile(r"""<(.+)>|\[[^\]]*\]\((.+)\)|=HYPERLINK\("([^"]+)".*|["'“”‘’`](.+)["'“”‘’`]|'(.+)""", re.I)
 _BULLET = re.compile(r"(?:[-*•]|\d+[.)])\s+")
 _FILE_WITH_SPACES = re.compile(r"https?://[^/\s]+/[^\s:]+(?: [^\s:]+)+\.[a-z]\w{1,4}", re.IGNORECASE)
 _PRIVATE_ENDINGS = frozenset({"localhost", "test", "example", "internal", "local", "lan", "corp", "intranet"})
@@ -50,7 +50,7 @@ def _parse_urls(cell: str) -> list[str]:
     if bullet := _BULLET.match(cell):
         cell = cell[bullet.end() :]
     words = [word.rstrip(",;") for word in cell.split()]
-    if len(words) > 1 and all(_SCHEME.match(word) or _is_bare_address(word) for word in words):
+    if len(words) > 1 and all(HTTP_SCHEME.match(word) or _is_bare_address(word) for word in words):
         return [_parse_url(word) for word in words]
     return [_parse_url(cell)]
 
@@ -74,10 +74,9 @@ def without_secrets(value: str) -> str:
 
 
 def _parse_url(text: str) -> str:
-    if wrapped := _WRAPPED.fullmatch(text):
-        text = next(filter(None, wrapped.groups())).strip()
-    if not _SCHEME.match(text):
-        if _OTHER_SCHEME.match(text):
+    text = unwrapped(text)
+    if not HTTP_SCHEME.match(text):
+        if OTHER_SCHEME.match(text):
             raise ValueError("is not an http or https URL")
         if _EMAIL.fullmatch(text):
             raise ValueError("is an e-mail address, not a URL")
