@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.console.app import ROUTERS, create_app
+from crawlhouse.console.pools import pool_faults
 from crawlhouse.console.ports import AuditEvent, Dag
 from crawlhouse.console.security import form_token
 from loopback import NETWORK
@@ -54,6 +55,8 @@ class StandIn:
     person: Person | None = ADMIN
     secret: str = "for tests"
     runs: list = field(default_factory=list)
+    finishes: list = field(default_factory=list)
+    pools: dict = field(default_factory=dict)
     events: list = field(default_factory=list)
 
     async def user(self, request):
@@ -66,6 +69,15 @@ class StandIn:
 
     def run(self, crawl, author):
         self.runs.append((crawl, author))
+
+    def pool_faults(self, settings):
+        return pool_faults(settings, self.pools)
+
+    def with_connections(self, deployment, definition):
+        return deployment
+
+    def channel_url(self, deployment, name):
+        return deployment.channel_url(name)
 
     def record(self, crawl, author, action, detail):
         self.events.append((crawl, AuditEvent(datetime.now(UTC), author, action, detail)))

@@ -13,13 +13,18 @@ from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
 from airflow.configuration import conf
-from airflow.models import DagModel, DagRun, Log
+from airflow.models import DagModel, DagRun, Log, Pool
 from airflow.utils.session import create_session
 from airflow.utils.types import DagRunTriggeredByType
 from fastapi import Request
+from pydantic import SecretStr
 from sqlalchemy import select, update
 
+from crawlhouse.config.definition import AirflowSettings, Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.console.pools import pool_faults
 from crawlhouse.console.ports import AuditEvent, Dag, User
+from crawlhouse.orchestration import connections
 from crawlhouse.orchestration.names import crawl_dag_id, revisit_dag_id
 
 if TYPE_CHECKING:
@@ -77,6 +82,15 @@ class ThisAirflow:
             self._trigger(crawl, author)
         else:
             threading.Thread(target=self._run_once_read, args=(crawl, author), daemon=True).start()
+
+    def pool_faults(self, settings: AirflowSettings) -> list[str]:
+        return pool_faults(settings, {pool.pool: pool.slots for pool in Pool.get_pools()})
+
+    def with_connections(self, deployment: Deployment, definition: Definition) -> Deployment:
+        return connections.with_connections(deployment, definition)
+
+    def channel_url(self, deployment: Deployment, name: str) -> SecretStr | None:
+        return connections.channel_url(deployment, name)
 
     def record(self, crawl: str, author: str, action: str, detail: str) -> None:
         extra = json.dumps({"detail": detail})

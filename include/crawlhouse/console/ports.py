@@ -7,6 +7,10 @@ from datetime import datetime
 from typing import Protocol
 
 from fastapi import Request
+from pydantic import SecretStr
+
+from crawlhouse.config.definition import AirflowSettings, Definition
+from crawlhouse.config.deployment import Deployment
 
 
 class User(Protocol):
@@ -52,6 +56,15 @@ class Airflow(Protocol):
 
     def run(self, crawl: str, author: str) -> None:
         """Unpause the crawl's DAGs and trigger a run, now or as soon as Airflow has read the definition."""
+
+    def pool_faults(self, settings: AirflowSettings) -> list[str]:
+        """Why tasks with these settings would never run."""
+
+    def with_connections(self, deployment: Deployment, definition: Definition) -> Deployment:
+        """The deployment, with the definition's secrets and the proxy that Airflow's Connections hold."""
+
+    def channel_url(self, deployment: Deployment, name: str) -> SecretStr | None:
+        """The deployment's own, or else a Connection's."""
 
     def record(self, crawl: str, author: str, action: str, detail: str) -> None: ...
 
