@@ -34,7 +34,7 @@ _CREDENTIAL = re.compile(
 )
 
 
-class _ArchiveClient(Client):
+class ArchiveClient(Client):
     """It has one answer, and no connection."""
 
     def __init__(self, response: Response) -> None:
@@ -72,7 +72,7 @@ class CaptureVisitor:
     def visit(
         self, capture: ArchivedCapture, queued: QueuedUrl, opt_outs: str, scope: Scope, topic: Topic | None
     ) -> Visit:
-        client = _ArchiveClient(self._without_credentials(self._archives.response(capture)))
+        client = ArchiveClient(self._without_credentials(self._archives.response(capture)))
         visitor = _ArchiveVisitor(self._definition, scope, client, self._sandbox, topic)
         visitor.has_dom = capture.dom_file is not None
         visit = visitor.fetch(
