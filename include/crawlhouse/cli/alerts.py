@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
+from dataclasses import astuple
 
 import click
 
@@ -10,8 +10,8 @@ from crawlhouse.cli.options import existing_crawl, with_deployment
 from crawlhouse.cli.output import print_table
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError
-from crawlhouse.stages.alert import discard_waiting, list_alerts, send_alerts, send_test
-from crawlhouse.stages.alert.outbox import Alert
+from crawlhouse.stages.alert import discard_waiting, send_alerts, send_test
+from crawlhouse.stages.alert.listing import describe_alerts
 
 
 @click.command()
@@ -35,16 +35,9 @@ def alerts(deployment: Deployment, crawl: str | None, send: bool, discard: str |
         click.echo(f"Messages discarded: {discard_waiting(found, discard):,}.")
     if send:
         click.echo(f"Messages sent: {send_alerts(found, deployment.channel_url):,}.")
-    if listed := list_alerts(found):
-        print_table(("batch", "rule", "channel", "about", "state", "since", "tries", "reason"), map(_row, listed))
+    if listed := describe_alerts(found):
+        print_table(("batch", "rule", "channel", "about", "state", "since", "tries", "reason"), map(astuple, listed))
     else:
         click.echo(f"{found.name} has had nothing to tell of.")
     if send and (left := sum(each.state == "waiting" for each in listed)):
         raise CrawlhouseError(f"Messages that still wait: {left:,}.")
-
-
-def _row(alert: Alert) -> tuple[object, ...]:
-    counts = (f"{name}: {count:,}" for name, count in (("hosts", alert.hosts), ("pages", alert.pages)) if count)
-    about = "quarantine" if alert.quarantine else ", ".join(counts)
-    since = datetime.fromtimestamp(alert.finished_at or alert.owed_at, UTC)
-    return alert.batch, alert.rule_number, alert.rule.to, about, alert.state, since, alert.tries, alert.error

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from crawlhouse.config.delta import TABLE_NAME, DeltaSettings
+from crawlhouse.config.delta import DeltaSettings
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.batch import finish_copying
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.stages.sync.fence import require_no_erasure, wait_for_writes
+from crawlhouse.stages.sync.progress import stored_tables, table_progress
 
 log = logging.getLogger(__name__)
 
@@ -44,23 +45,14 @@ def sync(crawl: Crawl, settings: DeltaSettings) -> Iterator[SyncedTable]:
 
 def batches_reached(crawl: Crawl) -> dict[str, int]:
     """The batch of each of the crawl's Delta tables, whether or not its definition still names it. Reads no data."""
-    if not (names := _stored_tables(crawl)):
-        return {}
-    _require_deltalake()
-    from crawlhouse.stages.sync.delta_log import DeltaLog
-
-    reached = {}
-    for name in names:
-        with DeltaLog.open(crawl.store, f"{crawl.delta}/{name}") as table:
-            if table.batch is not None:
-                reached[name] = table.batch
-    return reached
+    tables = table_progress(crawl, crawl.log.read(), ())
+    return {table.name: table.batch for table in tables if table.batch is not None}
 
 
 def erase_from_tables(crawl: Crawl, head: Head) -> None:
     """A purge's step, once the published tables are clean. Each Delta table is written anew, or else deleted."""
     wait_for_writes(crawl)
-    for name in _stored_tables(crawl):
+    for name in stored_tables(crawl):
         try:
             reason = _rebuild(crawl, head, name)
         except Busy:  # another process has finished this purge, or is deleting the crawl
@@ -74,7 +66,7 @@ def erase_from_tables(crawl: Crawl, head: Head) -> None:
 
 def _rebuild(crawl: Crawl, head: Head, name: str) -> str | None:
     """Gives the reason if it cannot be done."""
-    if find_spec("deltalake") is None:
+    if missing_extra():
         return f"Rewriting it needs deltalake. {_INSTALL} Then `crawlhouse sync {crawl.name}` builds it again."
     from crawlhouse.stages.sync.delta_log import UnreadableTable
 
@@ -116,10 +108,11 @@ def _sync_table(crawl: Crawl, head: Head, name: str, retention: float | None) ->
             return SyncedTable(name, table.batch, is_behind, deleted)
 
 
-def _stored_tables(crawl: Crawl) -> list[str]:
-    return [name for name in crawl.store.folders(crawl.delta) if TABLE_NAME.fullmatch(name)]
+def missing_extra() -> str | None:
+    """How to install deltalake, if this machine lacks it."""
+    return _INSTALL if find_spec("deltalake") is None else None
 
 
 def _require_deltalake() -> None:
-    if find_spec("deltalake") is None:
+    if missing_extra():
         raise UserError(f"Delta tables need deltalake. {_INSTALL}")

@@ -23,14 +23,14 @@ from deltalake.transaction import AddAction, RemoveAction, Transaction, create_t
 
 from crawlhouse.errors import UserError
 from crawlhouse.lake.stores import Store, StoredFile
+from crawlhouse.stages.sync.progress import BATCH, LOG, LOG_FILE
 from crawlhouse.system.scratch import scratch_folder
 
 CHECKPOINT_INTERVAL = 10
-_LOG, _HINT = "_delta_log", "_last_checkpoint"
-_LOG_FILE = re.compile(rf"{_LOG}/(\d{{20}})\.([^/]+)")
+_HINT = "_last_checkpoint"
 _DATA_FILE = re.compile(r"part-(\d+)-(\d+)-[0-9a-f]{32}\.parquet")
-# The application ids under which each commit records the batch reached, the purges applied, and its own version.
-_BATCH, _PURGES, _VERSION = "crawlhouse.batch", "crawlhouse.purges", "crawlhouse.version"
+# The application ids under which each commit also records the purges applied, and its own version.
+_PURGES, _VERSION = "crawlhouse.purges", "crawlhouse.version"
 _PROPERTIES = {"delta.dataSkippingNumIndexedCols": "0"}  # statistics would copy URLs and text into the log
 
 
@@ -80,7 +80,7 @@ class DeltaLog:
     ) -> bool:
         """Makes the next version, unless another writer has. With `removed` as None, it replaces the whole table."""
         with self._explained():
-            self._commit_locally(schema, added, removed, {_BATCH: batch, _PURGES: purges, _VERSION: self.version + 1})
+            self._commit_locally(schema, added, removed, {BATCH: batch, _PURGES: purges, _VERSION: self.version + 1})
         name = _entry(self.version + 1, "json")
         key, content = f"{self._folder}/{name}", (self._local / name).read_bytes()
         # A vacuum frees the names of old entries. And a write that was retried can be refused by its own success.
@@ -115,11 +115,11 @@ class DeltaLog:
         """Those that neither this version nor a later sync's can need."""
 
         def is_needed(name: str) -> bool:
-            if entry := _LOG_FILE.fullmatch(name):
+            if entry := LOG_FILE.fullmatch(name):
                 return int(entry[1]) >= self._checkpoint
             if (data := _DATA_FILE.fullmatch(name)) and int(data[1]) > self.version:
                 return int(data[2]) >= (self.purges or 0)
-            return name in self.files or name == f"{_LOG}/{_HINT}"
+            return name in self.files or name == f"{LOG}/{_HINT}"
 
         return [file for file in files if not is_needed(self._name(file))]
 
@@ -133,14 +133,14 @@ class DeltaLog:
             contents = {_entry(*entry): self._store.get(entries[entry].key) for entry in needed}
             if None not in contents.values():  # or else a vacuum came in between
                 break
-        (self._local / _LOG).mkdir()
+        (self._local / LOG).mkdir()
         for name, content in contents.items():
             (self._local / name).write_bytes(content or b"")
         return version, checkpoint
 
     def _load(self) -> None:
         self._table = table = DeltaTable(self._local, version=self.version)
-        self.batch, self.purges = table.transaction_version(_BATCH), table.transaction_version(_PURGES)
+        self.batch, self.purges = table.transaction_version(BATCH), table.transaction_version(_PURGES)
         self.is_ours = table.transaction_version(_VERSION) == self.version
         self.schema = pa.schema(table.schema().to_arrow())
         adds = pa.table(table.get_add_actions()).select(["path", "size_bytes"]).to_pylist()
@@ -152,7 +152,7 @@ class DeltaLog:
         now = int(time.time() * 1000)
         adds = [AddAction(each.name, each.size, {}, now, True, json.dumps({"numRecords": each.rows})) for each in added]
         properties = CommitProperties(
-            custom_metadata={_BATCH: marks[_BATCH]},  # which the table's history shows
+            custom_metadata={BATCH: marks[BATCH]},  # which the table's history shows
             app_transactions=[Transaction(app, number) for app, number in marks.items()],
         )
         no_hooks = PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False)
@@ -178,12 +178,12 @@ class DeltaLog:
     def _write_checkpoint(self) -> None:
         assert self._table is not None
         self._table.create_checkpoint()
-        for name in (_entry(self.version, "checkpoint.parquet"), f"{_LOG}/{_HINT}"):
+        for name in (_entry(self.version, "checkpoint.parquet"), f"{LOG}/{_HINT}"):
             self._store.put(f"{self._folder}/{name}", (self._local / name).read_bytes())
         self._checkpoint = self.version
 
     def _list(self) -> dict[tuple[int, str], StoredFile]:
-        found = ((_LOG_FILE.fullmatch(self._name(file)), file) for file in self._store.files(f"{self._folder}/{_LOG}"))
+        found = ((LOG_FILE.fullmatch(self._name(file)), file) for file in self._store.files(f"{self._folder}/{LOG}"))
         return {(int(entry[1]), entry[2]): file for entry, file in found if entry}
 
     def _name(self, file: StoredFile) -> str:
@@ -201,7 +201,7 @@ class DeltaLog:
 
 
 def _entry(version: int, kind: str) -> str:
-    return f"{_LOG}/{version:020}.{kind}"
+    return f"{LOG}/{version:020}.{kind}"
 
 
 def _newest(entries: Iterable[tuple[int, str]], kind: str, limit: float = float("inf")) -> int:
