@@ -17,7 +17,7 @@ from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.console.formats import FILTERS
 from crawlhouse.console.ports import Airflow
 from crawlhouse.console.security import LoggedIn, form_token, matches, signature
-from crawlhouse.lake.head import Head
+from crawlhouse.lake.head import Head, stored_definition
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.definition_file import DefinitionFile
 from crawlhouse.query.why import in_words
@@ -66,6 +66,13 @@ class _CrawlScreen(_Screen):
     def definition(self) -> Definition | BrokenDefinition | None:
         """None for a crawl that is only in the lake."""
         return next((each for each in list_definitions(self.deployment.crawls) if each.name == self.name), None)
+
+    @property
+    def definition_in_force(self) -> Definition | None:
+        """The saved one or, if its file is broken or gone, that of the last batch."""
+        if isinstance(self.definition, Definition):
+            return self.definition
+        return stored_definition(self.head.definition) if self.head.definition else None
 
     def definition_file(self) -> DefinitionFile:
         return DefinitionFile.named(self.name, self.deployment)

@@ -44,9 +44,12 @@ class SandboxError(CrawlhouseError):
 
 
 class Sandbox:
-    """Up to `workers` children, shared by any number of threads. A call gets `timeout` seconds and `memory` bytes."""
+    """Up to `workers` children, shared by any number of threads. A call gets `timeout` seconds and `memory` bytes.
 
-    def __init__(self, workers: int, *, timeout: float = 20, memory: int = 2 * 1024**3) -> None:
+    With no `memory`, only a child's time is limited. It is trusted as its parent is, with the lake and a browser.
+    """
+
+    def __init__(self, workers: int, *, timeout: float = 20, memory: int | None = 2 * 1024**3) -> None:
         self.timeout = timeout
         self._memory = memory
         self._lock = threading.Lock()
@@ -129,7 +132,7 @@ def sandbox_for(warm: Sandbox | None, workers: int, timeout: float) -> Iterator[
 class _Child:
     """One child process, and the parent's end of the channel to it."""
 
-    def __init__(self, memory: int) -> None:
+    def __init__(self, memory: int | None) -> None:
         self.is_reusable = True
         self._has_started = False
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the child
@@ -138,12 +141,12 @@ class _Child:
         with theirs:
             try:
                 self._process = subprocess.Popen(
-                    [sys.executable, "-P", "-c", _BOOT, _PACKAGE_ROOT, str(theirs.fileno()), str(memory)],
+                    [sys.executable, "-P", "-c", _BOOT, _PACKAGE_ROOT, str(theirs.fileno()), str(memory or 0)],
                     stdin=subprocess.PIPE,  # never written to: its closing tells the child that we are gone
                     stdout=subprocess.DEVNULL,
                     stderr=self._stderr,
                     pass_fds=[theirs.fileno()],
-                    env=_child_environment(),
+                    env=_child_environment() if memory else _trusted_environment(),
                     process_group=0,  # out of the reach of Ctrl-C, even while it starts
                 )
             except OSError as error:
@@ -206,6 +209,11 @@ class _Child:
 @cache
 def _pickled(function: Callable[..., object]) -> bytes:
     return pickle.dumps(function)
+
+
+def _trusted_environment() -> dict[str, str]:
+    """Airflow adds its folders to the path as it runs, and a user's functions may be in them."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
 
 
 def _child_environment() -> dict[str, str]:

@@ -89,7 +89,8 @@ def serve() -> None:
     _die_with_parent()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(ValueError):  # a lower limit is in force already, or the system (macOS) has none
-        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+        if memory:
+            resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     os.dup2(sys.stdout.fileno(), sys.stderr.fileno())  # stderr is kept only to explain a failed start
     _channel.send(pickle.dumps((Reply.LOADED, None)))
     with suppress(EOFError):
