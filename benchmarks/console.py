@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
 
-from synthetic_lake import ABSENT_WORD, COMMON_WORD, CRAWL, RARE_WORD, build
+from synthetic_lake import ABSENT_WORD, COMMON_WORD, CRAWL, RARE_WORD, RECORDS, build
 
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.views import open_views
@@ -35,6 +35,8 @@ def screens(lake: Lake) -> list[tuple[str, str, float | None]]:
     with open_views(lake) as views:
         first = "SELECT arg_min(url, found) FROM state_urls WHERE found >= ?"
         popular, ordinary = (views.db.sql(first, params=[n]).fetchall()[0][0] for n in (0, 12_345))
+        last = "SELECT batch, url FROM changes WHERE change = 'changed' ORDER BY batch DESC, url LIMIT 1"
+        ((batch, changed),) = views.db.execute(last).fetchall()
     crawl, pages = f"/crawls/{CRAWL}", f"/crawls/{CRAWL}/pages"
     return [
         ("Crawls", "/", LIST),
@@ -42,12 +44,19 @@ def screens(lake: Lake) -> list[tuple[str, str, float | None]]:
         ("Hosts", f"{crawl}/hosts", LIST),
         ("Batches", f"{crawl}/batches", LIST),
         ("Pages", pages, LIST),
+        ("Records", f"{crawl}/records", LIST),
+        ("Records, by price", f"{crawl}/records?sort=price&order=desc", LIST),
+        ("Changes", f"{crawl}/changes", LIST),
+        ("A batch's changes", f"{crawl}/changes/{batch - 1}", LIST),
+        ("Search in records", f"{crawl}/records?q=brand+996", SEARCH),
         ("Search, a common word", f"{pages}?q={COMMON_WORD}", SEARCH),
         ("Search, a rare word", f"{pages}?q={RARE_WORD}", SEARCH),
         ("Search, an absent word", f"{pages}?q={ABSENT_WORD}", SEARCH),
         ("Search, two words", f"{pages}?q={COMMON_WORD}+{RARE_WORD}", SEARCH),
         ("One page", f"{pages}/view?{urlencode({'url': ordinary})}", None),
         ("The most linked page", f"{pages}/view?{urlencode({'url': popular})}", None),
+        ("A record's history", f"{crawl}/records/history?{urlencode({'name': RECORDS, 'url': changed})}", None),
+        ("A diff", f"{crawl}/changes/diff?{urlencode({'url': changed})}", None),
         ("Why", f"{pages}/why?{urlencode({'url': ordinary})}", None),
     ]
 

@@ -35,10 +35,13 @@ CRAWL = "synthetic"
 COMMON_WORD = "harbour"  # in most pages
 RARE_WORD = "quokka"  # in one page of 20,000
 ABSENT_WORD = "zeitgeist"
+RECORDS = "products"  # one on each page
 
 _SQL = Path(__file__).with_name("sql")
 _OWNER = Owner(id="synthetic", machine="synthetic")
-_DEFINITION = Definition(name=CRAWL, seeds="seeds.csv")
+_FIELDS = {"name": "text", "price": "number", "in_stock": "boolean", "brand": "text"}
+_RULE = {"fields": {name: {"css": f".{name}", "type": kind} for name, kind in _FIELDS.items()}}
+_DEFINITION = Definition(name=CRAWL, seeds="seeds.csv", extract={"records": {RECORDS: _RULE}})
 _FIRST_DAY = datetime(2026, 1, 1, tzinfo=UTC).timestamp()
 _DAY = 86_400
 _FREQUENT = f"the of and to in is that for with as on be have it’s from by this are {COMMON_WORD} café river market"
@@ -65,7 +68,7 @@ def build(folder: Path | str, pages: int) -> Lake:
             lengths = 2 + random.gamma(2, 9.25, engine.count("visits")).astype(int)
             texts = _joined(sentences, random.integers(len(sentences), size=lengths.sum()), lengths)
             engine.db.register("texts", pa.table({"prose": texts, "word_count": 15 * lengths}))
-            _run(engine, "batch", batch=number, crawl=CRAWL, rare_word=RARE_WORD, opened_at=opened_at)
+            _run(engine, "batch", batch=number, crawl=CRAWL, rare_word=RARE_WORD, records=RECORDS, opened_at=opened_at)
             _publish(engine, crawl, number, opened_at)
     marker.write_text(json.dumps({"pages": pages}))
     return lake
@@ -131,18 +134,19 @@ def _publish(
     staged = Staged(tables=tables, state=deltas, warcs=[], counts=counts, usage=[], findings=[])
     batch = OpenBatch(number=number, opened_at=opened_at, owner=_OWNER, folder=folder, shards=1, staged=staged)
     crawl.log.update("checked", lambda head: head.but(open=batch, last_batch=number))
-    engine.load("batch_row", pa.Table.from_pylist([_batch_row(opened_at) | counts], BATCHES.schema))
+    engine.load("batch_row", pa.Table.from_pylist([_batch_row(opened_at, counts["documents"]) | counts], BATCHES.schema))
     row = engine.write("batch_row", BATCHES, crawl.store, folder)
     commit(crawl, Ticket(crawl=CRAWL, batch=number, owner=_OWNER, shards=1), row)
     run_upkeep(crawl, finish_copying(crawl))
 
 
-def _batch_row(opened_at: float) -> dict[str, object]:
+def _batch_row(opened_at: float, documents: int) -> dict[str, object]:
     machine = {"machine": "synthetic", "processor": "made up", "cores": 2, "memory_bytes": 8 << 30}
     tasks = [
         machine | {"stage": stage, "seconds": seconds, "cpu_seconds": seconds / 2, "peak_memory_bytes": 400 << 20}
         for stage, seconds in {"fetch": 600, "extract": 240, "merge": 45, "check": 15}.items()
     ]
+    filled = {"pages": documents, "records": documents, "filled": documents, "invalid": 0, "rate": 1.0, "rule": ""}
     return {
         "kind": "crawl",
         "opened_at": datetime.fromtimestamp(opened_at, UTC),
@@ -151,6 +155,7 @@ def _batch_row(opened_at: float) -> dict[str, object]:
         "shards": 1,
         "tasks": tasks,
         "checks": [],
+        "fill_rates": [filled | {"name": RECORDS, "field": name, "type": kind} for name, kind in _FIELDS.items()],
         "settings": json.dumps(_DEFINITION.model_dump(mode="json", exclude={"seeds"})),
         "crawlhouse_version": "synthetic",
     }

@@ -9,7 +9,14 @@ SELECT
     CASE WHEN n % 3 = 0 THEN to_timestamp(began - 3e8 * pow(chance(n, 'age'), 3)) END AS published_at,
     content_type, format, CASE WHEN h % 17 = 9 THEN 'windows-1252' ELSE 'utf-8' END AS charset, word_count,
     md5(id) AS text_hash, false AS is_shell, []::VARCHAR[] AS opt_outs, duplicate_of, duplicate_kind,
-    'synthetic' AS extractor, []::VARCHAR[] AS gopher_failures, 10 AS link_count
+    'synthetic' AS extractor, []::VARCHAR[] AS gopher_failures, 10 AS link_count,
+    [{
+        name: $records, position: 0,
+        fields: json_object(
+            'name', title, 'price', round(500 * chance(n, $batch), 2), 'in_stock', n % 7 > 0,
+            'brand', CASE WHEN n % 5 > 0 THEN 'Brand ' || n % 997 END
+        )::VARCHAR
+    }] AS records
 FROM visits POSITIONAL JOIN texts
 WHERE status = 200;
 

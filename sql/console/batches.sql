@@ -4,7 +4,7 @@ SELECT
     epoch(committed_at) - epoch(opened_at) AS seconds,
     list_transform(
         ['fetch', 'extract', 'merge', 'check'],
-        lambda name: list_max([t.seconds FOR t IN tasks IF t.stage = name])
-    ) AS stage_seconds,
+        lambda name: {name: name, seconds: list_max([t.seconds FOR t IN tasks IF t.stage = name])}
+    ).list_filter(lambda stage: stage.seconds NOTNULL) AS stages,
     len([c FOR c IN checks IF NOT c.passed]) AS findings
 FROM batches ORDER BY batch DESC LIMIT $limit OFFSET $offset;

@@ -34,12 +34,28 @@ from starlette.exceptions import HTTPException
 
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.console.ports import Airflow
-from crawlhouse.console.routes import alerts, batches, crawls, definition, delta, hosts, pages, report, seeds, trial
+from crawlhouse.console.routes import (
+    alerts,
+    batches,
+    changes,
+    crawls,
+    definition,
+    delta,
+    hosts,
+    pages,
+    records,
+    report,
+    seeds,
+    trial,
+)
 from crawlhouse.console.screens import error_page
 from crawlhouse.console.security import MAX_FORM_BYTES, guard
 from crawlhouse.errors import CrawlhouseError, StoreError, UserError
 
-ROUTERS = [tab.router for tab in (crawls, definition, trial, seeds, hosts, pages, batches, alerts, delta, report)]
+ROUTERS = [
+    tab.router
+    for tab in (crawls, definition, trial, seeds, hosts, pages, records, changes, batches, alerts, delta, report)
+]
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "

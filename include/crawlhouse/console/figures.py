@@ -33,6 +33,10 @@ def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequen
     return rows
 
 
+def cached_until_published(crawl: Crawl, head: Head, name: str, read: Callable[[], Any]) -> Any:
+    return _cached(crawl, name, _published(head), read)
+
+
 def totals(crawl: Crawl, head: Head) -> Row:
     def read() -> Row:
         with Engine() as engine:

@@ -34,6 +34,24 @@ def moment(at: datetime) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def day(at: datetime) -> str:
+    return f"{at.astimezone(UTC):%Y-%m-%d}"
+
+
+def field_value(value: object) -> str:
+    """A record's value. Numbers are neither rounded nor grouped, as they may be prices or years."""
+    match value:
+        case bool():
+            return str(value).lower()
+        case float():
+            return str(value).removesuffix(".0")
+        case datetime():
+            return moment(value)
+        case list():
+            return ", ".join(field_value(item) for item in value if item is not None) or "–"
+    return str(value)
+
+
 def ago(at: datetime) -> str:
     seconds = time.time() - at.timestamp()
     return "just now" if seconds < 120 else f"{duration(seconds)} ago"
@@ -43,4 +61,4 @@ def _or_dash(show: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda value: "–" if value is None else show(value)
 
 
-FILTERS = {show.__name__: _or_dash(show) for show in (number, percent, size, duration, moment, ago)}
+FILTERS = {show.__name__: _or_dash(show) for show in (number, percent, size, duration, moment, day, field_value, ago)}

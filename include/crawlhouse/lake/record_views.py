@@ -21,10 +21,25 @@ _LAST_COLUMNS = ("page_id", "position", "crawl")
 
 
 @dataclass
-class _TypedColumn:
+class TypedColumn:
     name: str
     type: str | None = None
     keys: set[str] = field(default_factory=set)  # crawls may spell it in different cases
+
+    @property
+    def pointers(self) -> list[str]:
+        """Where it is in a record's JSON."""
+        return ["/" + key.replace("~", "~0").replace("/", "~1") for key in sorted(self.keys)]
+
+    @property
+    def sql(self) -> str:
+        """Its value, in a query of a relation called `records`."""
+        kind = self.type or "text"
+        sql_type = _SQL_TYPES.get(kind.removesuffix("[]"), "VARCHAR")
+        text = f"coalesce({', '.join(f'json_extract_string(records.fields, {quote(at)})' for at in self.pointers)})"
+        if kind.endswith("[]"):  # a value from before the field became a list may be any text
+            return f"try(from_json({text}, '[\"{sql_type}\"]'))"
+        return f"TRY_CAST({text} AS {sql_type})"
 
 
 def record_views(engine: Engine, heads: Mapping[Crawl, Head], *, is_past: bool) -> list[str]:
@@ -35,11 +50,7 @@ def record_views(engine: Engine, heads: Mapping[Crawl, Head], *, is_past: bool) 
     kinds: dict[str, list[FieldTypes]] = defaultdict(list)
     for crawl, head in heads.items():
         for name, rule in rules_in(_settings_in_view(engine, crawl) if is_past else head.definition).items():
-            if rule["function"]:
-                types = engine.select("lake/field_types", crawl=crawl.name, name=name).fetchall()
-            else:
-                types = [(key, each["type"] + "[]" * each["all"]) for key, each in rule["fields"].items()]
-            kinds[name.lower()].append(types)
+            kinds[name.lower()].append(field_types(engine, crawl, name, rule))
     return [record_view(name, *crawls) for name, crawls in kinds.items()]
 
 
@@ -48,21 +59,34 @@ def rules_in(definition: Mapping[str, Any] | None) -> dict[str, Any]:
     return dict((definition or {}).get("extract", {}).get("records", {}))
 
 
+def field_types(engine: Engine, crawl: Crawl, name: str, rule: Mapping[str, Any]) -> FieldTypes:
+    """Takes `batches`, which knows what a function has yielded."""
+    if rule["function"]:
+        return engine.select("lake/field_types", crawl=crawl.name, name=name).fetchall()
+    return [(key, each["type"] + "[]" * each["all"]) for key, each in rule["fields"].items()]
+
+
 def record_view(name: str, *crawls: FieldTypes) -> str:
     """The statement for a view over `records`, from the fields that each crawl has under this name."""
-    columns: dict[str, _TypedColumn] = {}
+    columns = typed_columns(*crawls)
+    taken = {column.name.lower() for column in columns}
+    selected = ["url", *(f"{column.sql} AS {identifier(column.name)}" for column in columns)]
+    selected += [f"records.{column}" for column in _LAST_COLUMNS if column not in taken]
+    rows = f"SELECT {', '.join(selected)} FROM records WHERE lower(records.name) = lower({quote(name)})"
+    return f"CREATE OR REPLACE VIEW {identifier(f'records_{name}')} AS\n{rows};"
+
+
+def typed_columns(*crawls: FieldTypes) -> list[TypedColumn]:
+    columns: dict[str, TypedColumn] = {}
     for types in crawls:
         names: dict[str, str] = {}
         for key, kind in types:
             if key not in names:
                 names[key] = _free_name(key, {"url", *map(str.lower, names.values())})
-            column = columns.setdefault(names[key].lower(), _TypedColumn(names[key]))
+            column = columns.setdefault(names[key].lower(), TypedColumn(names[key]))
             column.type = common_field_type(column.type, kind)
             column.keys.add(key)
-    selected = ["url", *map(_select, list(columns.values())[:MAX_FIELDS])]
-    selected += [f"records.{column}" for column in _LAST_COLUMNS if column not in columns]
-    rows = f"SELECT {', '.join(selected)} FROM records WHERE lower(records.name) = lower({quote(name)})"
-    return f"CREATE OR REPLACE VIEW {identifier(f'records_{name}')} AS\n{rows};"
+    return list(columns.values())[:MAX_FIELDS]
 
 
 def _free_name(key: str, taken: set[str]) -> str:
@@ -70,16 +94,6 @@ def _free_name(key: str, taken: set[str]) -> str:
     while key.lower() in taken:
         key += "_"
     return key
-
-
-def _select(column: _TypedColumn) -> str:
-    kind = column.type or "text"
-    sql_type = _SQL_TYPES.get(kind.removesuffix("[]"), "VARCHAR")
-    pointers = (quote("/" + key.replace("~", "~0").replace("/", "~1")) for key in sorted(column.keys))
-    text = f"coalesce({', '.join(f'json_extract_string(records.fields, {pointer})' for pointer in pointers)})"
-    if kind.endswith("[]"):  # a value from before the field became a list may be any text
-        return f"try(from_json({text}, '[\"{sql_type}\"]')) AS {identifier(column.name)}"
-    return f"TRY_CAST({text} AS {sql_type}) AS {identifier(column.name)}"
 
 
 def _settings_in_view(engine: Engine, crawl: Crawl) -> Any:

@@ -11,7 +11,7 @@ from crawlhouse.parsing.diff import Hunk, compare
 from crawlhouse.query.page import PageEvent
 from crawlhouse.query.versions import PageVersions
 
-_RECLASSIFIED = ("promoted", "other_original")  # such a version repeats the one before, but for its duplicate status
+RECLASSIFIED = ("promoted", "other_original")  # such a version repeats the one before, but for its duplicate status
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class PageDiff:
 
 def own_events(page: PageVersions) -> list[PageEvent]:
     """The events that can be compared, the newest first."""
-    return [event for event in page.events if event.reason not in _RECLASSIFIED]
+    return [event for event in page.events if event.reason not in RECLASSIFIED]
 
 
 def diff_page(page: PageVersions, since: int | None = None) -> PageDiff:

@@ -24,6 +24,12 @@ class PageVersions:
     url: str
     events: list[PageEvent]  # the newest first; at least one has a version
 
+    def as_of(self, batch: int | None) -> PageVersions:
+        """Without the events after that batch."""
+        if not (events := [event for event in self.events if batch is None or event.batch <= batch]):
+            raise UserError(f"{self.url} was first stored in batch {self.events[-1].batch}, after batch {batch}.")
+        return PageVersions(self.crawl, self.url, events)
+
     def row(self, version: PageEvent) -> dict[str, Any]:
         """The row of `documents` that an `added` or `changed` event brought."""
         with Engine() as engine:
@@ -48,10 +54,7 @@ def find_versions(crawls: Sequence[Crawl], given: str, as_of: int | None = None)
     if not stored:
         reasons = [f"\n  {each.crawl}: {each.verdict}" for each in why(crawls[0].lake, given, crawls)] if crawls else []
         raise UserError(f"No version of {next(iter(urls.values()), given)} is stored.{''.join(reasons)}")
-    (page,) = stored
-    if not (events := [event for event in page.events if as_of is None or event.batch <= as_of]):
-        raise UserError(f"{page.url} was first stored in batch {page.events[-1].batch}, after batch {as_of}.")
-    return PageVersions(page.crawl, page.url, events)
+    return stored[0].as_of(as_of)
 
 
 def purged_error(crawl: Crawl, url: str) -> UserError:

@@ -38,6 +38,14 @@ def changed_records(old: list[Fields], new: list[Fields]) -> Iterator[tuple[int 
     yield from ((None, j) for j, i in partners.items() if i is None)
 
 
+def old_position(old: list[Fields], new: list[Fields], position: int) -> int | None:
+    """Where the record `new[position]` was in `old`, with the same values or others. None if it was not there."""
+    for i, j in changed_records(old, new):
+        if j == position:
+            return i
+    return [_json(record) for record in old].index(_json(new[position]))
+
+
 def _identifying(records: list[Fields]) -> dict[_Value, int]:
     """The values that only one record has, with its position. A number identifies nothing, unless it comes first."""
     places: dict[_Value, list[int]] = defaultdict(list)
