@@ -134,20 +134,20 @@ def _publish(
     staged = Staged(tables=tables, state=deltas, warcs=[], counts=counts, usage=[], findings=[])
     batch = OpenBatch(number=number, opened_at=opened_at, owner=_OWNER, folder=folder, shards=1, staged=staged)
     crawl.log.update("checked", lambda head: head.but(open=batch, last_batch=number))
-    engine.load("batch_row", pa.Table.from_pylist([_batch_row(opened_at, counts["documents"]) | counts], BATCHES.schema))
+    engine.load("batch_row", pa.Table.from_pylist([_batch_row(opened_at, counts)], BATCHES.schema))
     row = engine.write("batch_row", BATCHES, crawl.store, folder)
     commit(crawl, Ticket(crawl=CRAWL, batch=number, owner=_OWNER, shards=1), row)
     run_upkeep(crawl, finish_copying(crawl))
 
 
-def _batch_row(opened_at: float, documents: int) -> dict[str, object]:
+def _batch_row(opened_at: float, counts: dict[str, Any]) -> dict[str, object]:
     machine = {"machine": "synthetic", "processor": "made up", "cores": 2, "memory_bytes": 8 << 30}
     tasks = [
         machine | {"stage": stage, "seconds": seconds, "cpu_seconds": seconds / 2, "peak_memory_bytes": 400 << 20}
         for stage, seconds in {"fetch": 600, "extract": 240, "merge": 45, "check": 15}.items()
     ]
-    filled = {"pages": documents, "records": documents, "filled": documents, "invalid": 0, "rate": 1.0, "rule": ""}
-    return {
+    filled = dict.fromkeys(("pages", "records", "filled"), counts["documents"]) | {"invalid": 0, "rate": 1.0}
+    return counts | {
         "kind": "crawl",
         "opened_at": datetime.fromtimestamp(opened_at, UTC),
         "committed_at": datetime.fromtimestamp(opened_at + 900, UTC),

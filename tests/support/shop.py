@@ -47,7 +47,10 @@ def trade(rig, site):
     """Crawls the shop, and revisits it twice. Gives the last batch of each of the three visits."""
     visits = [
         {"/p/lamp": product("lamp", "24", sizes=(30, 45)), "/offers": offers(rug=5, lamp=15, sofa=20)},
-        {"/p/lamp": product("lamp", "17.25", sizes=(30,), remark="It ships in a day."), "/p/sofa": Response(status=410)},
+        {
+            "/p/lamp": product("lamp", "17.25", sizes=(30,), remark="It ships in a day."),
+            "/p/sofa": Response(status=410),
+        },
     ]
     batches = rig.run().column("SELECT max(batch) FROM batches")
     for routes in visits:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import tempfile
 from collections.abc import Iterator
 from typing import IO, Annotated, Literal
@@ -76,15 +77,16 @@ def history(screen: CrawlScreen, name: str, url: str, position: Annotated[int, Q
 @router.get("/download")
 def download(screen: CrawlScreen, name: str, q: str = "") -> Response:
     """The file is whole before its first byte is sent, so a failure gives an error and never a short table."""
-    # Excel reads a CSV file as UTF-8 only if it has the byte order mark.
-    file = tempfile.TemporaryFile("w+", encoding="utf-8-sig", newline="")  # noqa: SIM115
+    file = tempfile.TemporaryFile()  # noqa: SIM115
     with open_records(screen.crawl, name) as table:
-        table.write_csv(q.strip(), file)
+        text = io.TextIOWrapper(file, "utf-8-sig", newline="")  # Excel knows UTF-8 only by its byte order mark
+        table.write_csv(q.strip(), text)
+        text.detach()
     headers = {
         "Content-Disposition": f"attachment; filename*=utf-8''{quote(f'{screen.name}-{name}.csv')}",
         "Content-Length": str(file.tell()),
     }
-    return StreamingResponse(_read_and_close(file.detach()), media_type="text/csv", headers=headers)
+    return StreamingResponse(_read_and_close(file), media_type="text/csv", headers=headers)
 
 
 def _read_and_close(file: IO[bytes]) -> Iterator[bytes]:
