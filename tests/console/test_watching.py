@@ -31,7 +31,11 @@ def words(page):
         (Head(), Dag(False, "success"), "idle"),
         (Head(paused=True), Dag(False, "failed"), "paused"),
         (OPEN, Dag(False, "running"), "running"),
-        (OPEN, Dag(False, "failed"), "failing"),
+        (OPEN, Dag(False, "failed", failure="It was killed."), "failing"),
+        (OPEN, Dag(False, "success"), "waiting"),
+        (OPEN, Dag(False, "running", stall="No pool."), "blocked"),
+        (OPEN.but(paused=True), Dag(False, "running", stall="No pool."), "blocked"),
+        (Head(), Dag(True, "running", is_finishing=True), "finishing"),
         (OPEN, Dag(True, "running"), "suspended"),
         (OPEN.but(paused=True), Dag(False, "running"), "pausing"),
         (OPEN.but(paused=True, stopped_batch=1), Dag(False, "running"), "stopping"),
@@ -60,7 +64,7 @@ def test_a_batch_is_followed_through_quarantine_into_every_tab(console, serve, t
     assert "error documents dated &lt;i&gt;none" in words(console.get("/crawls/test/batches/1"))
     assert console.post("/crawls/test/batches/2/discard").status_code == 409
     console.post("/crawls/test/batches/1/accept")
-    assert console.airflow.runs == [("test", ADMIN.name)] * 2
+    assert console.airflow.runs == console.airflow.finishes == [("test", ADMIN.name)]
 
     publish(rig.lake, rig.plan(RUN))
     assert re.search(r"Pages 2 on 1 host Frontier 0 .* ada accept batch", words(console.get("/crawls/test")))
@@ -79,11 +83,11 @@ def test_a_reextraction_waits_for_the_open_batch_and_goes_before_the_next(consol
     rig = Rig(tmp_path / "lake", [site.url()])
     rig.save(console.folder)
     ticket = rig.plan(RUN)
-    assert "extracted again in a moment" in words(console.post("/crawls/test/hosts/reextract", host=site.host))
+    assert "extracted again after batch 1" in words(console.post("/crawls/test/hosts/reextract", host=site.host))
     rig.finish(ticket)
     rig.set(sites={site.host: {"keep": "footer"}}).run()
     assert (rig.texts(), site.pages_asked()) == ({site.url(): "The end"}, ["/"])
-    assert console.airflow.runs == [("test", ADMIN.name)]
+    assert console.airflow.runs == console.airflow.finishes == []
 
 
 def test_the_verbs_reach_the_crawls_log_and_only_going_on_reaches_airflow(console, tmp_path):

@@ -24,7 +24,7 @@ def describe(dag):
                 "pool": task.pool,
                 "retries": task.retries,
                 "timeout": task.execution_timeout and task.execution_timeout.total_seconds(),
-                "outlets": [asset.uri for asset in task.outlets],
+                "outlets": [getattr(asset, "uri", asset.name) for asset in task.outlets],
             }
             for task in dag.tasks
         },

@@ -40,7 +40,7 @@ def test_every_definition_has_a_dag_and_nothing_fails_to_import(bag):
     sound = {"plain", "once", "tuned", *(path.stem for path in EXAMPLES.glob("*.yaml"))}
     assert sum(dag_id.startswith("crawl_") for dag_id in bag["dags"]) == len(sound) + 2
     assert {dag_id for dag_id in bag["dags"] if dag_id.startswith("revisit_")} == {f"revisit_{name}" for name in sound}
-    assert "crawlhouse_maintenance" in bag["dags"]
+    assert {"crawlhouse_maintenance", "crawlhouse_finish"} <= set(bag["dags"])
 
 
 def test_the_stages_follow_one_another_with_a_pair_for_each_shard(bag):

@@ -56,6 +56,9 @@ class StandIn:
     secret: str = "for tests"
     runs: list = field(default_factory=list)
     finishes: list = field(default_factory=list)
+    revisits: list = field(default_factory=list)
+    dags: dict = field(default_factory=dict)
+    waiting: dict = field(default_factory=dict)
     pools: dict = field(default_factory=dict)
     events: list = field(default_factory=list)
 
@@ -65,10 +68,23 @@ class StandIn:
         return self.person
 
     def dag(self, crawl):
-        return Dag(is_paused=all(name != crawl for name, _ in self.runs), last_run=None)
+        return self.dags.get(crawl, Dag(is_paused=all(name != crawl for name, _ in self.runs), last_run=None))
 
     def run(self, crawl, author):
         self.runs.append((crawl, author))
+
+    def waiting_start(self, crawl):
+        return self.waiting.get(crawl)
+
+    def cancel_start(self, crawl):
+        self.waiting.pop(crawl, None)
+
+    def finish(self, crawl, author):
+        self.finishes.append((crawl, author))
+        return True
+
+    def revisit(self, crawl, author):
+        self.revisits.append((crawl, author))
 
     def pool_faults(self, settings):
         return pool_faults(settings, self.pools)

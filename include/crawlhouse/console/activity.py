@@ -1,4 +1,4 @@
-"""What a crawl is doing now, from its log and its DAG."""
+"""What a crawl is doing now, and what it does next, from its log and its DAG."""
 
 from __future__ import annotations
 
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.loading import BrokenDefinition
-from crawlhouse.console.ports import Dag
-from crawlhouse.lake.head import Head
+from crawlhouse.console.ports import ACTIVE, Dag
+from crawlhouse.lake.head import Head, OpenBatch
+from crawlhouse.operations.discard import is_unattended
+from crawlhouse.operations.finish import can_finish
 
 
 @dataclass(frozen=True)
@@ -18,33 +20,82 @@ class Activity:
     verbs: tuple[str, ...]
 
 
-def activity(head: Head, definition: Definition | BrokenDefinition | None, dag: Dag | None) -> Activity:
-    batch, last_run = head.open, dag and dag.last_run
+def activity(
+    head: Head, definition: Definition | BrokenDefinition | None, dag: Dag | None, waiting_start: str | None = None
+) -> Activity:
+    batch = head.open
     if batch and batch.quarantine:
         return Activity("quarantined", "bad", f"Batch {batch.number} failed its checks, and awaits a decision.", ())
+    if dag and dag.is_finishing and (batch is None or can_finish(head)):
+        if dag.stall:
+            return Activity("blocked", "bad", f"What was asked for waits. {dag.stall}", ())
+        return Activity("finishing", "busy", "What was asked for is being done. Nothing is fetched.", ())
     if isinstance(definition, BrokenDefinition):
-        return Activity("broken", "bad", "Its definition cannot be used.", ("stop",) if batch else ())
-    is_orphan = batch is not None and (batch.released or batch.owner.dag_id is not None)
-    if dag and last_run == "failed" and (is_orphan or not (batch or head.paused)):
-        return Activity("failing", "bad", "Its last run failed. The DAG's log says why.", ("start", "pause"))
-    if batch and is_orphan and dag and dag.is_paused:
-        return Activity("suspended", "warn", f"Batch {batch.number} is open, but the DAG is paused.", ("resume",))
-    if batch and head.stopped_batch == batch.number:
-        return Activity("stopping", "warn", "What has been fetched is being published.", ("resume",) * head.paused)
-    if batch and head.paused:
-        return Activity("pausing", "warn", f"Batch {batch.number} runs to its end.", ("resume", "stop"))
+        return Activity("broken", "bad", "Its definition cannot be used.", ("stop",) if batch or waiting_start else ())
     if batch:
-        return Activity("running", "busy", f"Batch {batch.number} is open.", ("pause", "stop"))
+        return _with_batch(head, batch, dag)
     if definition is None:
         return Activity("lake only", "", "It has no definition here, so Airflow does not run it.", ())
     if head.paused:
         state = "stopped" if head.stopped_batch == head.last_batch else "paused"
         return Activity(state, "warn", "No batch is opened, and no revisit queued.", ("resume",))
+    if waiting_start:
+        return Activity("starting", "busy", f"The start waits. {waiting_start}", ("stop",))
     if dag is None:
         return Activity("new", "", "Airflow has yet to read its definition. A start waits for that.", ("start",))
+    return _between_batches(head, definition, dag)
+
+
+def has_lost_its_run(batch: OpenBatch, dag: Dag | None) -> bool:
+    """Whether the batch belongs to an Airflow run, and the crawl's runs are all over."""
+    return batch.owner.dag_id is not None and dag is not None and dag.last_run not in (None, *ACTIVE)
+
+
+def _with_batch(head: Head, batch: OpenBatch, dag: Dag | None) -> Activity:
+    is_stopped, start = head.stopped_batch == batch.number, "resume" if head.paused else "start"
+    is_on_its_way = dag is not None and dag.last_run in ACTIVE and not dag.is_paused
+    if (is_unattended(batch) or has_lost_its_run(batch, dag)) and not is_on_its_way:
+        verbs = (start,) if can_finish(head) or batch.kind != "crawl" else (start, "stop")
+        if dag and dag.failure and batch.owner.dag_id:
+            return Activity("failing", "bad", f"Its last run failed, and left batch {batch.number} open.", verbs)
+        return Activity("waiting", "warn", f"Batch {batch.number} is open, and no run is working on it.", verbs)
+    if dag and batch.owner.dag_id and not is_stopped:
+        if dag.is_paused:
+            meaning = f"Batch {batch.number} is open, but the DAG is paused."
+            return Activity("suspended", "warn", meaning, ("resume", "stop"))
+        if dag.stall:
+            meaning = f"Batch {batch.number} cannot go on. {dag.stall} Stop ends it, and keeps what was fetched."
+            return Activity("blocked", "bad", meaning, ("stop",))
+    if is_stopped:
+        return Activity("stopping", "warn", "What has been fetched is being published.", ("resume",) * head.paused)
+    if head.paused:
+        return Activity("pausing", "warn", f"Batch {batch.number} runs to its end.", ("resume", "stop"))
+    return Activity("running", "busy", f"Batch {batch.number} is open.", ("pause", "stop"))
+
+
+def _between_batches(head: Head, definition: Definition, dag: Dag) -> Activity:
+    upcoming = "Its DAG is paused in Airflow." if dag.is_paused else _next_runs(head, definition, dag)
+    if dag.last_run == "failed":
+        return Activity("failing", "bad", f"Its last run failed. {upcoming}", ("start", "pause"))
     if dag.is_paused:
-        return Activity("off", "", "Its DAG is paused in Airflow.", ("start",))
-    if last_run in ("queued", "running"):
+        return Activity("off", "", upcoming, ("start",))
+    if dag.stall:
+        return Activity("blocked", "bad", f"Its run cannot go on. {dag.stall}", ("stop",))
+    if dag.last_run in ACTIVE:
         return Activity("planning", "busy", "A run is looking for work.", ("pause", "stop"))
-    when = f"on the schedule {definition.schedule}" if definition.schedule else "when it is started"
-    return Activity("idle", "good", f"It next runs {when}.", ("start", "pause"))
+    only_on_request = head.last_published and not (definition.revisit.schedule or dag.are_revisits_paused)
+    return Activity("idle", "good", upcoming, ("start", "revisit", "pause") if only_on_request else ("start", "pause"))
+
+
+def _next_runs(head: Head, definition: Definition, dag: Dag) -> str:
+    ticks, revisits = (None if each == "@once" else each for each in (definition.schedule, definition.revisit.schedule))
+    runs = f"It next runs on the schedule {ticks}" if ticks else "It next runs when it is started"
+    if not revisits:
+        return f"{runs}. Pages are revisited only on request."
+    if dag.are_revisits_paused:
+        return f"{runs}. No page is revisited, as the revisit DAG is paused in Airflow."
+    if definition.batch.one_per_tick:
+        return f"{runs}, and then also revisits the pages that are due."
+    if ticks or head.last_batch:
+        return f"{runs}, or by itself when pages are due for a revisit (revisit.schedule is {revisits})."
+    return f"{runs}. After that it revisits pages by itself (revisit.schedule is {revisits})."

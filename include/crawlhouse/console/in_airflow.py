@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 import json
-import threading
-import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from airflow.api.common.trigger_dag import trigger_dag
 from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
 from airflow.configuration import conf
-from airflow.models import DagModel, DagRun, Log, Pool
+from airflow.models import DagModel, Log, Pool
 from airflow.utils.session import create_session
-from airflow.utils.types import DagRunTriggeredByType
 from fastapi import Request
 from pydantic import SecretStr
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from crawlhouse.config.definition import AirflowSettings, Definition
 from crawlhouse.config.deployment import Deployment
+from crawlhouse.console.dag_state import read_dag
+from crawlhouse.console.dispatcher import Dispatcher, transaction, trigger, trigger_finish
 from crawlhouse.console.pools import pool_faults
 from crawlhouse.console.ports import AuditEvent, Dag, User
 from crawlhouse.orchestration import connections
@@ -31,7 +29,6 @@ if TYPE_CHECKING:
     from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
 
 _EVENT = "crawlhouse."
-_TIMEOUT_SECONDS = 900
 
 
 @dataclass(frozen=True)
@@ -62,6 +59,9 @@ class _User:
 
 
 class ThisAirflow:
+    def __init__(self, deployment: Deployment) -> None:
+        self._dispatcher = Dispatcher(deployment)
+
     @property
     def secret(self) -> str:
         return conf.get_mandatory_value("api", "secret_key")
@@ -70,21 +70,28 @@ class ThisAirflow:
         return _User(await get_user(request, None, await bearer_scheme(request)))
 
     def dag(self, crawl: str) -> Dag | None:
-        dag_id = crawl_dag_id(crawl)
-        paused = select(DagModel.is_paused).where(DagModel.dag_id == dag_id, ~DagModel.is_stale)
-        last_run = select(DagRun.state).where(DagRun.dag_id == dag_id).order_by(DagRun.id.desc()).limit(1)
-        with create_session() as session:
-            is_paused = session.scalar(paused)
-            return None if is_paused is None else Dag(is_paused, session.scalar(last_run))
+        with transaction() as session:
+            return read_dag(session, crawl)
 
     def run(self, crawl: str, author: str) -> None:
-        if self.dag(crawl):
-            self._trigger(crawl, author)
-        else:
-            threading.Thread(target=self._run_once_read, args=(crawl, author), daemon=True).start()
+        self._dispatcher.start(crawl, author)
+
+    def waiting_start(self, crawl: str) -> str | None:
+        return self._dispatcher.waiting_start(crawl)
+
+    def cancel_start(self, crawl: str) -> None:
+        self._dispatcher.cancel_start(crawl)
+
+    def finish(self, crawl: str, author: str) -> bool:
+        with transaction() as session:
+            return trigger_finish(session, crawl, author)
+
+    def revisit(self, crawl: str, author: str) -> None:
+        with transaction() as session:
+            trigger(session, revisit_dag_id(crawl), author, conf={"all": True})
 
     def pool_faults(self, settings: AirflowSettings) -> list[str]:
-        return pool_faults(settings, {pool.pool: pool.slots for pool in Pool.get_pools()})
+        return pool_faults(settings, {str(pool.pool): pool.slots for pool in Pool.get_pools()})
 
     def with_connections(self, deployment: Deployment, definition: Definition) -> Deployment:
         return connections.with_connections(deployment, definition)
@@ -107,18 +114,3 @@ class ThisAirflow:
                 for row in session.scalars(ours.order_by(Log.id.desc()).limit(most))
                 if row.dttm
             ]
-
-    def _run_once_read(self, crawl: str, author: str) -> None:
-        deadline = time.monotonic() + _TIMEOUT_SECONDS
-        while time.monotonic() < deadline:
-            time.sleep(1)
-            if self.dag(crawl):
-                self._trigger(crawl, author)
-                return
-        self.record(crawl, author, "start failed", "Airflow has not read the definition. See its import errors.")
-
-    def _trigger(self, crawl: str, author: str) -> None:
-        both = [crawl_dag_id(crawl), revisit_dag_id(crawl)]
-        with create_session() as session:
-            session.execute(update(DagModel).where(DagModel.dag_id.in_(both)).values(is_paused=False))
-        trigger_dag(crawl_dag_id(crawl), triggered_by=DagRunTriggeredByType.UI, triggering_user_name=author)

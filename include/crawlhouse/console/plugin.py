@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import threading
 from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -23,7 +24,21 @@ def _app() -> ASGIApp:
     from crawlhouse.console.app import create_app
     from crawlhouse.console.in_airflow import ThisAirflow
 
-    return create_app(Deployment.from_environment(), ThisAirflow())
+    deployment = Deployment.from_environment()
+    return create_app(deployment, ThisAirflow(deployment))
+
+
+def _dispatch() -> None:
+    from crawlhouse.config.deployment import Deployment
+    from crawlhouse.console.dispatcher import Dispatcher
+
+    Dispatcher(Deployment.from_environment()).run_for_ever()
+
+
+def _with_dispatcher(app: ASGIApp) -> ASGIApp:
+    """A middleware that wraps nothing. An API server makes it once as it starts, and no other process does."""
+    threading.Thread(target=_dispatch, name="crawlhouse-dispatcher", daemon=True).start()
+    return app
 
 
 class _LazyApp:
@@ -35,6 +50,7 @@ class _LazyApp:
 class ConsolePlugin(AirflowPlugin):
     name = "crawlhouse"
     fastapi_apps = [{"name": "crawlhouse", "app": _LazyApp(), "url_prefix": PREFIX}]
+    fastapi_root_middlewares = [{"name": "crawlhouse", "middleware": _with_dispatcher}]
     external_views = [
         {
             "name": "Crawls",

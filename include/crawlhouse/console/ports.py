@@ -12,6 +12,8 @@ from pydantic import SecretStr
 from crawlhouse.config.definition import AirflowSettings, Definition
 from crawlhouse.config.deployment import Deployment
 
+ACTIVE = ("queued", "running")  # the states of a run that is not over
+
 
 class User(Protocol):
     """A crawl's rights are those on its DAG."""
@@ -32,7 +34,11 @@ class User(Protocol):
 @dataclass(frozen=True)
 class Dag:
     is_paused: bool
-    last_run: str | None  # its state
+    last_run: str | None  # its state, or "quarantined". The crawl's runs of the finish DAG count too.
+    are_revisits_paused: bool = False
+    is_finishing: bool = False  # a run of the finish DAG is active
+    failure: str | None = None  # why that run failed, or why one of its tasks will be tried again
+    stall: str | None = None  # why that run is active, but cannot go on
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,18 @@ class Airflow(Protocol):
         """None until Airflow has read the definition."""
 
     def run(self, crawl: str, author: str) -> None:
-        """Unpause the crawl's DAGs and trigger a run, now or as soon as Airflow has read the definition."""
+        """Unpause the crawl's DAGs and trigger a run, now or as soon as Airflow has read the saved definition."""
+
+    def waiting_start(self, crawl: str) -> str | None:
+        """Why such a run has not been triggered yet. None if none waits."""
+
+    def cancel_start(self, crawl: str) -> None: ...
+
+    def finish(self, crawl: str, author: str) -> bool:
+        """Trigger a run that does the crawl's work in `operations.finish`. False if Airflow has no DAG for that."""
+
+    def revisit(self, crawl: str, author: str) -> None:
+        """Trigger a run of the revisit DAG that queues every live page."""
 
     def pool_faults(self, settings: AirflowSettings) -> list[str]:
         """Why tasks with these settings would never run."""

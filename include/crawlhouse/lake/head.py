@@ -113,7 +113,7 @@ class OpenBatch(Record):
     topic: dict[str, float] | None = None  # its terms and their weights
     staged: Staged | None = None
     quarantine: str | None = None
-    released: bool = False  # from quarantine, so that any run may adopt it
+    released: bool = False  # from quarantine or from a stopped run, so that any run may adopt it
 
     @property
     def has_fetches(self) -> bool:

@@ -11,6 +11,7 @@ from airflow.sdk.definitions.timetables.simple import OnceTimetable
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.assets import batches_asset, pending_asset
+from crawlhouse.orchestration.definitions import DIGEST_KEY, dag_digest
 from crawlhouse.orchestration.names import CHAIN_TASK, crawl_dag_id
 from crawlhouse.orchestration.params import crawl_params
 from crawlhouse.orchestration.tasks import TICKET_KEY, CrawlTasks, fetch_timeout
@@ -31,6 +32,7 @@ def crawl_dag(definition: Definition, deployment: Deployment, doc: str | None) -
         max_active_tasks=1024,
         params=crawl_params(),
         default_args={
+            DIGEST_KEY: dag_digest(definition),
             "retries": settings.retries,
             "execution_timeout": timedelta(seconds=settings.task_timeout),
             "retry_delay": timedelta(seconds=15),

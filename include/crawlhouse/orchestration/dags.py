@@ -10,16 +10,18 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import BrokenDefinition
 from crawlhouse.orchestration.crawl_dag import crawl_dag
 from crawlhouse.orchestration.definitions import all_definitions, definition_for_task
-from crawlhouse.orchestration.names import crawl_dag_id, crawl_of
+from crawlhouse.orchestration.finish_dag import finish_dag
+from crawlhouse.orchestration.names import BROKEN_TASK, FINISH_DAG, crawl_dag_id, crawl_of
 from crawlhouse.orchestration.revisit_dag import revisit_dag
-
-_BROKEN_TASK = "read_definition"
 
 
 def crawl_dags(deployment: Deployment, doc: str | None = None) -> dict[str, DAG]:
-    """A crawl DAG and a revisit DAG for each definition, by id. In a task's process, only those of its crawl."""
-    context, dags = get_parsing_context(), []
-    own = crawl_of(context.dag_id) if context.dag_id and context.task_id not in (None, _BROKEN_TASK) else None
+    """The finish DAG, and each definition's crawl and revisit DAG, by id. A task's process gets only its own."""
+    context = get_parsing_context()
+    if context.dag_id == FINISH_DAG:
+        return {FINISH_DAG: finish_dag(deployment)}
+    own = crawl_of(context.dag_id) if context.dag_id and context.task_id not in (None, BROKEN_TASK) else None
+    dags = [] if own else [finish_dag(deployment)]
     for found in [definition_for_task(deployment.crawls, own)] if own else all_definitions(deployment.crawls):
         if isinstance(found, BrokenDefinition):
             dags.append(_broken_dag(found.name, found.message))
@@ -42,7 +44,7 @@ def _broken_dag(crawl: str, message: str) -> DAG:
         auto_register=False,
     ) as dag:
         # The message is no argument of the task, as Airflow would render that as a template.
-        @task(task_id=_BROKEN_TASK, retries=0, execution_timeout=timedelta(minutes=5))
+        @task(task_id=BROKEN_TASK, retries=0, execution_timeout=timedelta(minutes=5))
         def read_definition() -> None:
             raise AirflowFailException(message)
 

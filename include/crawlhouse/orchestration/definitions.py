@@ -31,6 +31,13 @@ T = TypeVar("T")
 Loaded = dict[str, Definition | BrokenDefinition]
 
 READ_TIMEOUT = 20.0  # Airflow gives a DAG file 30 s
+DIGEST_KEY = "crawlhouse_settings"  # in a crawl DAG's `default_args`
+
+
+def dag_digest(definition: Definition) -> str:
+    """A hash of the settings that shape a crawl's DAGs. The tasks read all others from the definition itself."""
+    shaping = {"schedule": True, "airflow": True, "revisit": {"schedule"}, "batch": {"duration", "one_per_tick"}}
+    return sha256(definition.model_dump_json(include=shaping).encode()).hexdigest()[:16]  # type: ignore[arg-type]
 
 
 def all_definitions(crawls: str) -> list[Definition | BrokenDefinition]:

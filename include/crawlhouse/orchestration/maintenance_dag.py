@@ -7,8 +7,9 @@ from airflow.sdk import DAG, task
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.crawl_dag import timetable
+from crawlhouse.orchestration.failures import terminal_errors
 from crawlhouse.orchestration.names import MAINTENANCE_DAG
-from crawlhouse.orchestration.tasks import CrawlTasks, terminal_errors
+from crawlhouse.orchestration.tasks import CrawlTasks
 
 
 def maintenance_dag(deployment: Deployment, doc: str | None = None) -> DAG:

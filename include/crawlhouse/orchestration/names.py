@@ -1,6 +1,10 @@
 """What a crawl's DAG, tasks and assets are called. Needs no Airflow, so that its clients can use it too."""
 
+BROKEN_TASK = "read_definition"
 CHAIN_TASK = "chain"
+FAILURE_KEY = "failure"  # of the XCom in which a task leaves the reason why it failed
+QUARANTINED = "quarantined"  # such a reason. The crawl's log has the rest, until somebody decides.
+FINISH_DAG = "crawlhouse_finish"
 MAINTENANCE_DAG = "crawlhouse_maintenance"
 
 
@@ -24,3 +28,8 @@ def batches_uri(crawl: str) -> str:
 
 def pending_uri(crawl: str) -> str:
     return f"crawlhouse://{crawl}/pending"
+
+
+def finish_run_prefix(crawl: str) -> str:
+    """All crawls share the finish DAG, so a run's id says whose it is."""
+    return f"finish:{crawl}:"

@@ -11,15 +11,16 @@ from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import pending_asset
 from crawlhouse.orchestration.crawl_dag import timetable
 from crawlhouse.orchestration.definitions import own_definition
+from crawlhouse.orchestration.failures import terminal_errors
 from crawlhouse.orchestration.names import revisit_dag_id
-from crawlhouse.orchestration.tasks import terminal_errors
 
 _DOC = """\
 ### Queues the pages that are due
 
 It fetches nothing. If any URL waits for a revisit, its event on `crawlhouse://<crawl>/pending` starts the crawl's DAG.
 
-**If the task was skipped**, nothing waits, the crawl has never run, or the run is a backfill. Its log says which.
+**If the task was skipped**, nothing waits, the crawl is paused or has never run, or the run is a backfill.
+Its log says which.
 """
 
 
@@ -38,8 +39,10 @@ def revisit_dag(definition: Definition, deployment: Deployment) -> DAG:
         from crawlhouse.stages import revisit as stage
 
         lake = Lake(deployment.lake)
-        if not lake.exists() or not lake.crawl(definition.name).log.read().last_batch:
+        if not lake.exists() or not (head := lake.crawl(definition.name).log.read()).last_batch:
             raise AirflowSkipException("The crawl has never run.")
+        if head.paused:
+            raise AirflowSkipException("The crawl is paused.")
         with metrics.timed(definition.name, "revisit"):
             current = own_definition(deployment.crawls, definition.name)
             waiting = stage.revisit(lake, current, everything=context["params"]["all"])

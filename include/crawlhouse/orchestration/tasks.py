@@ -7,24 +7,25 @@ from __future__ import annotations
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING, Any
 
 from airflow.sdk import get_current_context
-from airflow.sdk.exceptions import AirflowFailException, AirflowRuntimeError, AirflowSkipException
+from airflow.sdk.exceptions import AirflowRuntimeError, AirflowSkipException
 
 from crawlhouse.config.alerts import channel_names
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.errors import Busy, Quarantined, Superseded, UserError
+from crawlhouse.errors import Busy, Quarantined
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.connections import channel_url, with_connections
 from crawlhouse.orchestration.definitions import own_definition
+from crawlhouse.orchestration.failures import terminal_errors
+from crawlhouse.orchestration.names import FINISH_DAG
 from crawlhouse.orchestration.params import with_params
 from crawlhouse.system.signals import on_stop_signal
 
@@ -34,15 +35,6 @@ if TYPE_CHECKING:
 
 TICKET_KEY = "ticket"
 DumpedTicket = dict[str, Any]
-
-
-@contextmanager
-def terminal_errors() -> Iterator[None]:
-    """Fails the task at once where trying again cannot help. Any other error is left to Airflow's retries."""
-    try:
-        yield
-    except (UserError, Quarantined, Superseded) as error:
-        raise AirflowFailException(str(error)) from None
 
 
 class CrawlTasks:
@@ -64,6 +56,7 @@ class CrawlTasks:
 
         definition = with_params(self._definition(), params)
         require_channels(channel_names(definition.alerts), partial(channel_url, self._deployment))
+        self._wait_for_finish_run()
         try:
             with metrics.timed(self._crawl, "plan"):
                 planned = plan(
@@ -133,15 +126,9 @@ class CrawlTasks:
     @terminal_errors()
     def publish(self, ticket: DumpedTicket, merged: dict[str, int]) -> dict[str, int]:
         """Commits the batch, copies it into the tables, announces its paths and its counts, and sends its alerts."""
-        from crawlhouse.stages.publish import publish
-
-        with metrics.timed(self._crawl, "publish"):
-            published = publish(self._lake(), _load(ticket))
-        metrics.count(self._crawl, "publish", {"batches": 1, **merged})
-        event = get_current_context()["outlet_events"][batches_asset(self._crawl)]
-        event.extra = published.model_dump(mode="json")
-        self.alert()
-        return published.rows
+        published = self._publish(ticket, merged)
+        get_current_context()["outlet_events"][batches_asset(self._crawl)].extra = published
+        return dict(published["rows"])
 
     @terminal_errors()
     def chain(self) -> None:
@@ -152,12 +139,59 @@ class CrawlTasks:
         if not has_work(self._lake(), definition, _max_idle(definition)):
             raise AirflowSkipException("Nothing more is due.")
 
+    def finish(self) -> dict[str, Any] | None:
+        """Takes one batch that needs no request through all its stages. Gives the `extra` of its event."""
+        from crawlhouse.lake.head import Owner
+        from crawlhouse.operations.finish import next_batch
+
+        run = get_current_context()["dag_run"]
+        owner = Owner.airflow(run.dag_id, run.run_id)
+        try:
+            taken = next_batch(self._lake().crawl(self._crawl), owner, self._definition, _run_is_over)
+        except Busy as error:
+            raise AirflowSkipException(str(error)) from None
+        if taken is None:
+            return None
+        ticket = taken.model_dump(mode="json")
+        for shard in range(taken.shards):
+            if not self._is_fetched(taken, shard):  # its batch was stopped, so this only closes the shard
+                self.fetch(ticket, shard)
+            self.extract(ticket, shard)
+        merged = self.merge(ticket)
+        self.check(ticket)
+        return self._publish(ticket, merged)
+
+    def has_more_to_finish(self) -> bool:
+        from crawlhouse.operations.finish import can_finish
+
+        return can_finish(self._lake().crawl(self._crawl).log.read())
+
     def alert(self) -> None:
         """A step of other tasks, and no task of its own. It never fails."""
         from crawlhouse.stages.alert import alert
 
         if sent := alert(self._lake().crawl(self._crawl), partial(channel_url, self._deployment)):
             metrics.count(self._crawl, "alert", {"messages": sent})
+
+    def _publish(self, ticket: DumpedTicket, merged: dict[str, int]) -> dict[str, Any]:
+        from crawlhouse.stages.publish import publish
+
+        with metrics.timed(self._crawl, "publish"):
+            published = publish(self._lake(), _load(ticket))
+        metrics.count(self._crawl, "publish", {"batches": 1, **merged})
+        self.alert()
+        return published.model_dump(mode="json")
+
+    def _is_fetched(self, ticket: Ticket, shard: int) -> bool:
+        from crawlhouse.lake.batch import BatchContext
+
+        return BatchContext(self._lake(), ticket).shard_log(shard).read().fetched
+
+    def _wait_for_finish_run(self) -> None:
+        """To skip this run, as for any other owner, would lose a start or break the chain of runs."""
+        log = self._lake().crawl(self._crawl).log
+        while (batch := log.read().open) and batch.owner.dag_id == FINISH_DAG and not _run_is_over(batch.owner):
+            time.sleep(2)
 
     def _definition(self) -> Definition:
         return own_definition(self._deployment.crawls, self._crawl)

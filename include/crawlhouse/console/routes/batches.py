@@ -7,14 +7,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, HTTPException, Path, Response
 
 from crawlhouse.console import figures
+from crawlhouse.console.activity import has_lost_its_run
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.routes.crawls import run_if_allowed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.errors import Busy
-from crawlhouse.lake.head import OpenBatch
 from crawlhouse.operations import quarantine
 from crawlhouse.operations.discard import discard, is_unattended, what_follows
-from crawlhouse.orchestration.names import crawl_dag_id
 from crawlhouse.stages.check.findings import failing_rows
 
 router = APIRouter()
@@ -36,7 +35,7 @@ def batch(screen: CrawlScreen, number: BatchNumber) -> Response:
             if open_batch.staged
             else ({}, [], [])
         )
-        is_stuck = is_unattended(open_batch) or _run_has_ended(screen, open_batch)
+        is_stuck = is_unattended(open_batch) or has_lost_its_run(open_batch, screen.airflow.dag(screen.name))
         return screen.render(
             "batch.html",
             number=number,
@@ -64,15 +63,9 @@ def decide(screen: CrawlScreen, number: BatchNumber, verb: Literal["retry", "acc
     elif verb == "accept":
         quarantine.accept(screen.crawl, author=author)
     else:
-        discard(screen.crawl, author=author, force=_run_has_ended(screen, open_batch))
+        discard(screen.crawl, author=author, force=has_lost_its_run(open_batch, screen.airflow.dag(screen.name)))
     screen.record(f"{verb} batch", str(number))
     if verb == "discard":
         return screen.redirect("batches", f"Batch {number} is discarded. {what_follows(open_batch)}")
     outcome = "checked again" if verb == "retry" else "published"
     return screen.redirect("", f"Batch {number} will be {outcome} {run_if_allowed(screen)}.")
-
-
-def _run_has_ended(screen: CrawlScreen, batch: OpenBatch) -> bool:
-    """Whether the batch belongs to a run of the crawl's DAG, and that DAG's last run is over."""
-    dag = screen.airflow.dag(screen.name) if batch.owner.dag_id == crawl_dag_id(screen.name) else None
-    return dag is not None and dag.last_run in ("success", "failed")

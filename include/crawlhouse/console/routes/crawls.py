@@ -10,24 +10,21 @@ from fastapi import APIRouter, HTTPException, Response
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.console import figures
-from crawlhouse.console.activity import Activity, activity
+from crawlhouse.console.activity import Activity, activity, has_lost_its_run
 from crawlhouse.console.screens import CrawlScreen, Screen
-from crawlhouse.errors import UserError
+from crawlhouse.errors import Busy, UserError
 from crawlhouse.lake.batch import Progress
 from crawlhouse.lake.head import stored_definition
 from crawlhouse.operations import control
 from crawlhouse.operations.definition_file import why_read_only
+from crawlhouse.operations.discard import is_unattended
+from crawlhouse.operations.finish import can_finish, take_from_owner
 from crawlhouse.query.progress import live_progress
 
 router = APIRouter()
 
 _EVENTS_SHOWN = 10
-_SAID = {
-    "start": "A run is on its way.",
-    "resume": "The crawl goes on. A run is on its way.",
-    "pause": "The crawl is paused. An open batch runs to its end.",
-    "stop": "The crawl is stopped. What it has fetched is kept.",
-}
+Verb = Literal["start", "resume", "pause", "stop", "finish", "revisit"]
 
 
 @dataclass(frozen=True)
@@ -52,11 +49,21 @@ def crawls(screen: Screen) -> Response:
 
 @router.get("/crawls/{crawl}")
 def overview(screen: CrawlScreen) -> Response:
+    return _overview(screen)
+
+
+def _overview(screen: CrawlScreen, status: int = 200, refusal: str | None = None) -> Response:
     head, definition = screen.head, screen.definition
+    dag, waiting_start = screen.airflow.dag(screen.name), screen.airflow.waiting_start(screen.name)
     return screen.render(
         "overview.html",
-        now=activity(head, definition, dag := screen.airflow.dag(screen.name)),
+        status,
+        refusal=refusal,
+        now=activity(head, definition, dag, waiting_start),
         dag=dag,
+        waiting_start=waiting_start,
+        reextractions=head.reextractions,
+        may_finish=can_finish(head) and not (dag and dag.is_finishing),
         fault=definition.message if isinstance(definition, BrokenDefinition) else None,
         batch=head.open,
         progress=head.open and live_progress(screen.crawl, head.open),
@@ -69,30 +76,82 @@ def overview(screen: CrawlScreen) -> Response:
 
 
 @router.post("/crawls/{crawl}/control/{verb}")
-def control_crawl(screen: CrawlScreen, verb: Literal["start", "resume", "pause", "stop"]) -> Response:
-    if verb in ("start", "resume"):
-        start(screen)
-    else:  # the DAGs stay unpaused, or the open batch would never be published
-        (control.pause if verb == "pause" else control.stop)(screen.crawl, screen.user.name)
+def control_crawl(screen: CrawlScreen, verb: Verb) -> Response:
+    actions = {"start": start, "resume": start, "pause": _pause, "stop": _stop, "finish": _finish, "revisit": _revisit}
+    try:
+        said = actions[verb](screen)
+    except (UserError, Busy) as error:
+        return _overview(screen, 400, refusal=str(error))
     screen.record(verb)
-    return screen.redirect("", _SAID[verb])
+    return screen.redirect("", said)
 
 
-def start(screen: CrawlScreen) -> None:
-    if not screen.user.may_trigger(screen.name):
-        raise HTTPException(403, f"You need the right to trigger the DAG of {screen.name}.")
-    if not isinstance(screen.definition, Definition):
-        raise UserError(f"{screen.name} cannot start without a valid definition.")
+def start(screen: CrawlScreen) -> str:
+    """Raises if the run could not happen, or could never end."""
+    _require_runnable(screen)
     control.resume(screen.crawl, screen.user.name)
     screen.airflow.run(screen.name, screen.user.name)
+    return "The crawl is started."
 
 
 def run_if_allowed(screen: CrawlScreen) -> str:
-    """Triggers a run if the user may, and says when work that waits will be done."""
-    if screen.definition is None or not screen.user.may_trigger(screen.name):
-        return "by the next run"
-    screen.airflow.run(screen.name, screen.user.name)
-    return "once the crawl is resumed" if screen.head.paused and not screen.head.open else "in a moment"
+    """Has the work that waits in the crawl's log done, and nothing else. Says when that will be."""
+    head = screen.crawl.log.read()
+    if head.open and not can_finish(head):
+        return f"after batch {head.open.number}, by the crawl's next run or when you press Finish on Overview"
+    if not head.open and not isinstance(screen.definition, Definition):
+        return "by the crawl's next run, which needs a valid definition"
+    if not (screen.user.may_trigger(screen.name) and screen.airflow.finish(screen.name, screen.user.name)):
+        return "by the crawl's next run"
+    dag = screen.airflow.dag(screen.name)
+    return f"once Airflow can run it. {dag.stall.removesuffix('.')}" if dag and dag.stall else "in a moment"
+
+
+def _pause(screen: CrawlScreen) -> str:
+    """The DAGs stay unpaused, or the open batch would never be published."""
+    screen.airflow.cancel_start(screen.name)
+    control.pause(screen.crawl, screen.user.name)
+    return "The crawl is paused. An open batch runs to its end."
+
+
+def _stop(screen: CrawlScreen) -> str:
+    screen.airflow.cancel_start(screen.name)
+    control.stop(screen.crawl, screen.user.name)
+    batch, dag = screen.crawl.log.read().open, screen.airflow.dag(screen.name)
+    if batch and not batch.quarantine and (is_unattended(batch) or has_lost_its_run(batch, dag)):
+        take_from_owner(screen.crawl, batch, screen.user.name)
+        if screen.crawl.log.read().open:
+            return f"The crawl is stopped. What it has fetched will be published {run_if_allowed(screen)}."
+    return "The crawl is stopped. What it has fetched is kept."
+
+
+def _finish(screen: CrawlScreen) -> str:
+    _require_trigger(screen)
+    if not can_finish(screen.head):
+        raise Busy("Nothing waits that can be finished now.")
+    return f"It will be done {run_if_allowed(screen)}. Nothing is fetched."
+
+
+def _revisit(screen: CrawlScreen) -> str:
+    definition, dag = _require_runnable(screen), screen.airflow.dag(screen.name)
+    if screen.head.paused or dag is None or dag.is_paused or dag.are_revisits_paused:
+        raise UserError("No page is revisited while the crawl or one of its DAGs is paused. Start it first.")
+    screen.airflow.revisit(screen.name, screen.user.name)
+    return f"Every page will be fetched again{', from the next run on' if definition.batch.one_per_tick else ''}."
+
+
+def _require_trigger(screen: CrawlScreen) -> None:
+    if not screen.user.may_trigger(screen.name):
+        raise HTTPException(403, f"You need the right to trigger the DAG of {screen.name}.")
+
+
+def _require_runnable(screen: CrawlScreen) -> Definition:
+    _require_trigger(screen)
+    if not isinstance(screen.definition, Definition):
+        raise UserError(f"{screen.name} cannot start without a valid definition.")
+    if faults := screen.airflow.pool_faults(screen.definition.airflow):
+        raise UserError("\n".join([f"{screen.name} cannot start, as its tasks would never run.", *faults]))
+    return screen.definition
 
 
 def _listed(screen: Screen, name: str, definition: Definition | BrokenDefinition | None) -> Listed:
@@ -100,7 +159,7 @@ def _listed(screen: Screen, name: str, definition: Definition | BrokenDefinition
     head = crawl.log.read()
     return Listed(
         name,
-        activity(head, definition, screen.airflow.dag(name)),
+        activity(head, definition, screen.airflow.dag(name), screen.airflow.waiting_start(name)),
         live_progress(crawl, head.open) if head.open and not head.open.quarantine else None,
         figures.totals(crawl, head) if head.state else None,
     )

@@ -1,0 +1,158 @@
+"""Carries out the starts and stops that cannot happen at once. Each API server does this in a thread of its own.
+
+A start that waits is an Airflow Variable, so it outlives the server. It is deleted in the transaction that makes its
+run, so several servers make one run between them.
+"""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn
+from uuid import uuid4
+
+from airflow.api.common.trigger_dag import trigger_dag
+from airflow.models import DagModel, DagRun, Variable
+from airflow.utils.session import create_session
+from airflow.utils.state import DagRunState, State
+from airflow.utils.types import DagRunTriggeredByType
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import Deployment
+from crawlhouse.console.dag_state import stall, tasks_of, why_unread
+from crawlhouse.console.ports import ACTIVE
+from crawlhouse.errors import CrawlhouseError
+from crawlhouse.lake.head import Owner
+from crawlhouse.lake.lake import Lake
+from crawlhouse.orchestration.definitions import own_definition
+from crawlhouse.orchestration.names import FINISH_DAG, crawl_dag_id, crawl_of, finish_run_prefix, revisit_dag_id
+
+log = logging.getLogger(__name__)
+
+_START = "crawlhouse_start."
+_POLL_SECONDS = 2
+
+
+@contextmanager
+def transaction() -> Iterator[Session]:
+    """Not the thread's shared session, which any function of Airflow's may commit and close."""
+    with create_session(scoped=False) as session:
+        yield session
+
+
+def trigger(session: Session, dag_id: str, author: str | None, **options: Any) -> None:
+    trigger_dag(dag_id, triggered_by=DagRunTriggeredByType.UI, triggering_user_name=author, session=session, **options)
+
+
+def trigger_finish(session: Session, crawl: str, author: str | None) -> bool:
+    """False if Airflow does not have that DAG."""
+    if (model := session.get(DagModel, FINISH_DAG)) is None or model.is_stale:
+        return False
+    trigger(session, FINISH_DAG, author, run_id=f"{finish_run_prefix(crawl)}{uuid4()}", conf={"crawl": crawl})
+    return True
+
+
+class Dispatcher:
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+
+    def start(self, crawl: str, author: str) -> None:
+        with transaction() as session:
+            Variable.set(_START + crawl, author, description="Airflow is about to make its run.", session=session)
+        with _logged(f"start {crawl}"):
+            self._try_start(crawl)
+
+    def waiting_start(self, crawl: str) -> str | None:
+        with transaction() as session:
+            return session.scalar(select(Variable.description).filter_by(key=_START + crawl))
+
+    def cancel_start(self, crawl: str) -> None:
+        with transaction() as session:
+            _take_start(session, crawl)
+
+    def run_for_ever(self) -> NoReturn:
+        while True:
+            time.sleep(_POLL_SECONDS)
+            with _logged("look for waiting starts and stops"):
+                self._dispatch()
+
+    def _dispatch(self) -> None:
+        with transaction() as session:
+            starts = session.scalars(select(Variable.key).where(Variable.key.startswith(_START, autoescape=True))).all()
+            of_crawls = DagRun.dag_id.startswith(crawl_dag_id(""), autoescape=True)
+            runs = session.scalars(select(DagRun.id).where(of_crawls, DagRun.state.in_(ACTIVE))).all()
+        for run in runs:
+            with _logged("end a stopped run"):
+                self._end_if_stopped(run)
+        for crawl in (key.removeprefix(_START) for key in starts):
+            with _logged(f"start {crawl}"):
+                self._try_start(crawl)
+
+    def _try_start(self, crawl: str) -> None:
+        with transaction() as session:
+            if (request := session.scalar(select(Variable).filter_by(key=_START + crawl))) is None:
+                return
+            try:
+                reason = self._obstacle(session, own_definition(self._deployment.crawls, crawl))
+            except CrawlhouseError:
+                reason = "The crawl's definition or its lake cannot be read."
+            if reason:
+                request.description = reason
+            elif _take_start(session, crawl):
+                both = DagModel.dag_id.in_([crawl_dag_id(crawl), revisit_dag_id(crawl)])
+                session.execute(update(DagModel).where(both).values(is_paused=False))
+                trigger(session, crawl_dag_id(crawl), request.get_val())
+
+    def _obstacle(self, session: Session, definition: Definition) -> str | None:
+        from crawlhouse.operations.discard import is_unattended
+
+        if reason := why_unread(session, definition):
+            return reason
+        batch = Lake(self._deployment.lake).crawl(definition.name).log.read().open
+        if batch and batch.owner.dag_id is None and not is_unattended(batch):  # the run would be skipped
+            return f"Batch {batch.number} is open, and owned by {batch.owner}."
+        return None
+
+    def _end_if_stopped(self, run_key: int) -> None:
+        """A run ends its stopped batch itself, unless its tasks cannot start. Then the finish DAG takes over."""
+        with transaction() as session:
+            run = session.get_one(DagRun, run_key)
+            if not (session.get_one(DagModel, run.dag_id).is_paused or stall(session, run)):
+                return
+            tasks = tasks_of(session, run)
+            if any(task.state == "running" for task in tasks):
+                return
+            from crawlhouse.operations.finish import can_finish, take_from_owner
+
+            crawl = Lake(self._deployment.lake).crawl(str(crawl_of(run.dag_id)))
+            head = crawl.log.read()
+            if (batch := head.open) and batch.owner == Owner.airflow(run.dag_id, run.run_id) and not batch.quarantine:
+                if head.stopped_batch != batch.number:
+                    return
+                take_from_owner(crawl, batch, "the console")
+            elif not head.paused:
+                return
+            for task in tasks:
+                if task.state in State.unfinished:
+                    task.set_state(State.SKIPPED, session=session)
+            run.set_state(DagRunState.SUCCESS)
+            if can_finish(crawl.log.read()):
+                trigger_finish(session, crawl.name, None)
+
+
+def _take_start(session: Session, crawl: str) -> bool:
+    deleted = session.connection().execute(delete(Variable).filter_by(key=_START + crawl))
+    return deleted.rowcount == 1
+
+
+@contextmanager
+def _logged(what: str) -> Iterator[None]:
+    """Whatever fails is still wanted at the next round, and must not hold up other crawls."""
+    try:
+        yield
+    except Exception:
+        log.exception("Could not %s. It will be tried again.", what)
