@@ -11,6 +11,14 @@ class UserError(CrawlhouseError):
     """A mistake in a definition, a seed table, a setting or a command. Trying again will not help."""
 
 
+class InvalidFields(UserError):
+    """Mistakes in named values, which a form shows beside their fields."""
+
+    def __init__(self, messages: dict[str, str]) -> None:
+        super().__init__("; ".join(f"{name} {message}" for name, message in messages.items()))
+        self.messages = messages
+
+
 class StoreError(CrawlhouseError):
     """The lake's storage failed. Trying again may help."""
 

@@ -34,6 +34,14 @@ _MESSAGES = {
     "float_parsing": "should be a number",
     "bool_parsing": "should be true or false",
 }
+_PATTERNS_IN_WORDS = {
+    "contact": "should be a URL or an e-mail address of at most 200 characters, with no space, parenthesis or accent",
+    "attribute": "should be the name of one attribute, such as href",
+}
+
+
+class InvalidDefinition(UserError):
+    faults: Sequence[Fault] = ()
 
 
 def validated(
@@ -61,10 +69,12 @@ def _repeated_sites(values: Any, line_of: Callable[[KeyPath], int | None]) -> It
             yield Fault(line_of(("sites", name)), ("sites", name), f"is the same site as {first}")
 
 
-def invalid(source: str, faults: Iterable[Fault]) -> UserError:
-    lines = [f"  {fault}" for fault in sorted(dict.fromkeys(faults), key=lambda fault: fault.line or 0)]
-    more = ["  and more"] if lines[_FAULTS_SHOWN:] else []
-    return UserError("\n".join([f"{source} is not valid:", *lines[:_FAULTS_SHOWN], *more]))
+def invalid(source: str, faults: Iterable[Fault]) -> InvalidDefinition:
+    ordered = sorted(dict.fromkeys(faults), key=lambda fault: fault.line or 0)
+    lines = [f"  {fault}" for fault in ordered[:_FAULTS_SHOWN]] + ["  and more"] * (len(ordered) > _FAULTS_SHOWN)
+    error = InvalidDefinition("\n".join([f"{source} is not valid:", *lines]))
+    error.faults = ordered
+    return error
 
 
 def _path(detail: ErrorDetails) -> KeyPath:
@@ -80,6 +90,8 @@ def _message(detail: ErrorDetails) -> str:
     if detail["type"] == "extra_forbidden":
         return _unknown_key(tuple(map(str, detail["loc"])))
     message = _MESSAGES.get(detail["type"]) or re.sub(r"^(Value error,|Input|String) ", "", detail["msg"])
+    if detail["type"] == "string_pattern_mismatch":
+        message = _PATTERNS_IN_WORDS.get(str(_path(detail)[-1]), "holds a character that it may not")
     given = detail["input"]
     if isinstance(given, str | int | float) and detail["loc"][:1] not in ((), ("seeds",), ("sites",), ("alerts",)):
         return f"{message} (got {str(given)[:80]!r})"

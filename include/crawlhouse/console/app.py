@@ -18,6 +18,7 @@ A tab is a module in `routes/` with a `router`, and a template that extends `cra
 - Routes are plain `def`, which keeps their work off the event loop.
 - A route refuses a field by rendering its page again with `errors={name: message}`. The macro `input` then shows the
   message and what was typed. Any other `CrawlhouseError` becomes a page with its message.
+- `static/forms.js` asks `routes/session.py` before it sends any form, so that `guard` seldom has to refuse one.
 - Templates escape everything, and the policy below allows no inline script or style. They get `crawl` (the name),
   `url(path, **query)` below the crawl, `may_change`, the filters of `formats.py` and the macros of `macros.html`.
 """
@@ -42,20 +43,20 @@ from crawlhouse.console.routes import (
     definition,
     delta,
     hosts,
+    new,
     pages,
     records,
     report,
     seeds,
+    session,
     trial,
 )
 from crawlhouse.console.screens import error_page
-from crawlhouse.console.security import MAX_FORM_BYTES, guard
+from crawlhouse.console.security import MAX_FORM_BYTES, guard, refused_fields
 from crawlhouse.errors import CrawlhouseError, StoreError, UserError
 
-ROUTERS = [
-    tab.router
-    for tab in (crawls, definition, trial, seeds, hosts, pages, records, changes, batches, alerts, delta, report)
-]
+_TABS = (crawls, definition, trial, seeds, hosts, pages, records, changes, batches, alerts, delta, report)
+ROUTERS = [module.router for module in (*_TABS, new, session)]
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
@@ -93,10 +94,12 @@ async def _limit_body_and_add_headers(
     return response
 
 
-def _explain(request: Request, error: Exception) -> Response:
+async def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return error_page(request, error.status_code, error.detail)
-    if isinstance(error, RequestValidationError):
-        return error_page(request, 400, "\n".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))
-    status = 400 if isinstance(error, UserError) else 503 if isinstance(error, StoreError) else 409
-    return error_page(request, status, str(error))
+        status, message = error.status_code, error.detail
+    elif isinstance(error, RequestValidationError):
+        status, message = 400, "\n".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors())
+    else:
+        status = 400 if isinstance(error, UserError) else 503 if isinstance(error, StoreError) else 409
+        message = str(error)
+    return error_page(request, status, message, await refused_fields(request))

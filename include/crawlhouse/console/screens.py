@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from http import HTTPStatus
 from typing import Annotated, Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from fastapi import Depends, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
@@ -16,12 +17,13 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.console.formats import FILTERS
 from crawlhouse.console.ports import Airflow
-from crawlhouse.console.security import LoggedIn, form_token, matches, signature
+from crawlhouse.console.security import MAX_FORM_BYTES, LoggedIn, form_token, matches, signature
 from crawlhouse.lake.head import Head, stored_definition
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.definition_file import DefinitionFile
 from crawlhouse.query.why import in_words
 
+_NOT_TYPED = ("token", "version", "kept", "kept_name", "check", "start", "q", "page")
 _TEMPLATES = Environment(
     loader=PackageLoader("crawlhouse.console"),
     autoescape=True,
@@ -48,6 +50,8 @@ class _Screen:
             template,
             status,
             token=form_token(self.request, self.user),
+            most_bytes=MAX_FORM_BYTES,
+            user_name=self.user.name,
             said=said if matches(query.get("by", ""), signature(self.request, "said", said)) else "",
             query={name: value for name, value in query.items() if name not in ("said", "by")},
             **values,
@@ -106,12 +110,25 @@ def screen_of(screen: Screen, crawl: str) -> CrawlScreen:
     return _CrawlScreen(screen.request, screen.user, crawl)
 
 
-def error_page(request: Request, status: int, message: str) -> Response:
-    return _html(request, "error.html", status, title=HTTPStatus(status).phrase, code=status, message=message, said="")
+def error_page(request: Request, status: int, message: str, typed: Mapping[str, str] | None = None) -> Response:
+    """It gives back what was typed, and links to the console's page that led here."""
+    came_from = urlsplit(request.headers.get("referer", ""))._replace(scheme="", netloc="").geturl()
+    return _html(
+        request,
+        "error.html",
+        status,
+        title=HTTPStatus(status).phrase,
+        code=status,
+        message=message,
+        said="",
+        typed={name: text for name, text in (typed or {}).items() if text and name not in _NOT_TYPED},
+        back=came_from if came_from.startswith(f"{_root(request)}/") and not came_from.startswith("//") else None,
+    )
 
 
 def _html(request: Request, template: str, status: int, **values: Any) -> Response:
-    return HTMLResponse(_TEMPLATES.get_template(template).render(root=_root(request), **values), status)
+    page = _TEMPLATES.get_template(template).render(root=_root(request), is_write=request.method == "POST", **values)
+    return HTMLResponse(page, status)
 
 
 def _typed(request: Request) -> dict[str, str]:

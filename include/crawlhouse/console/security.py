@@ -6,17 +6,21 @@ import hmac
 import json
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from starlette.datastructures import FormData, UploadFile
+from starlette.exceptions import HTTPException as StarletteError
 
 from crawlhouse.config.definition import check_name
 from crawlhouse.console.ports import User
 
 MAX_FORM_BYTES = 20_000_000
+_MAX_FIELDS = 2000  # a seed's form has one for each column of its table
 _READING = ("GET", "HEAD")
+_MAX_REFUSED_BYTES = 1_000_000
 _DAY = 86_400
 
 
@@ -34,11 +38,17 @@ class Form:
     def file(self, name: str) -> tuple[bytes, str] | None:
         """An upload's content and name."""
         value = self.data.get(name)
-        return (value.file.read(), value.filename) if isinstance(value, UploadFile) and value.filename else None
+        if not isinstance(value, UploadFile) or not value.filename:
+            return None
+        value.file.seek(0)
+        return value.file.read(), value.filename
 
 
 async def _logged_in(request: Request) -> User:
-    user: User = await request.app.state.airflow.user(request)
+    try:
+        user: User = await request.app.state.airflow.user(request)
+    except HTTPException:  # Airflow speaks of tokens, and has several statuses for them
+        raise HTTPException(401, "Your session has ended, or you have not logged in.") from None
     return user
 
 
@@ -57,7 +67,12 @@ def _permitted(request: Request, user: LoggedIn) -> None:
         raise HTTPException(404, "No crawl can have that name.") from None
     if not user.may_read(crawl):
         raise HTTPException(403, f"You need the right to read the DAG of {crawl}.")
-    if is_write and not user.may_change(crawl):
+    if is_write:
+        require_editor(user, crawl)
+
+
+def require_editor(user: User, crawl: str) -> None:
+    if not user.may_change(crawl):
         raise HTTPException(403, f"You need the right to edit the DAG of {crawl}.")
 
 
@@ -67,13 +82,14 @@ def require_creator(user: User) -> None:
 
 
 async def guard(request: Request, user: LoggedIn, _: Annotated[None, Depends(_permitted)]) -> AsyncIterator[Form]:
-    """Runs before every route. A request's body is read only after its sender has been authorised."""
+    """Runs before every route. A large body is read only after its sender has been authorised."""
     if request.method in _READING:
         yield Form(FormData())
         return
-    if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+    if not _is_from_here(request):
         raise HTTPException(403, "The form was sent from another site.")
-    async with request.form(max_files=1, max_fields=50, max_part_size=MAX_FORM_BYTES) as data:
+    request.state.typed = {}  # a body cannot be read twice, even if it turns out to be no form
+    async with request.form(max_files=1, max_fields=_MAX_FIELDS, max_part_size=MAX_FORM_BYTES) as data:
         request.state.typed = Form(data).texts()
         given = Form(data).text("token")
         if not any(matches(given, form_token(request, user, days_ago)) for days_ago in (0, 1)):
@@ -82,6 +98,22 @@ async def guard(request: Request, user: LoggedIn, _: Annotated[None, Depends(_pe
 
 
 Fields = Annotated[Form, Depends(guard)]
+
+
+async def refused_fields(request: Request) -> dict[str, str]:
+    """The texts of a refused form, to give them back. If `guard` did not read it, it is read only if it is small."""
+    if (typed := getattr(request.state, "typed", None)) is not None:
+        return dict(typed)
+    is_small = int(request.headers.get("content-length", 0)) <= _MAX_REFUSED_BYTES
+    if request.method not in _READING and is_small and _is_from_here(request):
+        with suppress(StarletteError):
+            async with request.form(max_files=1, max_fields=_MAX_FIELDS, max_part_size=_MAX_REFUSED_BYTES) as data:
+                return Form(data).texts()
+    return {}
+
+
+def _is_from_here(request: Request) -> bool:
+    return request.headers.get("sec-fetch-site", "same-origin") == "same-origin"
 
 
 def form_token(request: Request, user: User, days_ago: int = 0) -> str:

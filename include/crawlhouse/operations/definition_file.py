@@ -26,6 +26,7 @@ from crawlhouse.config.loading import (
 from crawlhouse.config.locations import Changed, is_writable, list_files, read_bytes, resolve, write_bytes
 from crawlhouse.config.saved_text import decode_saved
 from crawlhouse.config.sites import site_name
+from crawlhouse.config.validation import InvalidDefinition
 from crawlhouse.config.yaml_outline import InvalidYaml, YamlOutline
 from crawlhouse.errors import UserError
 
@@ -70,6 +71,18 @@ class DefinitionFile:
         seeds = definition.seeds
         return definition.model_copy(update={"seeds": resolve(self.location, seeds)} if isinstance(seeds, str) else {})
 
+    def apart_from_seeds(self) -> tuple[Definition, str | tuple[str, ...]]:
+        """The definition, even if its `seeds` is not valid; and the location of its seed table, or what it lists."""
+        try:
+            definition = self.parsed()
+        except InvalidDefinition as error:
+            if any(fault.path[:1] != ("seeds",) for fault in error.faults):
+                raise
+            listed = _values(self.text).get("seeds") or []
+            items = listed if isinstance(listed, list) else listed.split() if isinstance(listed, str) else [listed]
+            return parse_definition(self.with_seeds("seeds.csv"), "The definition"), tuple(map(str, items))
+        return definition, definition.seeds
+
     def check(self, text: str) -> Definition:
         """Raises UserError if the text is not valid, or would reach another crawl, file or secret."""
         edited, before = parse_definition(text, "The definition"), _values(self.text)
@@ -99,8 +112,11 @@ class DefinitionFile:
         """The text with only the value of `seeds` replaced, so that its comments stay."""
         text = self.text
         root = yaml.compose(text.replace("\xa0", " "), yaml.SafeLoader)
-        key, value = next(pair for pair in root.value if pair[0].value == "seeds")
-        last = value.value[-1] if isinstance(value, yaml.SequenceNode) and not value.flow_style else value
+        key, last = next((pair for pair in root.value if pair[0].value == "seeds"), (None, None))
+        if key is None or last is None:
+            return f"{text.rstrip()}\nseeds: {json.dumps(table)}\n"
+        while isinstance(last, yaml.CollectionNode) and not last.flow_style:  # its end lies after the next comments
+            last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
         end = len(text[: last.end_mark.index].rstrip())
         return f"{text[: key.end_mark.index]}: {json.dumps(table)}{text[end:]}"
 
@@ -120,12 +136,21 @@ def create_crawl(deployment: Deployment, settings: Mapping[str, Any], table: byt
     if reason := why_read_only(deployment, deployment.crawls):
         raise UserError(reason)
     name = parse_definition(yaml.safe_dump({**settings, "seeds": "seeds.csv"}), "The crawl").name
-    location = f"{deployment.crawls.rstrip('/')}/{name}.yaml"
-    taken = [each.name.lower() for each in list_definitions(deployment.crawls)]
-    if name.lower() in taken or location in list_files(deployment.crawls):
+    location = _location_for(name, deployment)
+    if is_taken(name, deployment):
         raise UserError(f"There is already a crawl or a file called {name}.")
     values = {"name": name, "seeds": write_own_table(name, location, table), **settings}
     write_bytes(location, yaml.safe_dump(values, sort_keys=False).encode(), replacing=None)
+
+
+def is_taken(name: str, deployment: Deployment) -> bool:
+    """Whether a definition has this name, in any case, or a file has the place of a new one."""
+    taken = [each.name.lower() for each in list_definitions(deployment.crawls)]
+    return name.lower() in taken or _location_for(name, deployment) in list_files(deployment.crawls)
+
+
+def _location_for(name: str, deployment: Deployment) -> str:
+    return f"{deployment.crawls.rstrip('/')}/{name}.yaml"
 
 
 def write_own_table(crawl: str, definition: str, table: bytes) -> str:

@@ -33,6 +33,11 @@ def setting_of(heading: str) -> str | None:
     return _SETTING_NAMED.get(name_of(heading))
 
 
+def is_given(setting: str, cell: str) -> bool:
+    """Whether a cell gives its setting a value. A word such as `NA` can be a tag."""
+    return cell.lower() not in BLANKS or (setting == "tags" and cell.isalpha())
+
+
 def _tags(cell: str) -> tuple[str, ...]:
     # Data frames write a list into a CSV cell as `['a', 'b']`.
     quotes = " '\"" if cell[0] + cell[-1] == "[]" else ""

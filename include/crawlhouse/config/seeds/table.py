@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain, islice
@@ -11,7 +11,7 @@ from typing import Any
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.locations import read_bytes
 from crawlhouse.config.seeds.addresses import holds_url, parse_urls, without_secrets
-from crawlhouse.config.seeds.columns import BLANKS, SETTINGS
+from crawlhouse.config.seeds.columns import SETTINGS, is_given
 from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES, Sheet, read_sheets
 from crawlhouse.config.seeds.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from crawlhouse.config.seeds.seed import RejectedRow, Seed, SeedTable
@@ -20,11 +20,24 @@ from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules
 
 _ROWS_IN_AN_ERROR = 50
 
+# A row's seeds, or why it is rejected. A title, the header and a comment have no seeds.
+RowOutcome = list[Seed] | RejectedRow
+
 
 @dataclass(frozen=True)
 class _Table:
     sheet: Sheet
     layout: Layout
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SeedSheet:
+    """A table together with the rows that it was read from, for editing."""
+
+    table: SeedTable
+    layout: Layout
+    rows: list[tuple[Row, RowOutcome]]
 
 
 def read_seeds(definition: Definition) -> SeedTable:
@@ -34,8 +47,7 @@ def read_seeds(definition: Definition) -> SeedTable:
         table = parse_seeds(_read_table(source), source, definition.seeds_encoding, definition.parameter_rules)
     else:
         source = f"The seed list of {definition.name}"
-        rows = (Row(number, [url.strip()]) for number, url in enumerate(definition.seeds, start=1))
-        table = _collect(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)), definition.parameter_rules)
+        table = listed_sheet(definition.seeds, definition.parameter_rules).table
     if not table.seeds:
         raise UserError(f"{source} has no URL to start from. {table.report(_ROWS_IN_AN_ERROR)}".strip())
     return table
@@ -45,9 +57,30 @@ def parse_seeds(
     data: bytes, filename: str, legacy_encoding: str | None = None, parameters: ParameterRules = DEFAULT_PARAMETERS
 ) -> SeedTable:
     """The good and bad rows of a seed table. Raises UserError only if the file as a whole is unreadable."""
-    tables = [_with_layout(sheet) for sheet in read_sheets(data, filename, legacy_encoding)]
-    if not tables:
-        return SeedTable([])
+    table = _choose(data, filename, legacy_encoding)
+    return _collect(table, (_read_row(row, table, parameters) for row in table.sheet.rows))
+
+
+def parse_sheet(data: bytes, filename: str, legacy_encoding: str | None, parameters: ParameterRules) -> SeedSheet:
+    return _with_rows(_choose(data, filename, legacy_encoding), parameters)
+
+
+def listed_sheet(urls: Iterable[str], parameters: ParameterRules) -> SeedSheet:
+    """The seeds that a definition lists."""
+    rows = (Row(number, [url.strip()]) for number, url in enumerate(urls, start=1))
+    return _with_rows(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)), parameters)
+
+
+def _with_rows(table: _Table, parameters: ParameterRules) -> SeedSheet:
+    rows = [(row, _read_row(row, table, parameters)) for row in table.sheet.rows]
+    collected = _collect(table, (outcome for _, outcome in rows))
+    rows += [(Row(each.line, []), each) for each in table.sheet.unreadable]
+    return SeedSheet(collected, table.layout, rows)
+
+
+def _choose(data: bytes, filename: str, legacy_encoding: str | None) -> _Table:
+    """The sheet that holds the seeds."""
+    tables = [_with_layout(sheet) for sheet in read_sheets(data, filename, legacy_encoding) or [Sheet(())]]
     chosen = max(tables, key=lambda table: (table.layout.has_urls, table.layout.names_its_columns()))
     notes = chosen.layout.notes() + [
         f"The sheet {table.sheet.name!r} also has URLs, but only {chosen.sheet.name!r} is read."
@@ -59,7 +92,7 @@ def parse_seeds(
             f"The table is not Unicode, so its encoding was guessed: {guessed_encoding}. If its letters look wrong, "
             "save it as UTF-8, or name its encoding with `seeds_encoding` in the crawl's definition."
         )
-    return replace(_collect(chosen, parameters), notes=notes, guessed_encoding=guessed_encoding)
+    return replace(chosen, notes=tuple(notes))
 
 
 def _read_table(location: str) -> bytes:
@@ -77,12 +110,11 @@ def _with_layout(sheet: Sheet) -> _Table:
     return _Table(replace(sheet, rows=chain(sample, rows)), find_layout(sample))
 
 
-def _collect(table: _Table, parameters: ParameterRules) -> SeedTable:
+def _collect(table: _Table, outcomes: Iterable[RowOutcome]) -> SeedTable:
     seeds: dict[str, Seed] = {}
     duplicates: dict[str, list[Seed]] = {}
     rejected = list(table.sheet.unreadable)
-    for row in _body(table):
-        outcome = _read_row(row, table, parameters)
+    for outcome in outcomes:
         if isinstance(outcome, RejectedRow):
             rejected.append(outcome)
             continue
@@ -90,22 +122,21 @@ def _collect(table: _Table, parameters: ParameterRules) -> SeedTable:
             if (first := seeds.setdefault(seed.url, seed)) is not seed:
                 duplicates.setdefault(seed.url, [first]).append(seed)
     seeds.update((url, _merged(same)) for url, same in duplicates.items())
-    return SeedTable(list(seeds.values()), sorted(rejected, key=lambda row: row.line))
+    rejected.sort(key=lambda row: row.line)
+    return SeedTable(list(seeds.values()), rejected, list(table.notes), table.sheet.guessed_encoding)
 
 
-def _body(table: _Table) -> Iterator[Row]:
-    layout = table.layout
+def _is_data(row: Row, layout: Layout) -> bool:
     # Files that were joined together repeat their header.
-    headings = layout.header.cells if layout.header else None
-    for row in table.sheet.rows:
-        if row.line < layout.first_line or row.cells == headings or row.is_comment():
-            continue
-        if any(cell.strip("-=_: ") for cell in row.cells):
-            yield row
+    if row.line < layout.first_line or (layout.header and row.cells == layout.header.cells) or row.is_comment():
+        return False
+    return any(cell.strip("-=_: ") for cell in row.cells)
 
 
-def _read_row(row: Row, table: _Table, parameters: ParameterRules) -> list[Seed] | RejectedRow:
+def _read_row(row: Row, table: _Table, parameters: ParameterRules) -> RowOutcome:
     layout = table.layout
+    if not _is_data(row, layout):
+        return []
     cell = row.cell(layout.url_column)
     if not cell:
         return RejectedRow(row.line, without_secrets(", ".join(filter(None, row.cells))), "has no URL")
@@ -122,7 +153,7 @@ def _read_row(row: Row, table: _Table, parameters: ParameterRules) -> list[Seed]
     elif table.sheet.cells_may_shift and _is_shifted(row, layout.header):
         faults.append("has more cells than the header; put quotes round a value that holds the separator")
     for column, setting in layout.settings:
-        if (value := row.cell(column)) and (value.lower() not in BLANKS or (setting == "tags" and value.isalpha())):
+        if (value := row.cell(column)) and is_given(setting, value):
             try:
                 parsed = _parsed(setting, value)
             except ValueError as error:

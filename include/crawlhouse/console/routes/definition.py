@@ -1,4 +1,4 @@
-"""Creating a crawl, and editing its definition. A form that is refused comes back with what was typed."""
+"""The Definition tab. A text that is refused comes back as it was typed."""
 
 from __future__ import annotations
 
@@ -7,44 +7,15 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from crawlhouse.config.definition import Definition
 from crawlhouse.config.locations import Changed
-from crawlhouse.console.routes.crawls import start
-from crawlhouse.console.routes.seeds import given_seeds, render_seeds
-from crawlhouse.console.screens import CrawlScreen, Screen, screen_of
-from crawlhouse.console.security import Fields, Form, require_creator
+from crawlhouse.console.screens import CrawlScreen
+from crawlhouse.console.security import Fields
 from crawlhouse.errors import CrawlhouseError, UserError
-from crawlhouse.operations.definition_file import DefinitionFile, create_crawl, why_read_only
-from crawlhouse.operations.seed_file import as_table
+from crawlhouse.operations.definition_file import DefinitionFile
+from crawlhouse.operations.seed_file import check_seeds
 
 router = APIRouter()
-
-_SETTINGS = ("scope.stay_on", "scope.max_pages", "scope.max_depth", "politeness.delay", "politeness.contact")
-_DEFAULTS = {"schedule": "@hourly", "scope.stay_on": "host"}
-
-
-@router.get("/new")
-def new(screen: Screen) -> Response:
-    require_creator(screen.user)
-    return _new_form(screen, _DEFAULTS, None)
-
-
-@router.post("/new")
-def create(screen: Screen, form: Fields) -> Response:
-    name = form.text("name").strip()
-    try:
-        given = given_seeds(form)
-        if name.lower() in (crawl.name.lower() for crawl in screen.lake.crawls()):
-            raise UserError(f"The lake already has a crawl called {name}.")
-        create_crawl(screen.deployment, {"name": name, **_settings(form)}, as_table(given.seeds))
-    except CrawlhouseError as error:
-        return _new_form(screen, {key: form.text(key) for key in form.data}, str(error))
-    created = screen_of(screen, name)
-    created.record("create", f"{len(given.seeds):,} seeds")
-    if form.text("start"):
-        start(created)
-        created.record("start")
-    said = f"{name} is created{', and starts once Airflow has read it' if form.text('start') else ''}."
-    return render_seeds(created, outcome=said, given=given) if given.report() else created.redirect("", said)
 
 
 @router.get("/crawls/{crawl}/definition")
@@ -59,9 +30,9 @@ def show(screen: CrawlScreen) -> Response:
 def save(screen: CrawlScreen, form: Fields) -> Response:
     file, text, version = screen.definition_file(), form.text("text"), form.text("version")
     try:
+        warning = _check(screen, file, text)
         if form.text("check"):
-            file.check(text)
-            return render_editor(screen, file, text, version, is_checked=True)
+            return render_editor(screen, file, text, version, is_checked=True, warning=warning)
         file.save(text, version)
     except Changed as error:  # the user sees the difference, and may then save again
         file = screen.definition_file()
@@ -69,21 +40,17 @@ def save(screen: CrawlScreen, form: Fields) -> Response:
     except CrawlhouseError as error:
         return render_editor(screen, file, text, version, 400, str(error))
     screen.record("edit definition", _difference(file.text, text)[:2000])
-    return screen.redirect("definition", "The definition is saved. It holds from the next batch.")
+    return screen.redirect("definition", f"The definition is saved. It holds from the next batch. {warning}".strip())
 
 
-def _settings(form: Form) -> dict[str, Any]:
-    settings: dict[str, Any] = {"schedule": form.text("schedule") or None}
-    for key in _SETTINGS:
-        if value := form.text(key).strip():
-            section, name = key.split(".")
-            settings.setdefault(section, {})[name] = int(value) if value.isdecimal() and len(value) < 19 else value
-    return settings
-
-
-def _new_form(screen: Screen, typed: dict[str, str], fault: str | None) -> Response:
-    read_only = why_read_only(screen.deployment, screen.deployment.crawls)
-    return screen.render("new.html", 400 if fault else 200, typed=typed, fault=fault, read_only=read_only)
+def _check(screen: CrawlScreen, file: DefinitionFile, text: str) -> str:
+    """Raises UserError for what would keep the crawl from running. Gives any warning."""
+    faults = screen.airflow.pool_faults(file.check(text).airflow)
+    saved = screen.definition
+    known = screen.airflow.pool_faults(saved.airflow) if faults and isinstance(saved, Definition) else []
+    if new := [fault for fault in faults if fault not in known]:
+        raise UserError("\n".join(new))
+    return " ".join([*faults, check_seeds(file, text)]).strip()
 
 
 def render_editor(
@@ -96,9 +63,10 @@ def render_editor(
     *,
     conflict: str | None = None,
     is_checked: bool = False,
+    warning: str = "",
     **values: Any,
 ) -> Response:
-    notices = {"fault": fault, "conflict": conflict, "is_checked": is_checked}
+    notices = {"fault": fault, "conflict": conflict, "is_checked": is_checked, "warning": warning}
     return screen.render("definition.html", status, file=file, text=text, version=version, **notices, **values)
 
 

@@ -1,94 +1,146 @@
-"""The Seeds tab."""
+"""The Seeds tab. A row is named by its key in `SeedGrid`, in the parameter `seed`."""
 
 from __future__ import annotations
 
-import posixpath
+from collections.abc import Sequence
+from typing import Any
 
 from fastapi import APIRouter, Response
 
-from crawlhouse.config.seeds import SeedTable, parse_seeds
+from crawlhouse.config.locations import Changed
+from crawlhouse.config.seeds.cells import Cells, fingerprint, own_cells
+from crawlhouse.config.seeds.columns import SETTINGS
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.screens import CrawlScreen
-from crawlhouse.console.security import Fields, Form
-from crawlhouse.errors import CrawlhouseError, UserError
-from crawlhouse.operations.seed_file import SeedFile
-from crawlhouse.urls import DEFAULT_PARAMETERS
+from crawlhouse.console.security import Fields, Form, require_editor
+from crawlhouse.console.seed_input import given_seeds, kept_upload
+from crawlhouse.errors import CrawlhouseError, InvalidFields, UserError
+from crawlhouse.operations.seed_file import DELETE_EFFECT, EDIT_EFFECT, Saved, SeedFile
 
-router = APIRouter()
+router = APIRouter(prefix="/crawls/{crawl}/seeds")
 
-_REJECTED_SHOWN = 100
+_ALL_REJECTED = "rejected"  # as a key, it stands for every rejected row
 
 
-@router.get("/crawls/{crawl}/seeds")
+@router.get("")
 def seeds(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
-    return render_seeds(screen, q.strip().lower(), page)
+    return _list(screen, q.strip().lower(), page)
 
 
-@router.post("/crawls/{crawl}/seeds")
+@router.get("/rejected")
+def rejected(screen: CrawlScreen, page: PageNumber = 1) -> Response:
+    file = _seed_file(screen)
+    return _render(screen, "rejected.html", file, rows=_paged(list(file.grid.rejected), page))
+
+
+@router.post("")
 def add(screen: CrawlScreen, form: Fields) -> Response:
     try:
-        seed_file = SeedFile(screen.definition_file())
-        given = given_seeds(form, seed_file)
-        edit = seed_file.add(given.seeds)
+        file = _seed_file(screen)
+        saved = file.add(given_seeds(form, file.encoding, file.parameters))
+    except InvalidFields as error:
+        return _list(screen, status=400, errors=error.messages, kept=kept_upload(form))
     except CrawlhouseError as error:
-        return render_seeds(screen, fault=str(error), typed=form.text("seeds"))
-    screen.record("add seeds", said := edit.describe("added"))
-    if known := len(given.seeds) - edit.seeds:
-        said += f" {known:,} already there."
-    return render_seeds(screen, outcome=said, given=given) if given.report() else screen.redirect("seeds", said)
+        return _list(screen, status=400, errors={"form": str(error)}, kept=kept_upload(form))
+    return _done(screen, form, saved, "add seeds", saved.summary)
 
 
-@router.post("/crawls/{crawl}/seeds/switch")
+@router.post("/switch")
 def switch(screen: CrawlScreen, form: Fields) -> Response:
     url, enabled = form.text("seed"), form.text("to") == "on"
-    verb = "switched on" if enabled else "switched off"
-    edit = SeedFile(screen.definition_file()).switch([url], enabled=enabled)
-    screen.record(f"seed {verb}", url)
-    return screen.redirect("seeds", edit.describe(verb), q=form.text("q"), page=form.text("page"))
-
-
-def given_seeds(form: Form, file: SeedFile | None = None) -> SeedTable:
-    """The seeds that were pasted or uploaded. Raises UserError if no row is valid."""
-    sources = [(form.text("seeds").encode(errors="replace"), "What was pasted"), form.file("table")]
-    settings = (file.legacy_encoding, file.parameters) if file else (None, DEFAULT_PARAMETERS)
-    tables = [parse_seeds(*source, *settings) for source in sources if source and source[0].strip()]
-    given = SeedTable(
-        list({seed.url: seed for table in tables for seed in table.seeds}.values()),
-        [row for table in tables for row in table.rejected],
-        [note for table in tables for note in table.notes],
-    )
-    if not given.seeds:
-        raise UserError(f"Paste or upload at least one URL. {given.report(_REJECTED_SHOWN)}".strip())
-    return given
-
-
-def render_seeds(
-    screen: CrawlScreen,
-    q: str = "",
-    page: int = 1,
-    *,
-    outcome: str = "",
-    given: SeedTable | None = None,
-    fault: str = "",
-    typed: str = "",
-) -> Response:
     try:
-        source = SeedFile(file := screen.definition_file())
+        saved = _seed_file(screen).switch([url], enabled=enabled)
     except UserError as error:
-        return screen.render("seeds.html", 400 if fault else 200, table=None, fault=str(error), typed=typed)
-    found = [seed for seed in source.table.seeds if not q or q in seed.url.lower() or q in map(str.lower, seed.tags)]
-    part = window(page)
-    return screen.render(
-        "seeds.html",
-        400 if fault else 200,
-        table=source.table,
-        source=posixpath.basename(source.location) if source.location else "the definition",
-        is_own=source.is_own(),
-        seeds=Paged.of(found[part["offset"] : part["offset"] + part["limit"]], page),
-        read_only=file.read_only,
-        most_rejected=_REJECTED_SHOWN,
-        outcome=outcome,
-        given=given,
-        fault=fault,
-        typed=typed,
+        return _list(screen, status=400, errors={"form": str(error)})
+    return _done(screen, form, saved, f"seed switched {'on' if enabled else 'off'}", url)
+
+
+@router.get("/edit")
+def editor(screen: CrawlScreen, seed: str = "") -> Response:
+    require_editor(screen.user, screen.name)
+    if seed not in (file := _seed_file(screen)).grid:
+        return _list(screen, status=404, errors={"form": "That row is no longer among the seeds."})
+    return _editor(screen, file, seed)
+
+
+@router.post("/edit")
+def edit(screen: CrawlScreen, form: Fields) -> Response:
+    file, key = _seed_file(screen), form.text("seed")
+    fields = {name: name for name in ("url", *SETTINGS)} | {f"own.{name}": name for name in file.grid.own_columns}
+    values = {name: form.text(field) for field, name in fields.items() if field in form.data}
+    try:
+        saved = file.update(key, values, form.text("version") or None)
+    except InvalidFields as error:
+        errors = {name: f"This {message}." for name, message in error.messages.items()}
+        return _editor(screen, file, key, 400, errors=errors, version=form.text("version"))
+    except CrawlhouseError as error:
+        status = 409 if isinstance(error, Changed) else 400
+        return _editor(screen, _seed_file(screen), key, status, errors={"form": str(error)})
+    before = file.grid.cells(key)
+    changed = {name: value for name, value in values.items() if value != before.get(name, "")}
+    return _done(screen, form, saved, "edit seed", f"{before['url']}: {_in_words(changed)}")
+
+
+@router.get("/delete")
+def confirm(screen: CrawlScreen, seed: str = "") -> Response:
+    require_editor(screen.user, screen.name)
+    file = _seed_file(screen)
+    if not (keys := [key for key in _keys(file, seed) if key in file.grid]):
+        return _list(screen, status=404, errors={"form": "That row is no longer among the seeds."})
+    return _render(screen, "delete.html", file, seed=seed, keys=keys, effect=DELETE_EFFECT)
+
+
+@router.post("/delete")
+def delete(screen: CrawlScreen, form: Fields) -> Response:
+    file = _seed_file(screen)
+    try:
+        saved = file.delete(keys := _keys(file, form.text("seed")))
+    except UserError as error:
+        return _list(screen, status=400, errors={"form": str(error)})
+    return _done(
+        screen, form, saved, "delete seeds", _in_words(file.grid.cells(keys[0])) if len(keys) == 1 else saved.summary
     )
+
+
+def _seed_file(screen: CrawlScreen) -> SeedFile:
+    return SeedFile(screen.definition_file())
+
+
+def _keys(file: SeedFile, seed: str) -> list[str]:
+    return list(file.grid.rejected) if seed == _ALL_REJECTED else [seed]
+
+
+def _done(screen: CrawlScreen, form: Form, saved: Saved, action: str, detail: str) -> Response:
+    if saved.is_change:
+        screen.record(action, detail[:2000])
+    return screen.redirect("seeds", str(saved), q=form.text("q"), page=form.text("page"))
+
+
+def _in_words(cells: Cells) -> str:
+    return ", ".join(f"{name}={cell}" for name, cell in cells.items())
+
+
+def _paged(keys: Sequence[str], page: int) -> Paged:
+    part = window(page)
+    return Paged.of(keys[part["offset"] : part["offset"] + part["limit"]], page)
+
+
+def _list(screen: CrawlScreen, q: str = "", page: int = 1, status: int = 200, **values: Any) -> Response:
+    try:
+        file = _seed_file(screen)
+    except CrawlhouseError as error:
+        return screen.render("seeds/list.html", status, file=None, fault=str(error), **values)
+    seeds = file.grid.table.seeds
+    found = [seed.url for seed in seeds if not q or q in seed.url.lower() or q in map(str.lower, seed.tags)]
+    return _render(screen, "list.html", file, status, rows=_paged(found, page), is_own=file.is_own(), **values)
+
+
+def _editor(screen: CrawlScreen, file: SeedFile, key: str, status: int = 200, **values: Any) -> Response:
+    cells = file.grid.cells(key) if key in file.grid else {}
+    values = {"version": fingerprint(cells), **values}
+    return _render(screen, "edit.html", file, status, seed=key, cells=cells, effect=EDIT_EFFECT, **values)
+
+
+def _render(screen: CrawlScreen, template: str, file: SeedFile, status: int = 200, **values: Any) -> Response:
+    editable = screen.user.may_change(screen.name) and not file.read_only
+    return screen.render(f"seeds/{template}", status, file=file, editable=editable, own_cells=own_cells, **values)

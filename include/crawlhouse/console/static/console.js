@@ -18,7 +18,7 @@ async function refresh() {
     const page = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
     const fresh = page && page.getElementById("live");
     live.classList.toggle("stale", !fresh);
-    const isInUse = live.querySelector("button:active, a:active, :focus-visible");
+    const isInUse = live.querySelector("button:active, a:active, :focus-visible, [aria-busy]");
     if (fresh && !isInUse && fresh.innerHTML !== live.innerHTML) live.replaceChildren(...fresh.childNodes);
   }
   setTimeout(refresh, REFRESH_MS);
