@@ -46,7 +46,7 @@ class SeedGrid:
         return key in self._rows_of
 
     def __iter__(self) -> Iterator[str]:
-        return chain(self.seeds, self.rejected)
+        return iter(self._rows_of)
 
     @property
     def own_columns(self) -> list[str]:

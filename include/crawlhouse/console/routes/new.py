@@ -78,7 +78,7 @@ def _settings(form: Form) -> tuple[dict[str, Any], dict[str, str]]:
         validated({**settings, "seeds": "seeds.csv"}, "The crawl")
     except InvalidDefinition as error:
         faults |= {".".join(map(str, each.path)): each.message.partition(" (got ")[0] for each in error.faults}
-    return settings, {field: f"This {fault.replace('`', '')}." for field, fault in faults.items()}
+    return settings, {field: re.sub("`(.*?)`", r"“\1”", f"This {fault}.") for field, fault in faults.items()}
 
 
 def _value(setting: str, text: str) -> object:

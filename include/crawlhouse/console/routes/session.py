@@ -1,4 +1,4 @@
-"""What `console.js` asks before it sends a form. A refusal then leaves the form as it is, with all that was typed."""
+"""What `forms.js` asks before it sends a form. A refusal then leaves the form as it is, with all that was typed."""
 
 from __future__ import annotations
 
