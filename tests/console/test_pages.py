@@ -152,7 +152,7 @@ def test_an_open_batch_refuses_a_purge_even_one_that_has_started(console, site, 
     assert (answer.status_code, "Nothing was purged. Batch 9 is open" in answer.text) == (409, True)
     assert console.airflow.events == []
 
-    purge_job.run(crawl, Target("url", site.url("/")), purge_job.PurgeJob(author="ada", started_at=0, seen_at=0))
+    purge_job.run(crawl, [Target("url", site.url("/"))], purge_job.PurgeJob(author="ada", started_at=0, seen_at=0))
     assert "did not finish. Batch 9 of test is open" in console.get(f"{PAGES}/purge").text
 
 
@@ -164,5 +164,5 @@ def test_a_purge_whose_process_died_says_so_and_can_be_finished(console, site, c
     assert "ended before it was done" in page
     assert "Finish it now" in page
 
-    purge_job.run(crawl, None, job)
+    purge_job.run(crawl, [], job)
     assert "No purge is left to finish" in console.post(f"{PAGES}/purge/finish").text

@@ -11,7 +11,7 @@ from crawlhouse.query import search as searching
 from crawlhouse.query.page import read_page
 from crawlhouse.query.search import Cursor, Query, search, snippet
 from harness import Rig
-from loopback import Response, Server, article, text_file
+from loopback import Response, Server, article, moved, text_file
 
 TODAY = datetime.now(UTC).date()
 
@@ -115,14 +115,32 @@ def test_a_page_has_each_of_its_versions_and_requests(web):
         read_page(rig.crawl, page.url, 99)
 
 
-@pytest.mark.parametrize("path", ["/", "/fruit", "/gone", "/twin-a"])
+@pytest.mark.parametrize("path", ["/", "/fruit", "/twin-a"])
 def test_a_pages_links_are_the_current_ones(web, path):
     site, rig = web
     page = read_page(rig.crawl, url := site.url(path), most=2)
     for links, mine, other in ((page.links_in, "target", "source"), (page.links_out, "source", "target")):
         current = rig.column(f"SELECT {other} FROM current_links WHERE {mine} = ?", url)
         assert ([link.url for link in links.rows], links.total) == (current[:2], len(current))
-    assert page.is_live == (path != "/gone")
+    assert page.is_live
+
+
+def test_links_in_follow_redirects_and_an_old_version_keeps_its_links_out(tmp_path, serve):
+    routes = {"/": article("home", ["/old", "/dir"]), "/old": moved("/older", 302), "/older": moved("/new")}
+    site = serve(routes | {"/dir": moved("/dir/"), "/dir/": article("dir", ["/"]), "/new": article("new", ["/"])})
+    rig = Rig(tmp_path, [site.url()]).run()
+
+    def links_in(path):
+        return [(link.url, link.via) for link in read_page(rig.crawl, site.url(path)).links_in.rows]
+
+    assert (links_in("/new"), links_in("/dir/")) == ([(site.url(), site.url("/old"))], [(site.url(), site.url("/dir"))])
+    assert read_page(rig.crawl, site.url("/new")).redirects_in.rows == [site.url("/old"), site.url("/older")]
+
+    site.routes |= {"/older": article("back"), "/new": article("newer", ["/dir/"]), "/dir/": Response("", 410)}
+    rig.revisit_all()
+    assert (links_in("/new"), links_in("/older")) == ([], [(site.url(), site.url("/old"))])
+    for path, batch, target in (("/new", 1, "/"), ("/new", None, "/dir/"), ("/dir/", None, "/")):
+        assert [link.url for link in read_page(rig.crawl, site.url(path), batch).links_out.rows] == [site.url(target)]
 
 
 def test_an_original_and_its_copy_name_each_other(web):

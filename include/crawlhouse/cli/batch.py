@@ -14,7 +14,7 @@ from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.operations import discard as discarding
 from crawlhouse.operations import quarantine
-from crawlhouse.stages.check.findings import failing_rows, list_rows
+from crawlhouse.stages.check.findings import EXAMPLES, failing_rows, list_rows
 
 
 @click.group(cls=CommandGroup)
@@ -51,7 +51,7 @@ def show(deployment: Deployment, crawl: str, number: int | None, everything: boo
     ]:
         print_table(("result", "table", "check", "detail"), rows)
     if state != "published" and (examples := failing_rows(found.store, open_batch)):
-        click.echo("Some of the rows that fail:" + list_rows(examples))
+        click.echo(f"The rows that fail, up to {EXAMPLES} for each check:{list_rows(examples, EXAMPLES)}")
 
 
 @batch.command()

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import click
 
-from crawlhouse.cli.options import author, existing_crawl, with_deployment
+from crawlhouse.cli.options import author, existing_crawl, saved_definitions, with_deployment
 from crawlhouse.cli.output import printable
 from crawlhouse.cli.runner import Runner
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
+from crawlhouse.errors import UserError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations import control
+from crawlhouse.query.typed_urls import doubt_about
+from crawlhouse.urls import typed_host
 
 _host = click.option("--host", help="Apply this to one host, and not to the whole crawl.")
 
@@ -34,15 +37,19 @@ def start(deployment: Deployment, crawl: str) -> None:
 @click.command()
 @click.argument("crawl")
 @_host
+@click.option("--force", is_flag=True, help="Pause the host even though the crawl does not have it yet.")
 @with_deployment
-def pause(deployment: Deployment, crawl: str, host: str | None) -> None:
+def pause(deployment: Deployment, crawl: str, host: str | None, force: bool) -> None:
     """Pause a crawl or one host.
 
     A paused crawl finishes its open batch, then opens no more and queues no revisits. A paused host gets no more
     requests, and its URLs stay queued.
     """
     found = existing_crawl(deployment, crawl)
-    if host:
+    if host is not None:
+        host = typed_host(host)
+        if not force and (doubt := doubt_about(found, host, saved_definitions(deployment).get(found.name))):
+            raise UserError(f"Nothing was paused. {doubt} Add --force to pause {host} all the same.")
         control.pause_host(found, host, author())
     else:
         control.pause(found, author())
@@ -56,11 +63,16 @@ def pause(deployment: Deployment, crawl: str, host: str | None) -> None:
 def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
     """Let a paused crawl or host continue at the next run."""
     found = existing_crawl(deployment, crawl)
-    if host:
-        control.pause_host(found, host, author(), paused=False)
-    else:
+    if host is None:
         control.resume(found, author())
-    click.echo(f"{host or found.name} will go on at the next run.")
+        click.echo(f"{found.name} will go on at the next run.")
+    elif (host := typed_host(host)) in (head := found.log.read()).paused_hosts:
+        control.pause_host(found, host, author(), paused=False)
+        click.echo(f"{host} will go on {f'once {found.name} is resumed' if head.paused else 'at the next run'}.")
+    elif doubt := doubt_about(found, host):
+        raise UserError(f"{doubt} Paused hosts: {', '.join(head.paused_hosts) or 'none'}.")
+    else:
+        click.echo(f"{host} is not paused.")
 
 
 @click.command()

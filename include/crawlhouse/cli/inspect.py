@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from crawlhouse.cli.options import existing_crawl, existing_lake, with_deployment
+from crawlhouse.cli.options import existing_crawl, existing_lake, saved_definitions, with_deployment
 from crawlhouse.cli.output import print_table, printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.lake.engine import Engine
@@ -22,9 +22,9 @@ HOSTS_SHOWN = 30
 def why(deployment: Deployment, url: str) -> None:
     """Explain why a URL was or was not stored.
 
-    There is an answer for each crawl in the lake.
+    There is an answer for each crawl in the lake. It takes in the open batch, pauses and the saved definition.
     """
-    for explanation in reasons.why(existing_lake(deployment), url):
+    for explanation in reasons.why(existing_lake(deployment), url, saved=saved_definitions(deployment)):
         click.echo(f"{explanation.crawl}: {explanation.url}")
         for line in (explanation.verdict, *explanation.details):
             click.echo(f"  {printable(line)}")
@@ -59,8 +59,14 @@ def print_hosts(views: Engine) -> None:
 
 def _activity(crawl: Crawl) -> str:
     head = crawl.log.read()
-    if (batch := head.open) is None:
+    if head.deleting:
+        return "being deleted"
+    if (batch := head.open) is None and not head.is_purge_done:
+        return "a purge is not finished"
+    if batch is None:
         return "paused" if head.paused else "idle"
     if batch.quarantine:
         return f"batch {batch.number} is quarantined: {batch.quarantine}"
+    if batch.kind != "crawl":
+        return f"batch {batch.number} ({batch.kind}) is owned by {batch.owner}"
     return f"batch {batch.number} is owned by {batch.owner}: {describe(live_progress(crawl, batch))}"

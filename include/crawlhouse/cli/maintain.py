@@ -43,10 +43,20 @@ def maintain(deployment: Deployment, crawl: str | None) -> None:
 @click.option("--host", help="Erase every URL of this host, on any port.")
 @click.option("--site", help="Erase every URL of this registered domain and its subdomains.")
 @click.option("--everything", is_flag=True, help="Delete the whole crawl, with its log.")
+@click.option("--copies", is_flag=True, help="Also erase the live pages that have exactly the same text.")
+@click.option("--force", is_flag=True, help="Keep a host or a site out even though the crawl does not have it.")
 @click.option("--yes", is_flag=True, help="Really erase. Without this flag, the command is a dry run.")
 @with_deployment
 def purge(
-    deployment: Deployment, crawl: str, url: str | None, host: str | None, site: str | None, everything: bool, yes: bool
+    deployment: Deployment,
+    crawl: str,
+    url: str | None,
+    host: str | None,
+    site: str | None,
+    everything: bool,
+    copies: bool,
+    force: bool,
+    yes: bool,
 ) -> None:
     """Erase a URL, a host, a site or a whole crawl.
 
@@ -62,17 +72,32 @@ def purge(
         if yes:
             delete_crawl(stored, author=author())
         click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
-        return
+        return None
     target = purging.Target.typed(*targets[0], stored)
     reach = purging.preview_purge(stored, target)
     click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
     for example in reach.examples:
         click.echo(f"  {printable(example)}")
-    if any(map(target.is_named_by, stored.log.read().purges)):
+    if reach.was_purged:
         click.echo("It has been purged before. Purging it again also searches every WARC file of the crawl.")
-    if yes:
-        purging.purge(stored, target, author=author())
-    click.echo("Purged. It will not be fetched again." if yes else _DRY_RUN)
+    if reach.copies.total:
+        fate = "They go too" if copies else "They stay live, unless you add --copies"
+        click.echo(f"Exact copies of its text: {reach.copies.total:,}. {fate}.")
+        click.echo("\n".join(f"  {printable(copy)}" for copy in reach.copies.rows))
+    if reach.doubt and yes and target.level != "url" and not force:
+        raise UserError(f"Nothing was purged. {reach.doubt} Add --force to keep {target.name} out all the same.")
+    if reach.doubt:
+        click.echo(f"Warning: {printable(str(reach.doubt))}")
+    if not yes:
+        click.echo(_DRY_RUN)
+        return
+    while copies and reach.copies.rows:  # first, since only the target leads to them
+        for copy in reach.copies.rows:
+            purging.purge(stored, purging.Target("url", copy), author=author())
+        reach = purging.preview_purge(stored, target)
+    purging.purge(stored, target, author=author())
+    done = "Purged." if reach.was_purged or any(reach.counts.values()) else "There was nothing to erase."
+    click.echo(f"{done} It will not be fetched again.")
 
 
 def _listed(counts: dict[str, int]) -> str:

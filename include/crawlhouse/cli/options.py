@@ -12,6 +12,7 @@ from typing import Any
 
 import click
 
+from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment, variable
 from crawlhouse.errors import UserError
 from crawlhouse.lake.lake import Crawl, Lake
@@ -52,6 +53,13 @@ def author() -> str:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return f"user {os.getuid()}"
+
+
+def saved_definitions(deployment: Deployment) -> dict[str, Definition]:
+    """The deployment's definitions that have no fault, by their names."""
+    from crawlhouse.config.loading import list_definitions
+
+    return {each.name: each for each in list_definitions(deployment.crawls) if isinstance(each, Definition)}
 
 
 def existing_lake(deployment: Deployment) -> Lake:

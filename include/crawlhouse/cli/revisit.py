@@ -9,6 +9,7 @@ from crawlhouse.cli.runner import Runner
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import Busy, UserError
+from crawlhouse.query.typed_urls import doubt_about
 from crawlhouse.stages import revisit as stage
 from crawlhouse.stages.amend.reextract import open_each, request
 from crawlhouse.stages.extract.records import require_functions
@@ -42,11 +43,14 @@ def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
     definition = find_definition(crawl, deployment.crawls)
     found = existing_crawl(deployment, definition.name)
     require_functions(definition, deployment)
-    request(found, typed_host(host) if host else None, author())
+    place = None if host is None else typed_host(host)
+    if place and (doubt := doubt_about(found, place, or_site=True)):
+        raise UserError(str(doubt))
+    request(found, place, author())
     try:
         done = Runner(found.lake, definition, deployment).finish_each(lambda owner: open_each(found, definition, owner))
     except Busy as error:
         click.echo(f"{error} The pages will be extracted again before the crawl fetches any more.")
         return
     if not done:
-        raise UserError(f"{definition.name} has no live pages{f' on {host}' if host else ''}.")
+        raise UserError(f"{definition.name} has no live pages{f' on {place}' if place else ''}.")

@@ -13,7 +13,7 @@ from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.reader import TableReader
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.tables import BATCHES
+from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS
 
 Row = Mapping[str, Any]
 
@@ -49,10 +49,20 @@ def totals(crawl: Crawl, head: Head) -> Row:
 
 
 def hosts(crawl: Crawl, head: Head, **values: object) -> Sequence[Row]:
-    with Engine() as engine:
-        attach_state(engine, {crawl: head})
-        engine.run("lake/views/frontier")
-        return engine.records("console/hosts", **values)
+    def read() -> Sequence[Row]:
+        with Engine() as engine:
+            shells: dict[str, int] = _cached(crawl, "shells", _published(head), lambda: _shells(engine, crawl))
+            attach_state(engine, {crawl: head})
+            engine.run("lake/views/frontier")
+            return engine.records("console/hosts", shell_hosts=list(shells), shells=list(shells.values()), **values)
+
+    rows: Sequence[Row] = _cached(crawl, "hosts", (_published(head), head.paused_hosts, values), read)
+    return rows
+
+
+def _shells(engine: Engine, crawl: Crawl) -> dict[str, int]:
+    TableReader(engine, crawl).attach(DOCUMENTS, CHANGES)
+    return {row["host"]: row["shells"] for row in engine.records("query/shell_hosts")}
 
 
 def freshness(crawl: Crawl, head: Head) -> Row | None:

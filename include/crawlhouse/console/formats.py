@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
+
+from markupsafe import Markup
+
+_ORIGIN = re.compile(r"(https?://[\w.:\[\]-]{1,48}+(?![\w.:-]))")  # a longer one has to break, or it would not fit
 
 
 def number(value: float) -> str:
@@ -57,8 +62,17 @@ def ago(at: datetime) -> str:
     return "just now" if seconds < 120 else f"{duration(seconds)} ago"
 
 
+def whole_hosts(text: str) -> Markup:
+    """A URL, or a text with URLs in it, in which no line ends within a host name."""
+    parts = enumerate(_ORIGIN.split(text))
+    return Markup().join(Markup('<span class="nowrap">{}</span>').format(part) if n % 2 else part for n, part in parts)
+
+
 def _or_dash(show: Callable[[Any], str]) -> Callable[[Any], str]:
     return lambda value: "–" if value is None else show(value)
 
 
-FILTERS = {show.__name__: _or_dash(show) for show in (number, percent, size, duration, moment, day, field_value, ago)}
+FILTERS = {
+    show.__name__: _or_dash(show)
+    for show in (number, percent, size, duration, moment, day, field_value, ago, whole_hosts)
+}

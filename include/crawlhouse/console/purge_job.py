@@ -7,14 +7,16 @@ what is being purged.
 from __future__ import annotations
 
 import json
+import logging
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
+from logging.handlers import BufferingHandler
 from typing import Literal
 
 from crawlhouse.errors import Busy, CrawlhouseError, StoreError
@@ -22,9 +24,11 @@ from crawlhouse.lake.head import Head, Record
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.amend.purge import finish_purge
+from crawlhouse.stages.sync import erase_from_tables
 
 _HEARTBEAT_SECONDS = 10
 _DEAD_AFTER = 90
+_DIED = "Its process ended before it was done."
 
 
 class PurgeJob(Record):
@@ -33,6 +37,9 @@ class PurgeJob(Record):
     seen_at: float
     state: Literal["running", "done", "failed"] = "running"
     error: str = ""
+    targets: int = 1
+    targets_done: int = 0
+    warnings: list[str] = []  # such as that a Delta table had to be deleted
 
 
 def last_job(crawl: Crawl) -> PurgeJob | None:
@@ -40,7 +47,7 @@ def last_job(crawl: Crawl) -> PurgeJob | None:
         return None
     job = PurgeJob.model_validate_json(note)
     if job.state == "running" and job.seen_at < time.time() - _DEAD_AFTER:
-        return job.but(state="failed", error="Its process ended before it was done.")
+        return job.but(state="failed", error=_DIED)
     return job
 
 
@@ -63,12 +70,12 @@ def obstacle(head: Head, job: PurgeJob | None) -> str | None:
     return None
 
 
-def start(crawl: Crawl, target: Target | None, author: str) -> None:
-    """With no target, finish the purge that was interrupted."""
+def start(crawl: Crawl, targets: Sequence[Target], author: str) -> None:
+    """With no targets, finish the purge that was interrupted."""
     if reason := obstacle(crawl.log.read(), last_job(crawl)):
         raise Busy(reason)
-    job = PurgeJob(author=author, started_at=time.time(), seen_at=time.time())
-    order = {"lake": crawl.lake.location, "crawl": crawl.name, "target": target and asdict(target), "job": dict(job)}
+    job = PurgeJob(author=author, started_at=time.time(), seen_at=time.time(), targets=len(targets))
+    order = {"lake": crawl.lake.location, "crawl": crawl.name, "targets": list(map(asdict, targets)), "job": dict(job)}
     _save(crawl, job)
     process = subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
@@ -77,24 +84,36 @@ def start(crawl: Crawl, target: Target | None, author: str) -> None:
         start_new_session=True,
     )
     assert process.stdin is not None
-    with process.stdin:
+    with suppress(BrokenPipeError), process.stdin:
         process.stdin.write(json.dumps(order).encode())
-    threading.Thread(target=process.wait, daemon=True).start()
+    threading.Thread(target=_watch, args=(crawl, job, process), daemon=True).start()
 
 
-def run(crawl: Crawl, target: Target | None, job: PurgeJob) -> None:
-    ending = job.but(state="failed", error="It met an unexpected error, which is in the API server's log.")
+def _watch(crawl: Crawl, job: PurgeJob, process: subprocess.Popen[bytes]) -> None:
+    """Reports a process that was killed, or could not start, without waiting for its heartbeat to be missed."""
+    if process.wait() and (now := last_job(crawl)) and (now.started_at, now.state) == (job.started_at, "running"):
+        _save(crawl, now.but(state="failed", error=_DIED))
+
+
+def run(crawl: Crawl, targets: Sequence[Target], job: PurgeJob) -> None:
+    ending = {"state": "failed", "error": "It met an unexpected error, which is in the API server's log."}
+    warnings, logger = BufferingHandler(sys.maxsize), logging.getLogger(erase_from_tables.__module__)
+    warnings.setLevel(logging.WARNING)
+    logger.addHandler(warnings)
     try:
-        with _heartbeat(crawl, job):
-            if target:
+        for target in targets:
+            with _heartbeat(crawl, job):
                 purge(crawl, target, author=job.author)
-            else:
+            _save(crawl, job := job.but(targets_done=job.targets_done + 1))
+        if not targets:
+            with _heartbeat(crawl, job):
                 finish_purge(crawl)
-        ending = job.but(state="done")
+        ending = {"state": "done"}
     except CrawlhouseError as error:
-        ending = ending.but(error=str(error))
+        ending["error"] = str(error)
     finally:
-        _save(crawl, ending)
+        logger.removeHandler(warnings)
+        _save(crawl, job.but(**ending, warnings=[record.getMessage() for record in warnings.buffer]))
 
 
 @contextmanager
@@ -125,6 +144,6 @@ if __name__ == "__main__":
     given = json.load(sys.stdin)
     run(
         Lake(given["lake"]).crawl(given["crawl"]),
-        given["target"] and Target(**given["target"]),
+        [Target(**target) for target in given["targets"]],
         PurgeJob(**given["job"]),
     )

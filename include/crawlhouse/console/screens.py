@@ -22,6 +22,7 @@ from crawlhouse.lake.head import Head, stored_definition
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.definition_file import DefinitionFile
 from crawlhouse.query.why import in_words
+from crawlhouse.stages.check.findings import EXAMPLES
 
 _NOT_TYPED = ("token", "version", "kept", "kept_name", "check", "start", "q", "page")
 _TEMPLATES = Environment(
@@ -32,6 +33,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(FILTERS, in_words=in_words)
+_TEMPLATES.globals.update(most_failing_rows=EXAMPLES)
 
 
 class _Screen:
@@ -77,6 +79,10 @@ class _CrawlScreen(_Screen):
         if isinstance(self.definition, Definition):
             return self.definition
         return stored_definition(self.head.definition) if self.head.definition else None
+
+    @property
+    def valid_definition(self) -> Definition | None:
+        return self.definition if isinstance(self.definition, Definition) else None
 
     def definition_file(self) -> DefinitionFile:
         return DefinitionFile.named(self.name, self.deployment)

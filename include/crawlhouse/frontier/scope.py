@@ -159,6 +159,9 @@ def stored_roots(crawl: Crawl, head: Head) -> list[ScopeRoot]:
     return [root for path in paths for root in read_rows(path, ScopeRoot)]
 
 
+def stored_seeds(crawl: Crawl, head: Head) -> list[Seed]:
+    return [seed for path in local_paths(crawl, [head.seeds] if head.seeds else []) for seed in read_rows(path, Seed)]
+
+
 def stored_scope(crawl: Crawl, head: Head) -> Scope:
-    seeds = (seed for path in local_paths(crawl, [head.seeds] if head.seeds else []) for seed in read_rows(path, Seed))
-    return Scope(stored_definition(head.definition), seeds, stored_roots(crawl, head), head.purges)
+    return Scope(stored_definition(head.definition), stored_seeds(crawl, head), stored_roots(crawl, head), head.purges)

@@ -10,7 +10,8 @@ from crawlhouse.lake.head import Head, Purge, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import digest_of
 from crawlhouse.lake.state_files import attach_state
-from crawlhouse.query.typed_urls import url_in
+from crawlhouse.query.page import MAX_ROWS, TruncatedList
+from crawlhouse.query.typed_urls import Doubt, doubt_about, similar_url, url_in
 from crawlhouse.stages.amend.erasure import purge_views
 from crawlhouse.stages.amend.purge import finish_purge, folders_of
 from crawlhouse.urls import ALL_PARAMETERS, ParameterRules, path_of, site_of, typed_host, typed_url
@@ -50,6 +51,9 @@ class PurgePreview:
 
     counts: dict[str, int]
     examples: list[str]
+    copies: TruncatedList[str]  # live pages with the same text, which stay
+    was_purged: bool
+    doubt: Doubt | None
 
 
 def preview_purge(crawl: Crawl, target: Target) -> PurgePreview:
@@ -59,7 +63,26 @@ def preview_purge(crawl: Crawl, target: Target) -> PurgePreview:
         attach_state(engine, {crawl: head})
         engine.run("operations/purge_target", name=target.name)
         (counts,) = engine.records("operations/purge_preview")
-    return PurgePreview(examples=counts.pop("examples") or [], counts=counts)
+        rows = engine.records("operations/purge_copies", limit=MAX_ROWS) if counts["documents"] else []
+    examples, was_purged = counts.pop("examples") or [], any(map(target.is_named_by, head.purges))
+    copies = TruncatedList([row["url"] for row in rows], rows[0]["total"] if rows else 0)
+    doubt = None if was_purged or counts["documents"] or counts["fetches"] else _doubt(crawl, target, counts)
+    return PurgePreview(counts, examples, copies, was_purged, doubt)
+
+
+def _doubt(crawl: Crawl, target: Target, counts: dict[str, int]) -> Doubt | None:
+    """For a target of which nothing has been fetched."""
+    if target.level != "url":
+        doubt = doubt_about(crawl, target.name, or_site=target.level == "site")
+        if doubt and doubt.nearest and target.level == "site":
+            return Doubt(f"{crawl.name} has no site {target.name}.", site_of(doubt.nearest))
+        return doubt
+    nearest = similar_url(crawl, target.name)
+    return (
+        Doubt(f"{crawl.name} has never fetched {target.name}.", nearest)
+        if nearest or not counts["known_urls"]
+        else None
+    )
 
 
 def purge(crawl: Crawl, target: Target, *, author: str) -> None:

@@ -12,6 +12,7 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.reader import TableReader
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS
+from crawlhouse.web.http.outcome import Outcome
 
 MAX_ROWS = 100
 Row = TypeVar("Row")
@@ -46,6 +47,7 @@ class Link:
     anchor: str | None
     kind: str
     nofollow: bool
+    via: str | None = None  # of a link in: the URL that it names, if that redirects here
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,9 @@ class PageDetails:
     document: dict[str, Any] | None  # the chosen version's row of `documents`
     events: list[PageEvent]  # the newest first
     duplicates: TruncatedList[DuplicatePage]  # the others that share that version's original
-    links_out: TruncatedList[Link]
-    links_in: TruncatedList[Link]
+    links_out: TruncatedList[Link]  # as that version had them
+    links_in: TruncatedList[Link]  # as they are now
+    redirects_in: TruncatedList[str]
     fetches: TruncatedList[PageFetch]
 
     @property
@@ -93,10 +96,14 @@ def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = M
         duplicates = _some(
             DuplicatePage, engine.records("query/page_duplicates", url=url, original=original, limit=most)
         )
-        links_in = _some(Link, engine.records("query/page_links_in", url=url, limit=most))
-        return PageDetails(
-            url, document, events, duplicates, _links_out(engine, reader, url, events, most), links_in, fetches
+        engine.run("query/page_redirects", url=url, transient=[each.value for each in Outcome if each.transient])
+        redirects = sorted(other for (other,) in engine.db.table("ways_in").fetchall() if other != url)
+        links_in = _some(
+            Link, engine.records("query/page_links_in", url=url, has_redirects=bool(redirects), limit=most)
         )
+        links_out = _links_out(engine, reader, url, _links_batch(engine, events, document), most)
+        redirects_in = TruncatedList(redirects[:most], len(redirects))
+        return PageDetails(url, document, events, duplicates, links_out, links_in, redirects_in, fetches)
 
 
 def _document(reader: TableReader, events: list[PageEvent], batch: int | None) -> dict[str, Any] | None:
@@ -108,11 +115,15 @@ def _document(reader: TableReader, events: list[PageEvent], batch: int | None) -
     return reader.document(version.batch, str(version.document_id))
 
 
-def _links_out(
-    engine: Engine, reader: TableReader, url: str, events: list[PageEvent], most: int
-) -> TruncatedList[Link]:
-    ((written,),) = engine.db.sql("SELECT max(batch) FROM requests WHERE links_changed").fetchall()
-    if written is None or any(event.change == "removed" and event.batch > written for event in events):
+def _links_batch(engine: Engine, events: list[PageEvent], document: dict[str, Any] | None) -> int | None:
+    """The batch that wrote the version's links. Those of the live version may have changed since, without its text."""
+    as_of = document["batch"] if document and document["id"] != events[0].document_id else None
+    written = (batch for (batch,) in engine.db.sql("SELECT batch FROM requests WHERE links_changed").fetchall())
+    return max((batch for batch in written if as_of is None or batch <= as_of), default=None)
+
+
+def _links_out(engine: Engine, reader: TableReader, url: str, written: int | None, most: int) -> TruncatedList[Link]:
+    if written is None:
         return TruncatedList([], 0)
     reader.attach(LINKS, batches=range(written, written + 1))
     return _some(Link, engine.records("query/page_links_out", url=url, limit=most))

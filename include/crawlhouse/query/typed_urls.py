@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.seeds import read_seeds
@@ -20,11 +21,23 @@ from crawlhouse.urls import (
     host_of,
     key_of,
     origin_of,
+    site_of,
     typed_urls,
 )
 
 _USUAL_PARAMETERS = ParameterRules(routes=True)
 _PURGED_STANDING = 2.5  # on the scale of sql/query/known_urls.sql: only a stored page goes before a purged one
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A sign that a URL or a host was mistyped, and what may have been meant."""
+
+    reason: str
+    nearest: str | None
+
+    def __str__(self) -> str:
+        return f"{self.reason} Did you mean {self.nearest}?" if self.nearest else self.reason
 
 
 def url_in(crawl: Crawl, given: str, definition: Definition | None = None) -> str:
@@ -84,11 +97,17 @@ def nearest_host(crawl: Crawl, host: str, definition: Definition | None = None) 
     return rows[0]["host"] if rows else None
 
 
-def unknown_host(crawl: Crawl, host: str, nearest: str | None) -> str:
-    return f"{crawl.name} knows no host {host}." + (f" The nearest is {nearest}." if nearest else "")
+def doubt_about(
+    crawl: Crawl, host: str, definition: Definition | None = None, *, or_site: bool = False
+) -> Doubt | None:
+    """None if the crawl has this host, or with `or_site`, a host of this site."""
+    nearest = nearest_host(crawl, host, definition)
+    if nearest and host in (nearest, or_site and site_of(nearest)):
+        return None
+    return Doubt(f"{crawl.name} has no host {host}.", nearest)
 
 
-def with_open_batch(head: Head) -> Head:
+def _with_open_batch(head: Head) -> Head:
     """The head with the state that its open batch would leave, if that has been merged, as a quarantined one has."""
     return head.with_deltas(head.open.staged.state) if head.open and head.open.staged else head
 
@@ -96,7 +115,7 @@ def with_open_batch(head: Head) -> Head:
 @contextmanager
 def _state(crawl: Crawl, head: Head) -> Iterator[Engine]:
     with Engine() as engine:
-        attach_state(engine, {crawl: with_open_batch(head)})
+        attach_state(engine, {crawl: _with_open_batch(head)})
         yield engine
 
 

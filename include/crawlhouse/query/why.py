@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from crawlhouse.frontier.scope import stored_scope
+from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS
-from crawlhouse.lake.head import stored_definition
+from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.head import Head, stored_definition
 from crawlhouse.lake.lake import Crawl, Lake
+from crawlhouse.lake.purges import Purged
 from crawlhouse.lake.state import UrlKind
-from crawlhouse.lake.views import open_views
-from crawlhouse.query.typed_urls import url_in
-from crawlhouse.urls import host_of, key_of, typed_url
+from crawlhouse.lake.views import attach_tables
+from crawlhouse.query.outlook import Outlook
+from crawlhouse.query.typed_urls import doubt_about, similar_url, url_in
+from crawlhouse.stages.check.findings import failing_rows
+from crawlhouse.urls import host_of, key_of, path_of, typed_url
 from crawlhouse.web.http.outcome import Outcome
 
 _REASONS = {
@@ -45,6 +49,7 @@ _REASONS = {
     "robots.txt": "the site's robots.txt disallows it",
     FORBIDDEN_ADDRESS: f"its address is not public, and not in {FORBIDDEN_ADDRESS}",
 }
+_POLICY_FILES: dict[str, str] = {UrlKind.ROBOTS: "/robots.txt", UrlKind.TDMREP: "/.well-known/tdmrep.json"}
 _RENDER_OUTCOMES: dict[str, str] = {
     Outcome.render_failed: "the browser could not render it",
     Outcome.render_incomplete: "a request that it needs for rendering failed",
@@ -60,21 +65,33 @@ class Explanation:
     details: list[str]
     is_stored: bool = False
     was_asked: bool = False
+    other_url: str | None = None  # where it redirects to, or what may have been meant
+    open_batch: int | None = None  # if that has a part in the answer
 
 
-def why(lake: Lake, given: str, crawls: Sequence[Crawl] | None = None) -> list[Explanation]:
+def why(
+    lake: Lake, given: str, crawls: Sequence[Crawl] | None = None, saved: Mapping[str, Definition] | None = None
+) -> list[Explanation]:
     typed_url(given)  # a bad URL is refused even in an empty lake
-    crawls = lake.crawls() if crawls is None else crawls
-    urls = {crawl.name: url_in(crawl, given) for crawl in crawls}
-    known: dict[str, Explanation] = {}
-    with open_views(lake, crawls) as views:
-        for url in set(urls.values()):
-            rows = views.records("query/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
-            known |= {row["crawl"]: _explain(lake, url, row) for row in rows if urls[row["crawl"]] == url}
     return [
-        known.get(crawl.name) or Explanation(crawl.name, urls[crawl.name], _unseen(crawl, urls[crawl.name]), [])
-        for crawl in crawls
+        explain(each, given, (saved or {}).get(each.name)) for each in (lake.crawls() if crawls is None else crawls)
     ]
+
+
+def explain(crawl: Crawl, given: str, saved: Definition | None = None) -> Explanation:
+    """`saved` is the definition that the next run will use. By default it is the one that the last run used."""
+    url, head = url_in(crawl, given, saved), crawl.log.read()
+    with Engine(memory=None) as engine:
+        attach_tables(engine, crawl.lake, {crawl: head})
+        outlook = Outlook.read(engine, crawl, head, url, saved)
+        engine.run("lake/views/frontier")
+        (row,) = engine.records("query/why", url=url, host_key=key_of(host_of(url)), url_key=key_of(url))
+    if url in Purged(head.purges):
+        is_left = not head.is_purge_done and url not in Purged(head.purges[:-1])
+        details = ["Its purge has not finished, so some of it may not be erased yet."] * is_left
+        return Explanation(crawl.name, url, f"Not stored: {_REASONS['purged']}.", details)
+    found = _from_tables(crawl.name, row, outlook) or _unseen(crawl, outlook, saved)
+    return _with_open_batch(crawl, found, outlook)
 
 
 def in_words(reason: str | None) -> str:
@@ -89,24 +106,91 @@ def outcome_in_words(outcome: str | None, error: str | None) -> str | None:
     return f"{words} ({error})" if words and error else words
 
 
-def _explain(lake: Lake, url: str, row: dict[str, Any]) -> Explanation:
-    asset, kept = row["asset"], row["kept_asset"]
+def _from_tables(crawl: str, row: dict[str, Any], outlook: Outlook) -> Explanation | None:
+    url, asset, kept = outlook.url, row["asset"], row["kept_asset"]
     if kept and row["fetched_at"] is None and row["state"] in (None, "skipped"):  # a link to an image is skipped
-        details = list(_asset_details(kept, asset))
-        return Explanation(row["crawl"], url, _asset_verdict(kept, asset), details, was_asked=asset is not None)
-    if row["state"] is None:
+        verdict, details = _asset_verdict(kept, asset, outlook), list(_asset_details(kept, asset))
+        return Explanation(crawl, url, verdict, details, other_url=asset and asset["redirect_to"])
+    if row["asked_as"] in _POLICY_FILES and (row["state"] is None or path_of(url) in _POLICY_FILES.values()):
+        name = _POLICY_FILES[row["asked_as"]].rpartition("/")[2]
+        verdict = f"Asked for as a host's {name}, which gives the crawler rules, and is never stored as a page."
+        return Explanation(crawl, url, verdict, [_last_answer(row)], was_asked=True)
+    if row["state"] is None and asset:
         start = "Stored as an asset," if asset["is_stored"] else "Not stored: it was only fetched as an asset,"
-        return Explanation(row["crawl"], url, f"{start} for rendering {asset['page_url']}", [_last_answer(asset)])
-    details = [*_details(row), *_rendering(lake.crawl(row["crawl"]), row)]
+        return Explanation(crawl, url, f"{start} for rendering {asset['page_url']}", [_last_answer(asset)])
+    if row["state"] is None:
+        return None
+    details = [*_details(row, outlook), *_rendering(outlook.head, row)]
     if kept:
-        details.append(f"It is an asset too. {_asset_verdict(kept, asset)}")
+        details.append(f"It is an asset too. {_asset_verdict(kept, asset, outlook)}")
     elif asset:
         details.append(f"It was fetched as an asset, for rendering {asset['page_url']}")
     is_stored, was_asked = row["batch"] is not None, row["fetched_at"] is not None
-    return Explanation(row["crawl"], url, _verdict(row), details, is_stored, was_asked)
+    return Explanation(crawl, url, _verdict(row, outlook), details, is_stored, was_asked, row["redirect_to"])
 
 
-def _asset_verdict(kept: dict[str, Any], last_fetch: dict[str, Any] | None) -> str:
+def _unseen(crawl: Crawl, outlook: Outlook, saved: Definition | None) -> Explanation:
+    url, skipped = outlook.url, outlook.unseen_skip_reason() or ("robots.txt" if outlook.is_disallowed else None)
+    found = Explanation(crawl.name, url, "", [])
+    if path_of(url) == _POLICY_FILES[UrlKind.ROBOTS] and not outlook.is_seed:
+        found = replace(found, verdict="Not read yet: a robots.txt is read before the first page of its host.")
+    elif outlook.is_seed or outlook.referrer:
+        verdict = f"Not fetched: {in_words(skipped)}." if skipped else _waiting(outlook) or "Not fetched yet."
+        source = f"Linked from {outlook.referrer} in {outlook.open_batch}." if outlook.referrer else None
+        return replace(found, verdict=verdict, details=[source or "It is a seed, which no run has read yet."])
+    elif outlook.is_disabled_seed:
+        return replace(
+            found, verdict="Not fetched: it is a seed that is switched off, and no fetched page links to it."
+        )
+    elif skipped:
+        found = replace(found, verdict=f"Never seen, and it would not be fetched: {in_words(skipped)}.")
+    else:
+        details = [f"It could not be fetched now: {each}." for each in outlook.holdups]
+        found = replace(found, verdict="Never seen: no page that has been fetched so far links to it.", details=details)
+    if (batch := outlook.head.open) and batch.has_fetches and not batch.staged:
+        found.details.append(
+            f"Batch {batch.number} is open, and what it has found in the last minute is not known yet."
+        )
+    if similar := similar_url(crawl, url):
+        return replace(
+            found, details=[*found.details, f"The crawl knows a URL much like it: {similar}"], other_url=similar
+        )
+    if not outlook.host and (doubt := doubt_about(crawl, host_of(url), saved)) and doubt.nearest:
+        found.details.append(f"{doubt.reason} Its nearest is {doubt.nearest}")
+    return found
+
+
+def _with_open_batch(crawl: Crawl, found: Explanation, outlook: Outlook) -> Explanation:
+    batch, visit = outlook.head.open, outlook.visit
+    if batch is None:
+        return found
+    if visit is None:
+        is_involved = outlook.referrer or "quarantined" in found.verdict
+        return replace(found, open_batch=batch.number if is_involved else None)
+    if visit["outcome"] is None:
+        verdict, details = f"Not fetched in {outlook.open_batch}: {in_words(visit['reason'])}.", []
+    else:
+        verb = "Imported" if batch.kind == "import" else "Fetched" if visit["outcome"] == Outcome.ok else "Asked for"
+        verdict = f"{verb} in {outlook.open_batch}. Nothing of that batch is published yet."
+        details = [_last_answer(visit, "Its answer")]
+    details += [f"It redirects to {visit['redirect_to']}"] * bool(visit["redirect_to"])
+    failing = (row for row in failing_rows(crawl.store, batch) if row.url == found.url)
+    details += [f'Its row of {row.table} fails "{row.check}", with {row.value}' for row in failing]
+    if found.verdict.startswith("Stored"):
+        return replace(found, details=[*found.details, verdict, *details], open_batch=batch.number)
+    return replace(found, verdict=verdict, details=details, other_url=visit["redirect_to"], open_batch=batch.number)
+
+
+def _waiting(outlook: Outlook, skipped: str | None = None) -> str | None:
+    """The verdict on a queued URL, if something keeps it from being fetched."""
+    if skipped:
+        return f"Will not be fetched: by the saved definition, {in_words(skipped)}."
+    if outlook.is_disallowed:
+        return f"Will not be fetched: {_REASONS['robots.txt']}."
+    return f"Waiting: {', and '.join(outlook.holdups)}." if outlook.holdups else None
+
+
+def _asset_verdict(kept: dict[str, Any], last_fetch: dict[str, Any] | None, outlook: Outlook) -> str:
     state, reason = kept["state"], in_words(kept["reason"])
     if state == "stored":
         return f"Stored as an asset at {_time(kept['stored_at'])}."
@@ -114,7 +198,8 @@ def _asset_verdict(kept: dict[str, Any], last_fetch: dict[str, Any] | None) -> s
         target = last_fetch and last_fetch["redirect_to"]
         return f"An asset that redirects to {target or 'a purged URL.'}"
     if state == "queued":
-        return f"Queued as an asset, after: {reason}." if reason else "Queued as an asset, for a later batch."
+        queued = f"Queued as an asset, after: {reason}." if reason else "Queued as an asset, for a later batch."
+        return _waiting(outlook, outlook.asset_skip_reason(kept["page_url"])) or queued
     return f"Not stored as an asset: {'the request ended in ' * (state == 'failed')}{reason}."
 
 
@@ -129,7 +214,7 @@ def _asset_details(kept: dict[str, Any], last_fetch: dict[str, Any] | None) -> I
         yield f"Its next try is after {_time(kept['not_before'])}."
 
 
-def _verdict(row: dict[str, Any]) -> str:
+def _verdict(row: dict[str, Any], outlook: Outlook) -> str:
     state, reason = row["state"], in_words(row["reason"])
     if row["duplicate_of"]:
         return f"Stored in batch {row['batch']}, as a duplicate ({row['duplicate_kind']}) of {row['duplicate_of']}"
@@ -137,8 +222,13 @@ def _verdict(row: dict[str, Any]) -> str:
         return f"Stored in batch {row['batch']}" + (
             f", with no text: {row['extract_error']}" if row["extract_error"] else "."
         )
+    skipped = outlook.skip_reason(row)
+    if state == "skipped" and not skipped:
+        return _waiting(outlook) or f"Not fetched yet: the saved definition lets it in. Until now, {reason}."
     if state in ("skipped", "capped", "blocked"):
-        return f"Not fetched: {reason}."
+        return f"Not fetched: {in_words(skipped) if state == 'skipped' else reason}."
+    if state == "queued" and (waiting := _waiting(outlook, skipped)):
+        return waiting
     if trouble := outcome_in_words(row["outcome"], row["error"]):
         return f"{'Queued to be tried again' if state == 'queued' else 'Not stored'}: {trouble}."
     if state == "queued":
@@ -149,6 +239,8 @@ def _verdict(row: dict[str, Any]) -> str:
         return "Not stored: it is outside the scope, and was only checked (scope.check_links)."
     if row["redirect_to"]:
         return f"Not stored here: it redirects to {row['redirect_to']}"
+    if row["outcome"] == Outcome.redirect:
+        return "Not stored here: it redirects to a purged URL."
     if row["outcome"] == "unwanted_type":
         return f"Not stored: its type ({row['content_type'] or 'unknown'}) is not kept (extract.types)."
     if row["kind"] != UrlKind.PAGE:
@@ -156,31 +248,38 @@ def _verdict(row: dict[str, Any]) -> str:
     return f"Not stored: {in_words(row['left_out'] or row['change_reason'])}."
 
 
-def _details(row: dict[str, Any]) -> Iterator[str]:
+def _details(row: dict[str, Any], outlook: Outlook) -> Iterator[str]:
     yield from (f"{name.title()}: {row[name]}" for name in ("title", "headline", "author") if row[name])
     yield "It is a seed." if row["seed"] == row["url"] else f"Depth {row['depth']} from the seed {row['seed']}"
     if row["referrer"]:
         yield f"First linked from {row['referrer']}"
+    if row["redirected_from"]:
+        yield f"Reached by a redirect from {row['redirected_from']}"
     if row["fetched_at"]:
-        yield _last_answer(row)
-    if row["held"] and row["state"] != "skipped":
-        yield f"It is no longer asked for: {in_words(row['held'])}."
+        yield _last_answer(row, "Imported from an archive. It was captured" if row["is_imported"] else "Last asked for")
+    if row["batch"] is not None and row["redirect_to"]:
+        yield f"It now redirects to {row['redirect_to']}"
+    if row["batch"] is not None or row["state"] in ("fetched", "failed"):
+        if skipped := outlook.skip_reason(row):
+            yield f"It is no longer asked for: {in_words(skipped)}."
+        else:
+            yield from (f"It is not asked for again while {each}." for each in outlook.holdups if "paused" in each)
     if row["reason"] == "held back":
         yield "Its last answer was held back, as its host is sick (quality.hold_sick_hosts)."
     if row["change"] == "removed":
         yield f"An earlier version was removed: {row['change_reason']}."
     if row["state"] == "queued" and row["not_before"]:
         yield f"Its next try is after {_time(row['not_before'])}."
-    if row["host_error"]:
-        yield f"Its host is failing ({row['host_error']}), and is next asked after {_time(row['host_next_allowed'])}."
+    if error := outlook.host.get("error"):
+        yield f"Its host is failing ({error}), and is next asked after {_time(outlook.host['next_allowed'])}."
 
 
-def _last_answer(fetch: dict[str, Any]) -> str:
+def _last_answer(fetch: dict[str, Any], what: str = "Last asked for") -> str:
     answer = " ".join(str(part) for part in (fetch["outcome"], fetch["status"], fetch["error"]) if part)
-    return f"Last asked for at {_time(fetch['fetched_at'])}: {answer}"
+    return f"{what} at {_time(fetch['fetched_at'])}: {answer}"
 
 
-def _rendering(crawl: Crawl, row: dict[str, Any]) -> Iterator[str]:
+def _rendering(head: Head, row: dict[str, Any]) -> Iterator[str]:
     trouble = outcome_in_words(row["outcome"], row["error"])
     if trouble and row["batch"] is not None:
         yield f"The stored version stays, because on its last visit {trouble}."
@@ -188,23 +287,10 @@ def _rendering(crawl: Crawl, row: dict[str, Any]) -> Iterator[str]:
         yield "It was rendered in a browser."
     elif row["is_shell"]:
         yield "It is empty until JavaScript runs, and was not rendered (render.when, or --render auto)."
-    elif row["batch"] is not None and stored_definition(crawl.log.read().definition).renders:
+    elif row["batch"] is not None and stored_definition(head.definition).renders:
         yield "It was not rendered, and is stored as its server sent it."
     for request in row["refused_requests"] or ():
         yield f"It asked in vain for {request['url']}: {in_words(request['reason'])}"
-
-
-def _unseen(crawl: Crawl, url: str) -> str:
-    head = crawl.log.read()
-    scope = stored_scope(crawl, head) if head.definition else None
-    if scope and url in scope.purged:
-        return f"Not stored: {_REASONS['purged']}."
-    verdicts = (
-        {scope.skip_reason(url, UrlKind.PAGE, 1, 0, seed) for seed in list(scope.seeds)[:1000]} if scope else set()
-    )
-    if None in verdicts or not verdicts:
-        return "Never seen: no page that has been fetched so far links to it."
-    return f"Never seen, and it would not be fetched: {_REASONS[str(min(map(str, verdicts)))]}."
 
 
 def _time(moment: datetime) -> str:

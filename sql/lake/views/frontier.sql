@@ -42,7 +42,7 @@ CREATE OR REPLACE VIEW hosts AS
 WITH alike AS (  -- first to a few rows a host, as each filtered count would cost a pass over the URLs
     SELECT
         crawl, host_key, state, kind = 'page' AS is_page, held IS NOT NULL AS is_skipped, capped_by,
-        CASE state WHEN 'blocked' THEN reason END AS blocked_by, count(*) AS urls
+        CASE WHEN state <> 'queued' OR tries > 0 THEN reason END AS ending, count(*) AS urls
     FROM limited_urls
     GROUP BY ALL
     UNION ALL
@@ -60,7 +60,9 @@ counts AS (
         sum(urls * (state = 'queued' AND NOT is_skipped AND capped_by IS NOT NULL)::INT)::BIGINT AS capped,
         sum(urls * (state = 'queued' AND is_skipped)::INT)::BIGINT AS skipped,
         min(capped_by) FILTER (state = 'queued' AND NOT is_skipped) AS capped_by,
-        min(blocked_by) FILTER (is_page) AS blocked_by
+        min(ending) FILTER (is_page AND state = 'blocked') AS blocked_by,
+        arg_max(ending, (urls, ending)) FILTER (is_page AND ending IS NOT NULL AND (state = 'failed' OR state = 'queued' AND NOT is_skipped)) AS commonest_error,
+        bool_or(is_page AND state = 'fetched' AND ending IS DISTINCT FROM 'redirect') AS answers
     FROM alike
     GROUP BY ALL
 ),
@@ -74,6 +76,7 @@ described AS (
             WHEN queued > 0 THEN 'waiting'
             WHEN capped > 0 THEN 'capped'
             WHEN blocked > 0 AND coalesce(pages, 0) = 0 THEN 'blocked'
+            WHEN failed > 0 AND NOT answers THEN 'failed'
             ELSE 'exhausted'
         END AS status
     FROM state_hosts JOIN counts USING (crawl, host_key) LEFT JOIN live USING (crawl, host_key)
@@ -81,10 +84,13 @@ described AS (
 SELECT
     crawl, host, site, status,
     CASE status
-        WHEN 'waiting' THEN CASE WHEN failing THEN last_error END WHEN 'capped' THEN capped_by WHEN 'blocked' THEN blocked_by
+        WHEN 'waiting' THEN CASE WHEN failing THEN last_error WHEN NOT answers THEN commonest_error END
+        WHEN 'capped' THEN capped_by WHEN 'blocked' THEN blocked_by WHEN 'failed' THEN commonest_error
     END AS reason,
     coalesce(pages, 0) AS pages, fetched, failed, blocked, queued, capped, skipped,
     delay, to_timestamp(nullif(next_allowed, 0)) AS next_allowed, failing, failures, last_error, sick,
     [record.pattern FOR record IN patterns IF record.is_trap] AS traps,
-    list_transform(origins, lambda o: {origin: o.origin, rules: o.robots}) AS robots
+    list_transform(origins, lambda o: {origin: o.origin, rules: o.robots}) AS robots,
+    commonest_error,
+    failing OR sick IS NOT NULL OR status = 'blocked' OR commonest_error IS NOT NULL AND NOT answers AS in_trouble
 FROM described;

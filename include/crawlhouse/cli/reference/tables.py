@@ -77,7 +77,7 @@ _VIEW_COLUMNS = {
         "crawl": "The crawl's name.",
         "host": "The host name, without its port.",
         "site": "Its registered domain.",
-        "status": "`waiting` with URLs or assets queued, `capped`, `blocked` or `exhausted`.",
+        "status": "`paused`, `waiting` with URLs or assets queued, `capped`, `blocked`, `failed` or `exhausted`.",
         "reason": "The last error, the limit or the ban behind that status.",
         "pages": "Its live pages.",
         "fetched": "Its page URLs that were fetched.",
@@ -94,6 +94,8 @@ _VIEW_COLUMNS = {
         "sick": "Why its new pages are [held back](lake.md#sick-hosts). Null if they are not.",
         "traps": "The URL patterns that were cut off as spider traps.",
         "robots": "The robots.txt rules for each of its origins.",
+        "commonest_error": "How most of its pages that fail have failed, such as `client_error (403)`.",
+        "in_trouble": "Whether it is failing, sick or blocked, or its pages give nothing but errors.",
     },
     "freshness": {
         "crawl": "The crawl's name.",

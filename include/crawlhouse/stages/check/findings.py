@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from crawlhouse.lake.head import Finding, OpenBatch
@@ -16,7 +17,8 @@ ROW_COUNT = "the files have the rows that were merged"
 KEY = "the key is unique"
 MANDATORY_CHECKS = (COLUMNS, ROW_COUNT, KEY)  # readers rely on these, so nobody can waive them
 
-EXAMPLES = 3  # for each check
+EXAMPLES = 100  # for each check
+_EXAMPLES_IN_A_MESSAGE = 3
 _MAX_URL, _MAX_VALUE = 500, 200
 _QUOTED_ROWS = re.compile(r"(, such as |^found |(?<=could not be checked): ).*", re.DOTALL)
 
@@ -63,8 +65,10 @@ def failing_rows(store: Store, batch: OpenBatch | None) -> list[FailingRow]:
     return [FailingRow(*row) for row in json.loads(store.get(_key(batch)) or "[]")]
 
 
-def list_rows(rows: Iterable[FailingRow]) -> str:
-    return "".join(f'\n  {row.table}, "{row.check}": {row.url or "no URL"} has {row.value}' for row in rows)
+def list_rows(rows: Iterable[FailingRow], most: int = _EXAMPLES_IN_A_MESSAGE) -> str:
+    """A line for each of the first rows of each check."""
+    shown = (row for _, alike in groupby(rows, lambda row: (row.table, row.check)) for row in islice(alike, most))
+    return "".join(f'\n  {row.table}, "{row.check}": {row.url or "no URL"} has {row.value}' for row in shown)
 
 
 def without_rows(finding: Finding) -> Finding:

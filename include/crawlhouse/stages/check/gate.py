@@ -40,7 +40,9 @@ def run_checks(batch: BatchContext, staged: Staged) -> list[CheckResult]:
         _attach_warcs(engine, batch, staged)
         results += _check_references(engine, has_fetches=batch.open.has_fetches)
         if kind == "crawl" and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows:
-            results += measure_trends(staged.counts, _history(engine, batch), quality)
+            rows = engine.select("stages/check/rate_examples", examples=EXAMPLES)
+            examples = dict(zip(rows.columns, rows.fetchall()[0], strict=True))
+            results += measure_trends(staged.counts, _history(engine, batch), quality, examples)
         if rules := batch.definition.extract.records:
             results += check_records(engine, rules, staged.fill_rates)
             attach_staged_records(engine, rules)

@@ -13,6 +13,7 @@ RECENT_BATCHES = 20
 MIN_HISTORY = 5
 
 Counts = Mapping[str, int]
+Examples = Mapping[str, Sequence[tuple[str, object]] | None]  # of the rows behind a count
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def _without_assets(counts: Counts) -> Counts:
     return {**counts, "requests": (counts["requests"] or 0) - (counts.get("asset_requests") or 0)}
 
 
-def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySettings) -> list[CheckResult]:
+def measure_trends(
+    counts: Counts, history: Sequence[Counts], quality: QualitySettings, examples: Examples | None = None
+) -> list[CheckResult]:
     # A missing URL that is asked for again is expected to fail, and says nothing about the batch.
     counts = {**counts, **{name: counts[name] - counts.get("still_missing", 0) for name in ("requests", "errors")}}
     counts, history = _without_assets(counts), list(map(_without_assets, history))
@@ -55,6 +58,7 @@ def measure_trends(counts: Counts, history: Sequence[Counts], quality: QualitySe
             f"the {rate.name} {claim}",
             share <= limit,
             f"{share:.1%} of {counts[rate.whole]:,} {rate.whole}; the limit is {limit:.1%}{note}",
+            (examples or {}).get(rate.part) or (),
             severity="error" if trend in quality.stop_on else "warning",
         )
         for trend, rate, claim, limit, note in limits
