@@ -72,7 +72,7 @@ def test_a_route_shows_that_it_was_rendered_and_what_was_refused(console, serve)
     Rig(console.deployment.lake, [app.url("/#/one")], render="auto").run()
     shown = console.get(f"{PAGES}/view", url=app.url("/#/one"))
     assert "<dt>Rendered</dt><dd>Yes, in a browser</dd>" in shown.text
-    assert app.url("/order") in shown.text.partition("Refused requests")[2]
+    assert f"{app.origin}</span>/order" in shown.text.partition("Refused requests")[2]
     assert "It was rendered in a browser." in console.client.get(link(shown, r"How was it found\?")).text
     assert "only fetched as an asset" in console.get(f"{PAGES}/view", url=app.url("/app.js")).text
 
@@ -104,7 +104,8 @@ def test_bad_input_is_explained(console, site, path, query, message):
 def test_a_crawl_that_has_not_run_has_empty_screens(console):
     (console.folder / "test.yaml").write_text("name: test\nseeds: [https://example.org/]\n")
     assert "No pages yet" in console.get(PAGES).text
-    assert "Never seen" in console.get(f"{PAGES}/view", url="example.org").text
+    assert "a seed, which no run has read yet" in console.get(f"{PAGES}/view", url="example.org").text
+    assert "Never seen" in console.get(f"{PAGES}/view", url="example.org/a").text
     assert "stored nothing yet" in console.get(f"{PAGES}/purge/confirm", level="host", name="example.org").text
     assert console.post(f"{PAGES}/purge", level="host", name="example.org").status_code == 409
     assert not Path(console.deployment.lake).exists()
@@ -133,6 +134,35 @@ def test_a_purge_is_previewed_then_runs_by_itself_and_names_its_author(console, 
     entries = [json.loads(crawl.store.get(file.key)) for file in crawl.store.files(f"{crawl.folder}/log")[:-1]]
     assert [entry["author"] for entry in entries if entry["event"] == "purge"] == ["ada"]
     assert [(event.author, event.action) for _, event in console.airflow.events] == [("ada", "purge")]
+
+
+def test_a_mistyped_target_is_questioned(console, site):
+    for level, typed, meant in (
+        ("host", f"{site.host}.x", site.host),
+        ("url", site.url("/start/"), site.url("/start")),
+    ):
+        shown = console.get(f"{PAGES}/purge/confirm", level=level, name=typed).text
+        assert f"Did you mean {meant}?" in re.sub("<[^>]+>", "", shown)
+        assert "Purge it anyway" in shown
+        assert "Did you mean" not in console.get(f"{PAGES}/purge/confirm", level=level, name=meant).text
+    assert "Did you mean" in console.get(PAGES, host=f"{site.host}.x").text
+
+
+def test_a_purge_tells_of_a_delta_table_that_it_had_to_delete(console, site, crawl, monkeypatch):
+    crawl.store.put(f"{crawl.delta}/pages/_delta_log/0.json", b"{}")
+    monkeypatch.setattr("crawlhouse.stages.sync.find_spec", lambda name: None)
+    crawl.log.update("purge", lambda head: head.but(purges=[Target("host", "a.org").rule(head).but(step="forgotten")]))
+    purge_job.run(crawl, [], purge_job.PurgeJob(author="ada", started_at=0, seen_at=0))
+    assert re.search(r"is done.*deleted the Delta table.*needs deltalake", console.get(f"{PAGES}/purge").text, re.S)
+
+
+def test_a_purge_whose_process_cannot_start_is_shown_as_failed(console, site, crawl, monkeypatch):
+    monkeypatch.setattr(purge_job.sys, "executable", shutil.which("false"))
+    console.post(f"{PAGES}/purge", level="url", name=site.url("/"))
+    deadline = time.monotonic() + 60  # less than the time after which a missing heartbeat tells
+    while purge_job.last_job(crawl).state == "running" and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert "did not finish. Its process ended" in console.get(f"{PAGES}/purge").text
 
 
 def test_a_viewer_cannot_purge(console, site, crawl):
