@@ -72,7 +72,7 @@ def purge(
         if yes:
             delete_crawl(stored, author=author())
         click.echo("Deleted. Remove its definition too, or its next run starts afresh." if yes else _DRY_RUN)
-        return None
+        return
     target = purging.Target.typed(*targets[0], stored)
     reach = purging.preview_purge(stored, target)
     click.echo(f"In {stored.name}, the {target.level} {printable(target.name)} has {_listed(reach.counts)}.")
