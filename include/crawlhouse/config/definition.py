@@ -266,7 +266,9 @@ class Definition(Section):
         "guessed. It also applies to uploaded tables. A table in UTF-8, UTF-16 or UTF-32 is always read as such.",
     )
     schedule: Schedule | None = Field(
-        default="@hourly", description="When Airflow runs the crawl: a cron line or a preset. Null is only on request."
+        default="@hourly",
+        description="When Airflow runs the crawl: a cron line or a preset. With null, it runs on request, and when "
+        "`revisit.schedule` has queued pages.",
     )
     scope: ScopeSettings = Field(default=ScopeSettings(), description="Which URLs belong to the crawl.")
     politeness: PolitenessSettings = Field(

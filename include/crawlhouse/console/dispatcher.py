@@ -23,9 +23,10 @@ from sqlalchemy.orm import Session
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
+from crawlhouse.console import audit_log
 from crawlhouse.console.dag_state import stall, tasks_of, why_unread
 from crawlhouse.console.ports import ACTIVE
-from crawlhouse.errors import CrawlhouseError
+from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.orchestration.definitions import own_definition
@@ -98,6 +99,10 @@ class Dispatcher:
                 return
             try:
                 reason = self._obstacle(session, own_definition(self._deployment.crawls, crawl))
+            except UserError as error:  # such as a definition that was deleted, which may be back much later
+                if _take_start(session, crawl):
+                    audit_log.record(session, crawl, request.get_val(), "start failed", str(error))
+                return
             except CrawlhouseError:
                 reason = "The crawl's definition or its lake cannot be read."
             if reason:
@@ -134,8 +139,8 @@ class Dispatcher:
                 if head.stopped_batch != batch.number:
                     return
                 take_from_owner(crawl, batch, "the console")
-            elif not head.paused:
-                return
+            elif not head.paused or any(task.state == "up_for_retry" for task in tasks):
+                return  # a `publish` that is to be retried still owes its event
             for task in tasks:
                 if task.state in State.unfinished:
                     task.set_state(State.SKIPPED, session=session)

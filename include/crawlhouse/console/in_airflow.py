@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +9,13 @@ from airflow.api_fastapi.app import get_auth_manager
 from airflow.api_fastapi.auth.managers.models.resource_details import DagAccessEntity, DagDetails
 from airflow.api_fastapi.core_api.security import bearer_scheme, get_user
 from airflow.configuration import conf
-from airflow.models import DagModel, Log, Pool
-from airflow.utils.session import create_session
+from airflow.models import DagModel, Pool
 from fastapi import Request
 from pydantic import SecretStr
-from sqlalchemy import select
 
 from crawlhouse.config.definition import AirflowSettings, Definition
 from crawlhouse.config.deployment import Deployment
+from crawlhouse.console import audit_log
 from crawlhouse.console.dag_state import read_dag
 from crawlhouse.console.dispatcher import Dispatcher, transaction, trigger, trigger_finish
 from crawlhouse.console.pools import pool_faults
@@ -27,8 +25,6 @@ from crawlhouse.orchestration.names import crawl_dag_id, revisit_dag_id
 
 if TYPE_CHECKING:
     from airflow.api_fastapi.auth.managers.base_auth_manager import ResourceMethod
-
-_EVENT = "crawlhouse."
 
 
 @dataclass(frozen=True)
@@ -100,17 +96,9 @@ class ThisAirflow:
         return connections.channel_url(deployment, name)
 
     def record(self, crawl: str, author: str, action: str, detail: str) -> None:
-        extra = json.dumps({"detail": detail})
-        with create_session() as session:
-            session.add(Log(event=(_EVENT + action)[:60], owner=author, dag_id=crawl_dag_id(crawl), extra=extra))
+        with transaction() as session:
+            audit_log.record(session, crawl, author, action, detail)
 
     def history(self, crawl: str, most: int) -> list[AuditEvent]:
-        ours = select(Log).where(Log.dag_id == crawl_dag_id(crawl), Log.event.startswith(_EVENT))
-        with create_session() as session:
-            return [
-                AuditEvent(
-                    row.dttm, row.owner or "", row.event.removeprefix(_EVENT), json.loads(row.extra or "")["detail"]
-                )
-                for row in session.scalars(ours.order_by(Log.id.desc()).limit(most))
-                if row.dttm
-            ]
+        with transaction() as session:
+            return audit_log.history(session, crawl, most)
