@@ -94,9 +94,9 @@ class SeedEdit:
         self.changes[key] = None
         self.seeds.pop(key, None)
 
-    def as_new_table(self, encoding: str | None = None) -> bytes:
+    def as_new_table(self, crawl: str, encoding: str | None = None) -> bytes:
         content = self._grid.copied(self.changes, self.own_columns.values())
-        if not self.is_in(content, "seeds.csv", encoding):
+        if not self.is_in(content, f"{crawl}.seeds.csv", encoding):  # its likely name, so the next read is cached
             raise UserError(
                 "The table cannot be stored with its own columns as they are. Leave out any that hold URLs."
             )
@@ -222,7 +222,8 @@ class SeedFile:
             if edit.is_in(content, self.source, self.encoding):
                 write_bytes(self.location, content, replacing=self._content)
                 return Saved(summary, effect)
-        name = write_own_table(self._file.name, self._file.location, edit.as_new_table(self.encoding))
+        content = edit.as_new_table(self._file.name, self.encoding)
+        name = write_own_table(self._file.name, self._file.location, content)
         self._file.save(self._file.with_seeds(name), self._file.version)
         summary += f" The crawl now reads its seeds from {name}"
         summary += f", as {self.source} could not be read." if self.fault and name != self.source else "."
@@ -231,12 +232,12 @@ class SeedFile:
         return Saved(summary, effect)
 
 
-def first_table(given: Sequence[SeedGrid]) -> tuple[bytes, list[Seed]]:
+def first_table(crawl: str, given: Sequence[SeedGrid]) -> tuple[bytes, list[Seed]]:
     """The seed table of a new crawl, and its seeds."""
     edit = SeedEdit(SeedGrid(listed_sheet((), DEFAULT_PARAMETERS)), DEFAULT_PARAMETERS)
     for grid in given:
         edit.merge(grid)
-    return edit.as_new_table(), list(edit.seeds.values())
+    return edit.as_new_table(crawl), list(edit.seeds.values())
 
 
 def remarks_on(given: Sequence[SeedGrid]) -> list[str]:

@@ -39,7 +39,7 @@ def create(screen: Screen, form: Fields) -> Response:
             errors["name"] = f"There is already a crawl called {name}."
         given = given_seeds(form)
         if not errors:
-            table, seeds = first_table(given)
+            table, seeds = first_table(name, given)
             create_crawl(screen.deployment, settings, table)
     except InvalidFields as error:
         errors |= error.messages
