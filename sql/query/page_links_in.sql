@@ -1,11 +1,8 @@
--- Takes one crawl's `links`, `fetches` and `changes`, and `ways_in`. Gives up to $limit of the `current_links` that lead
--- to $url, each with the redirect that it goes `via`, and their `total`.
+-- Takes one crawl's `links`, `fetches` and `changes`. Gives up to $limit of the `current_links` to the $targets that
+-- lead to $url, each with the redirect that it goes `via`, and their `total`.
 -- The view would first work out which links stand for every page. This asks only of the pages that have had such a link.
 WITH written AS MATERIALIZED (
-    SELECT source, batch, anchor, kind, nofollow, NULL AS via FROM links WHERE target = $url
-    UNION ALL
-    SELECT source, batch, anchor, kind, nofollow, target FROM links
-    WHERE $has_redirects AND target IN (FROM ways_in WHERE url <> $url)
+    SELECT source, batch, anchor, kind, nofollow, nullif(target, $url) AS via FROM links WHERE list_contains($targets, target)
 ),
 endings AS (
     SELECT url, batch FROM fetches WHERE links_changed AND url IN (SELECT source FROM written)

@@ -12,6 +12,7 @@ from crawlhouse.console import purge_job
 from crawlhouse.lake.head import OpenBatch, Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target
+from foreign_archives import SITE, imported, response, saved
 from harness import Rig
 from loopback import Server, article, branching, single_page_app, text_file
 
@@ -196,3 +197,13 @@ def test_a_purge_whose_process_died_says_so_and_can_be_finished(console, site, c
 
     purge_job.run(crawl, [], job)
     assert "No purge is left to finish" in console.post(f"{PAGES}/purge/finish").text
+
+
+def test_an_import_is_not_passed_off_as_a_visit(console, tmp_path):
+    rig = Rig(console.deployment.lake, [f"{SITE}/"])
+    imported(rig, saved(tmp_path, response("/", article("home"), 2015)))
+    assert "Imported from an archive. It was captured at 2015" in console.get(f"{PAGES}/why", url=SITE).text
+    shown = console.get("/crawls/test/batches/1").text
+    assert ("An import" in shown, "Captures" in shown, "Requests" in shown) == (True, True, False)
+    rig.reextract()
+    assert "A re-extraction" in console.get("/crawls/test/batches/2").text

@@ -50,19 +50,21 @@ def totals(crawl: Crawl, head: Head) -> Row:
 
 def hosts(crawl: Crawl, head: Head, **values: object) -> Sequence[Row]:
     def read() -> Sequence[Row]:
-        with Engine() as engine:
-            shells: dict[str, int] = _cached(crawl, "shells", _published(head), lambda: _shells(engine, crawl))
+        with ThreadPoolExecutor(1) as meanwhile, Engine() as engine:  # setting the views up takes only one core
+            counting = meanwhile.submit(_cached, crawl, "shells", _published(head), lambda: _shells(crawl))
             attach_state(engine, {crawl: head})
             engine.run("lake/views/frontier")
+            shells = counting.result()
             return engine.records("console/hosts", shell_hosts=list(shells), shells=list(shells.values()), **values)
 
     rows: Sequence[Row] = _cached(crawl, "hosts", (_published(head), head.paused_hosts, values), read)
     return rows
 
 
-def _shells(engine: Engine, crawl: Crawl) -> dict[str, int]:
-    TableReader(engine, crawl).attach(DOCUMENTS, CHANGES)
-    return {row["host"]: row["shells"] for row in engine.records("query/shell_hosts")}
+def _shells(crawl: Crawl) -> dict[str, int]:
+    with Engine() as engine:
+        TableReader(engine, crawl).attach(DOCUMENTS, CHANGES)
+        return {row["host"]: row["shells"] for row in engine.records("query/shell_hosts")}
 
 
 def freshness(crawl: Crawl, head: Head) -> Row | None:

@@ -8,6 +8,7 @@ from datetime import date, datetime
 from typing import Any, Generic, TypeVar
 
 from crawlhouse.errors import UserError
+from crawlhouse.frontier.scope import MAX_REDIRECTS
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.reader import TableReader
@@ -96,11 +97,8 @@ def read_page(crawl: Crawl, url: str, batch: int | None = None, *, most: int = M
         duplicates = _some(
             DuplicatePage, engine.records("query/page_duplicates", url=url, original=original, limit=most)
         )
-        engine.run("query/page_redirects", url=url, transient=[each.value for each in Outcome if each.transient])
-        redirects = sorted(other for (other,) in engine.db.table("ways_in").fetchall() if other != url)
-        links_in = _some(
-            Link, engine.records("query/page_links_in", url=url, has_redirects=bool(redirects), limit=most)
-        )
+        redirects = _redirects_to(engine, url)
+        links_in = _some(Link, engine.records("query/page_links_in", url=url, targets=[url, *redirects], limit=most))
         links_out = _links_out(engine, reader, url, _links_batch(engine, events, document), most)
         redirects_in = TruncatedList(redirects[:most], len(redirects))
         return PageDetails(url, document, events, duplicates, links_out, links_in, redirects_in, fetches)
@@ -113,6 +111,20 @@ def _document(reader: TableReader, events: list[PageEvent], batch: int | None) -
             raise UserError(f"Batch {batch} stored no version of this page.")
         return None
     return reader.document(version.batch, str(version.document_id))
+
+
+def _redirects_to(engine: Engine, url: str) -> list[str]:
+    """The URLs that lead to it, directly or by a chain. Each has one target, so only `url` itself can come again."""
+    found: list[str] = []
+    targets, transient = {url}, [outcome.value for outcome in Outcome if outcome.transient]
+    for _ in range(MAX_REDIRECTS):
+        if not (ever := [row["url"] for row in engine.records("query/page_redirects", targets=list(targets))]):
+            break
+        now = engine.records("query/page_redirects_now", urls=ever, transient=transient)
+        if not (targets := {row["url"] for row in now if row["redirect_to"] in targets} - {url}):
+            break
+        found += targets
+    return sorted(found)
 
 
 def _links_batch(engine: Engine, events: list[PageEvent], document: dict[str, Any] | None) -> int | None:

@@ -136,3 +136,14 @@ def test_a_blank_is_a_valid_record_of_any_length(tmp_path):
 def test_a_target_that_could_be_misread_is_refused(tmp_path, level, given):
     with pytest.raises(UserError):
         Target.typed(level, given, Lake(str(tmp_path)).crawl("test"))
+
+
+def test_exact_copies_are_listed_and_go_only_if_asked_for(serve, tmp_path):
+    routes = {"/": html("Home.", "/a", "/b", "/c"), "/a": html("Zanzibar."), "/b": html("Zanzibar.")}
+    site = serve(routes | {"/c": html("Zanzibar.")})
+    rig = Rig(tmp_path, [site.url()]).run()
+    done = command(rig, "purge", "test", "--url", site.url("/b"), "--yes").output
+    assert f"2. They stay live, unless you add --copies.\n  {site.url('/a')}\n  {site.url('/c')}\n" in done
+    assert len(rig.texts()) == 3
+    assert command(rig, "purge", "test", "--url", site.url("/a"), "--copies", "--yes").exit_code == 0
+    assert (list(rig.texts()), traces(rig, "Zanzibar")) == ([site.url()], [])

@@ -77,7 +77,7 @@ def test_each_fault_in_a_column_is_named(failures):
     }
     assert found["fetches", "outcome is known"].detail == "expect_column_values_to_be_in_set: 7 of 7 rows fail"
     assert found["links", KEY].detail == "expect_compound_columns_to_be_unique: 3 of 3 rows fail"
-    assert [value for _, value in failures.rows["outcome is known"]] == ["'odd'"] * 3
+    assert [value for _, value in failures.rows["outcome is known"]] == ["'odd'"] * 7
     assert sorted(failures.rows["host is never null"]) == [("", "null"), ("a", "null"), ("b", "null")]
     assert failures.rows.keys() == {check for _, check in found}
 
@@ -197,3 +197,4 @@ def test_a_rate_only_warns_unless_the_definition_says_otherwise(failures):
     for stop_on, severity in (([], "warning"), ("error_rate", "error")):
         (finding,) = failures({"min_rows": 1, "max_error_rate": 0.01, "stop_on": stop_on}).values()
         assert (finding.check, finding.severity) == ("the error rate is within its limit", severity)
+        assert [value for _, value in failures.rows[finding.check]] == ["'client_error 404'"]
