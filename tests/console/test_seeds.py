@@ -15,6 +15,8 @@ from console_rig import VIEWER
 from crawlhouse.cli.main import main
 from crawlhouse.config.loading import find_definition
 from crawlhouse.config.seeds import Seed, read_seeds
+from harness import Rig
+from loopback import article
 
 A, B, C = "https://a.test/", "https://b.test/", "https://c.test/"
 SEEDS = "/crawls/docs/seeds"
@@ -259,3 +261,13 @@ def test_the_command_updates_edits_and_deletes(console, table):
 def test_a_mistaken_command_changes_nothing(console, table, given, message):
     before, result = table.read_text(), command(console, *given.split())
     assert (result.exit_code, message in result.output, table.read_text()) == (2, True, before)
+
+
+def test_a_deleted_seed_is_not_revisited_and_its_pages_stay(console, table, serve):
+    kept, deleted = (serve({"/": article(topic, ["/more"]), "/more": article(f"more {topic}")}) for topic in "ab")
+    table.write_text(f"url\n{kept.url()}\n{deleted.url()}\n")
+    rig = Rig(console.deployment.lake, str(table), "docs").run()
+    console.post(f"{SEEDS}/delete", seed=deleted.url())
+    rig.run().revisit_all()
+    assert (len(kept.pages_asked()), len(deleted.pages_asked())) == (4, 2)
+    assert len(rig.column("SELECT DISTINCT url FROM documents")) == 4
