@@ -35,7 +35,7 @@ def test_crawls_that_are_created_at_once_each_get_one_run_and_no_revisits(admin,
         console.get_by_label("Runs").select_option("Only when started")
         admin.click("Create and start")
     for name, site in sites.items():
-        airflow.wait_for("the page", site.pages_asked)
+        airflow.wait_for("the run", lambda: site.pages_asked() and airflow.api.runs(f"crawl_{name}")[0].is_over)  # noqa: B023
         viewer.open(f"/crawls/{name}")
         wait_for_state(viewer, "idle")
         assert "It next runs when it is started. Pages are revisited only on request." in viewer.text
@@ -110,7 +110,7 @@ def test_a_pool_that_cannot_run_a_task_is_refused_or_named_and_stop_ends_its_run
     admin.open("/crawls/pooled")
     admin.click("Stop")
     wait_for_state(admin, "stopped")
-    assert list(rig.texts()) == [rig.site.url()]
+    assert rig.column("SELECT url FROM pages WHERE crawl = 'pooled'") == [rig.site.url()]
     assert all(run.is_over for run in airflow.api.runs("crawl_pooled"))
 
 
