@@ -43,6 +43,7 @@ def test_hosts_that_give_no_page_are_red_and_come_first(console, crawled):
     assert rig.sql("SELECT status, reason FROM hosts WHERE host = ?", hosts[403]) == [("failed", "client_error (403)")]
     listed = rig.command("status", "test").stdout
     assert listed.index(hosts[403]) < listed.index(hosts["fine"])
+    assert f"{hosts['shell']} needs `render: auto`" in listed
     assert "1 match" in console.get(HOSTS, q=f" http://{hosts['fine']}:80/page ").text
 
 

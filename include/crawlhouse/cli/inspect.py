@@ -47,6 +47,8 @@ def status(deployment: Deployment, crawl: str | None) -> None:
         if crawl:
             click.echo()
             print_hosts(views)
+            for row in views.records("query/shell_hosts")[:HOSTS_SHOWN]:
+                click.echo(f"{row['host']} needs `render: auto`. Pages that are empty without it: {row['shells']:,}.")
 
 
 def print_hosts(views: Engine) -> None:

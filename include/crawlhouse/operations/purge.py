@@ -79,7 +79,7 @@ def _doubt(crawl: Crawl, target: Target, counts: dict[str, int]) -> Doubt | None
         return doubt
     nearest = similar_url(crawl, target.name)
     return (
-        Doubt(f"{crawl.name} has never fetched {target.name}.", nearest)
+        Doubt(f"{crawl.name} has stored nothing of {target.name}.", nearest)
         if nearest or not counts["known_urls"]
         else None
     )

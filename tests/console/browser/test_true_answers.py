@@ -106,7 +106,7 @@ def test_links_in_follow_redirects_and_an_old_version_has_its_own_links_out(pers
 
 def test_a_host_that_answers_403_is_red_and_first(person, rig):
     console = person.open(f"{CRAWL}/hosts")
-    assert [row[0] for row in person.rows] == [rig.closed.host, rig.shell.host, rig.site.host]
+    assert [row[0].split()[0] for row in person.rows] == [rig.closed.host, rig.shell.host, rig.site.host]
     assert "403" in person.rows[0][1]
     assert console.locator("tbody tr").first.locator(".badge.bad").first.inner_text() == "failed"
     assert "empty until JavaScript runs" in person.rows[1][1]
