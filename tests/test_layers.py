@@ -84,7 +84,8 @@ def test_sql_and_tests_mirror_the_packages():
     packages = {path.parent for path in TREES} | {path.with_suffix("") for path in TREES}
     assert folders(ROOT / "sql") <= packages
     tested = {path.parent.relative_to(ROOT / "tests") for path in (ROOT / "tests").rglob("test_*.py")}
-    assert tested - packages == {Path("guides"), Path("lake/formats")}  # the docs' examples, and released lakes
+    # The docs' examples, released lakes, and the tests that need Chromium and a real Airflow
+    assert tested - packages == {Path("guides"), Path("lake/formats"), Path("console/browser")}
 
 
 def test_a_stages_sql_says_what_it_takes_and_gives_and_changes_no_table_in_place():

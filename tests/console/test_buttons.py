@@ -6,12 +6,12 @@ import pytest
 
 from console_rig import ADMIN, VIEWER, Person
 from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import FINISH_DAG
 from crawlhouse.console.activity import activity
 from crawlhouse.console.ports import Dag
 from crawlhouse.lake.head import Head, Owner
 from crawlhouse.operations import control
 from crawlhouse.operations.finish import next_batch
-from crawlhouse.orchestration.names import FINISH_DAG
 from crawlhouse.stages.amend import reextract
 from crawlhouse.stages.fetch import fetch
 from harness import WARM, Rig

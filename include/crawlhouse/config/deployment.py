@@ -17,6 +17,8 @@ from crawlhouse.errors import UserError
 
 Network = IPv4Network | IPv6Network
 
+FINISH_DAG = "crawlhouse_finish"  # a deployment has one. A batch that it owns is known to need no request.
+
 
 def variable(setting: str) -> str:
     return f"CRAWLHOUSE_{setting.upper()}"

@@ -14,13 +14,13 @@ from sqlalchemy import and_, select
 from sqlalchemy.orm import Session
 
 from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import FINISH_DAG
 from crawlhouse.console.pools import pool_fault
 from crawlhouse.console.ports import ACTIVE, Dag
 from crawlhouse.orchestration.definitions import DIGEST_KEY, dag_digest
 from crawlhouse.orchestration.names import (
     BROKEN_TASK,
     FAILURE_KEY,
-    FINISH_DAG,
     QUARANTINED,
     crawl_dag_id,
     finish_run_prefix,

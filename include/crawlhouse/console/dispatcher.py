@@ -22,7 +22,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from crawlhouse.config.definition import Definition
-from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.deployment import FINISH_DAG, Deployment
 from crawlhouse.console import audit_log
 from crawlhouse.console.dag_state import stall, tasks_of, why_unread
 from crawlhouse.console.ports import ACTIVE
@@ -30,7 +30,7 @@ from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.orchestration.definitions import own_definition
-from crawlhouse.orchestration.names import FINISH_DAG, crawl_dag_id, crawl_of, finish_run_prefix, revisit_dag_id
+from crawlhouse.orchestration.names import crawl_dag_id, crawl_of, finish_run_prefix, revisit_dag_id
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def trigger_finish(session: Session, crawl: str, author: str | None) -> bool:
     return True
 
 
-class Dispatcher:
+class RunDispatcher:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
 

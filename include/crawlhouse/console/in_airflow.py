@@ -17,7 +17,7 @@ from crawlhouse.config.definition import AirflowSettings, Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.console import audit_log
 from crawlhouse.console.dag_state import read_dag
-from crawlhouse.console.dispatcher import Dispatcher, transaction, trigger, trigger_finish
+from crawlhouse.console.dispatcher import RunDispatcher, transaction, trigger, trigger_finish
 from crawlhouse.console.pools import pool_faults
 from crawlhouse.console.ports import AuditEvent, Dag, User
 from crawlhouse.orchestration import connections
@@ -56,7 +56,7 @@ class _User:
 
 class ThisAirflow:
     def __init__(self, deployment: Deployment) -> None:
-        self._dispatcher = Dispatcher(deployment)
+        self._dispatcher = RunDispatcher(deployment)
 
     @property
     def secret(self) -> str:

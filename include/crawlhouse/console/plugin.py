@@ -30,9 +30,9 @@ def _app() -> ASGIApp:
 
 def _dispatch() -> None:
     from crawlhouse.config.deployment import Deployment
-    from crawlhouse.console.dispatcher import Dispatcher
+    from crawlhouse.console.dispatcher import RunDispatcher
 
-    Dispatcher(Deployment.from_environment()).run_for_ever()
+    RunDispatcher(Deployment.from_environment()).run_for_ever()
 
 
 def _with_dispatcher(app: ASGIApp) -> ASGIApp:

@@ -8,12 +8,12 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import FINISH_DAG
 from crawlhouse.lake.batch import finish_copying, shard_log
 from crawlhouse.lake.head import Head, OpenBatch, Owner, Ticket
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.operations.discard import discard
 from crawlhouse.operations.quarantine import decide
-from crawlhouse.orchestration.names import FINISH_DAG
 from crawlhouse.stages.amend.reextract import open_each
 
 

@@ -6,12 +6,12 @@ from datetime import timedelta
 from airflow.sdk import DAG, get_parsing_context, task
 from airflow.sdk.exceptions import AirflowFailException
 
-from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.deployment import FINISH_DAG, Deployment
 from crawlhouse.config.loading import BrokenDefinition
 from crawlhouse.orchestration.crawl_dag import crawl_dag
 from crawlhouse.orchestration.definitions import all_definitions, definition_for_task
 from crawlhouse.orchestration.finish_dag import finish_dag
-from crawlhouse.orchestration.names import BROKEN_TASK, FINISH_DAG, crawl_dag_id, crawl_of
+from crawlhouse.orchestration.names import BROKEN_TASK, crawl_dag_id, crawl_of
 from crawlhouse.orchestration.revisit_dag import revisit_dag
 
 

@@ -5,10 +5,10 @@ from datetime import timedelta
 from airflow.providers.standard.operators.trigger_dagrun import TriggerDagRunOperator
 from airflow.sdk import DAG, AssetAlias, Param, get_current_context, task
 
-from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.deployment import FINISH_DAG, Deployment
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.failures import terminal_errors
-from crawlhouse.orchestration.names import FINISH_DAG, finish_run_prefix
+from crawlhouse.orchestration.names import finish_run_prefix
 from crawlhouse.orchestration.tasks import CrawlTasks
 
 _DOC = """\

@@ -4,7 +4,6 @@ BROKEN_TASK = "read_definition"
 CHAIN_TASK = "chain"
 FAILURE_KEY = "failure"  # of the XCom in which a task leaves the reason why it failed
 QUARANTINED = "quarantined"  # such a reason. The crawl's log has the rest, until somebody decides.
-FINISH_DAG = "crawlhouse_finish"
 MAINTENANCE_DAG = "crawlhouse_maintenance"
 
 

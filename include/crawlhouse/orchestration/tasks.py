@@ -18,14 +18,13 @@ from airflow.sdk.exceptions import AirflowRuntimeError, AirflowSkipException
 
 from crawlhouse.config.alerts import channel_names
 from crawlhouse.config.definition import Definition
-from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.deployment import FINISH_DAG, Deployment
 from crawlhouse.errors import Busy, Quarantined
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.connections import channel_url, with_connections
 from crawlhouse.orchestration.definitions import own_definition
 from crawlhouse.orchestration.failures import terminal_errors
-from crawlhouse.orchestration.names import FINISH_DAG
 from crawlhouse.orchestration.params import with_params
 from crawlhouse.system.signals import on_stop_signal
 
