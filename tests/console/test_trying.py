@@ -2,6 +2,8 @@
 
 import html
 import json
+import os
+import threading
 from pathlib import Path
 
 import pytest
@@ -100,3 +102,16 @@ def test_a_pattern_that_never_ends_is_stopped_at_the_deadline(console, site, tex
     edited = text + "scope: {exclude: '/(a|aa)+(a|aa)+$'}\n"
     page = html.unescape(console.post(TRY, text=edited, url=site.url("/" + "a" * 60 + "!")).text)
     assert ("timed out after 2 s" in page, edited in page) == (True, True)
+
+
+def test_the_child_is_used_again_and_ends_when_idle(console, site, text, monkeypatch):
+    console.get(TRY, url=site.url())
+    child, _ = trial_process._idle[-1]
+    process = child.call(os.getpid)
+    monkeypatch.setattr(trial_process, "KEPT_FOR", 0.5)
+    console.get(TRY, url=site.url())
+    for timer in threading.enumerate():
+        if getattr(timer, "interval", None) == 0.5:
+            timer.join()
+    with pytest.raises(ProcessLookupError):
+        os.kill(process, 0)

@@ -12,12 +12,12 @@ from crawlhouse.operations.control import pause_host
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.query.preview import preview, wording
 from crawlhouse.query.preview.stored import NotStored
-from harness import Rig
+from harness import WARM, Rig
 from loopback import Response, article, moved, single_page_app, text_file
 
 
 def tried(rig, url, source="site", **options):
-    return preview(rig.definition, rig.deployment, url, source, **options)
+    return preview(rig.definition, rig.deployment, url, source, warm=WARM, **options)
 
 
 def test_a_stored_page_gives_what_a_fetch_gives_at_its_own_depth_and_asks_nothing(serve, tmp_path):
@@ -100,6 +100,14 @@ def test_robots_txt_and_the_guard_hold(serve, tmp_path):
     with pytest.raises(CrawlhouseError, match=r"not asked for.*robots\.txt"):
         tried(Rig(tmp_path, [broken.url()]), broken.url())
     assert broken.pages_asked() == []
+
+
+def test_a_redirect_to_an_excluded_page_is_named_or_not_followed(serve, tmp_path):
+    site = serve({"/go": moved("/admin"), "/admin": article("admin")})
+    rig = Rig(tmp_path, [site.url()], scope__exclude=["admin"])
+    ((target, decision),) = tried(rig, site.url("/go"), only_in_scope=True).links
+    assert (target, decision.skip_reason, site.pages_asked()) == (site.url("/admin"), "scope.exclude", ["/go"])
+    assert tried(rig, site.url("/go")).skip_reason == "scope.exclude"
 
 
 def test_a_paused_host_and_a_purged_url_are_not_asked_even_by_a_redirect(serve, tmp_path):

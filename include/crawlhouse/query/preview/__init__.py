@@ -10,6 +10,7 @@ from typing import Literal
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
+from crawlhouse.config.loading import override
 from crawlhouse.config.seeds import read_seeds
 from crawlhouse.errors import UserError
 from crawlhouse.frontier.following import Decision, decide, target_of
@@ -27,7 +28,7 @@ from crawlhouse.query.typed_urls import url_in
 from crawlhouse.query.versions import purged_error
 from crawlhouse.query.why import in_words
 from crawlhouse.stages.extract.extractor import Extractor
-from crawlhouse.system.sandbox import Sandbox
+from crawlhouse.system.sandbox import Sandbox, sandbox_for
 from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of
@@ -54,6 +55,7 @@ def preview(
     *,
     seconds: float = 600,
     only_in_scope: bool = False,
+    warm: Sandbox | None = None,
 ) -> Preview:
     """`given` is as typed. No request starts after `seconds` or, with `only_in_scope`, if the crawl would skip it."""
     crawl = Lake(deployment.lake).crawl(definition.name)
@@ -61,7 +63,7 @@ def preview(
     scope = Scope(definition, read_seeds(definition).seeds, stored_roots(crawl, head), head.purges)
     if url in scope.purged:
         raise purged_error(crawl, url)
-    with Engine() as engine, Sandbox(1, timeout=definition.extract.timeout) as sandbox:
+    with Engine() as engine, sandbox_for(warm, 1, definition.extract.timeout) as sandbox:
         extractor = Extractor(definition, deployment.functions, sandbox, 1)  # it refuses a function that is not listed
         attach_state(engine, {crawl: head})
         known = known_url(engine, url)
@@ -78,11 +80,14 @@ def preview(
             if skip_reason and only_in_scope:
                 raise UserError(f"The site is not asked, as the crawl would skip this URL: {in_words(skip_reason)}.")
             delay = scope.delay(host_of(url), page.seed if page.seed in scope.seeds else None)
+            asking = definition if only_in_scope else override(definition, {"scope.exclude": []})
             with HostTurns(engine, crawl, head, definition, delay) as hosts:
-                found = fetch_alone(definition, deployment, head, hosts, sandbox, url, delay=delay, seconds=seconds)
+                found = fetch_alone(asking, deployment, head, hosts, sandbox, url, delay=delay, seconds=seconds)
         document = _extract(extractor, found.page, scope.purged)
     if not page.depth:
         scope.add(ScopeRoot(found.page.queued.url, page.seed))
+    # The URL may be in scope, and the target of its redirect not.
+    skip_reason = skip_reason or scope.skip_reason(found.page.queued.url, page.kind, page.depth, page.hops, page.seed)
     links = list(_links(scope, page, found, document))
     return Preview(skip_reason, found.requests, found.page, document, links, found.is_shell, stored)
 

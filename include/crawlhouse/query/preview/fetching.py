@@ -66,7 +66,7 @@ def fetch_alone(
     seconds: float,
 ) -> PreviewVisits:
     """Raises an error that says why, if the URL or the target of its redirect could not be asked for."""
-    settings = {"scope.sitemaps": False, "scope.exclude": [], "scope.max_depth": 0, "fetch.assets": False}
+    settings = {"scope.sitemaps": False, "scope.max_depth": 0, "fetch.assets": False}
     alone = override(definition, settings)
     scope = Scope(alone, [Seed(url, delay=delay)], purges=head.purges)
     recorder = _PreviewRecorder(hosts, frozenset(head.paused_hosts))
