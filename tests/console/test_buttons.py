@@ -53,6 +53,7 @@ def rig(console, serve, tmp_path):
         ({"schedule": "@daily"}, Dag(True, "failed"), "failed. Its DAG is paused"),
         ({}, Dag(False, "quarantined"), "It next runs"),
         ({}, Dag(False, "queued", stall="No scheduler."), "cannot go on. No scheduler."),
+        ({}, Dag(False, "success", unread="An import error."), "It cannot run. An import error."),
     ],
 )
 def test_overview_says_what_runs_next(settings, dag, said):
@@ -81,6 +82,25 @@ def test_a_start_that_waits_says_why_and_can_be_called_off(console, rig, verb):
 def test_a_failures_reason_is_shown_to_a_viewer_as_text(console, rig):
     console.airflow.dags["test"] = Dag(False, "failed", failure="<b>seeds.csv is missing")
     assert "failed: &lt;b&gt;seeds.csv is missing" in words(console.log_in(VIEWER).get("/crawls/test"))
+
+
+def test_a_failed_revisit_is_shown_though_the_last_run_succeeded(console, rig):
+    console.airflow.dags["test"] = Dag(False, "success", revisit_failure="The store is down.")
+    assert "revisit DAG failed: The store is down." in words(console.log_in(VIEWER).get("/crawls/test"))
+
+
+def test_a_start_that_has_to_wait_is_not_called_started(console, rig):
+    assert "is started" in words(console.post("/crawls/test/control/start"))
+    console.airflow.waiting["test"] = "There is an import error."
+    assert "The crawl starts as soon as it can." in words(console.post("/crawls/test/control/start"))
+
+
+def test_finish_is_refused_if_only_a_run_that_fetches_could_do_the_work(console, rig, monkeypatch):
+    reextract.request(rig.run().crawl, None, "ada")
+    monkeypatch.setattr(console.airflow, "finish", lambda *_: False)
+    assert f"does not have the DAG {FINISH_DAG}" in words(console.post("/crawls/test/control/finish"), 400)
+    (console.folder / "test.yaml").unlink()
+    assert "without a valid definition" in words(console.post("/crawls/test/control/finish"), 400)
 
 
 def test_a_reextraction_is_done_in_a_paused_crawl_and_leaves_the_frontier_alone(console, rig):
@@ -116,9 +136,15 @@ def test_finishing_takes_no_batch_that_has_yet_to_fetch_and_none_from_a_live_run
     assert finishing(rig, is_gone=True) is None
 
 
-def test_stop_closes_a_failed_runs_batch_that_fetched_nothing(console, rig):
+@pytest.mark.parametrize(
+    "dag",
+    [Dag(False, "failed", failure="It was killed."), Dag(False, None), Dag(False, "failed", unread="An import error.")],
+    ids=["failed", "deleted", "lost with its DAG"],
+)
+def test_stop_closes_a_batch_that_fetched_nothing_and_whose_run_is_gone(console, rig, dag):
     rig.plan(RUN)
-    console.airflow.dags["test"] = Dag(False, "failed", failure="It was killed.")
+    console.airflow.dags["test"] = dag
+    assert "running" not in words(console.get("/crawls/test"))
     assert "stopped No batch is opened" in words(console.post("/crawls/test/control/stop"))
     assert (rig.crawl.log.read().open, console.airflow.finishes) == (None, [])
 

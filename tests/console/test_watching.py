@@ -54,6 +54,7 @@ def test_a_batch_is_followed_through_quarantine_into_every_tab(console, serve, t
     assert "Pages 0" in words(console.post("/crawls/test/control/start"))
 
     rig.fetch_and_extract(ticket := rig.plan(RUN))
+    console.airflow.dags["test"] = Dag(False, "running")
     assert "running" in words(console.get("/"))
     assert "Batch 1 is owned by the Airflow run" in words(console.get("/crawls/test"))
     merge(rig.lake, ticket)

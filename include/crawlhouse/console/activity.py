@@ -43,12 +43,14 @@ def activity(
         return Activity("starting", "busy", f"The start waits. {waiting_start}", ("stop",))
     if dag is None:
         return Activity("new", "", "Airflow has yet to read its definition. A start waits for that.", ("start",))
+    if dag.unread:
+        return Activity("blocked", "bad", f"It cannot run. {dag.unread}", ("start", "pause"))
     return _between_batches(head, definition, dag)
 
 
 def has_lost_its_run(batch: OpenBatch, dag: Dag | None) -> bool:
-    """Whether the batch belongs to an Airflow run, and the crawl's runs are all over."""
-    return batch.owner.dag_id is not None and dag is not None and dag.last_run not in (None, *ACTIVE)
+    """Whether the batch belongs to an Airflow run, and the crawl's runs are all over or deleted."""
+    return batch.owner.dag_id is not None and dag is not None and dag.last_run not in ACTIVE
 
 
 def _with_batch(head: Head, batch: OpenBatch, dag: Dag | None) -> Activity:

@@ -10,7 +10,7 @@ from airflow.models import DagModel, DagRun, Pool, TaskInstance
 from airflow.models.errors import ParseImportError
 from airflow.models.serialized_dag import SerializedDagModel
 from airflow.models.xcom import XComModel
-from sqlalchemy import and_, select
+from sqlalchemy import ColumnElement, and_, func, select
 from sqlalchemy.orm import Session
 
 from crawlhouse.config.definition import Definition
@@ -23,7 +23,6 @@ from crawlhouse.orchestration.names import (
     FAILURE_KEY,
     QUARANTINED,
     crawl_dag_id,
-    finish_run_prefix,
     revisit_dag_id,
 )
 
@@ -34,15 +33,13 @@ def read_dag(session: Session, crawl: str) -> Dag | None:
     if (model := session.get(DagModel, crawl_dag_id(crawl))) is None:
         return None
     own = DagRun.dag_id == model.dag_id
-    finishing = and_(DagRun.dag_id == FINISH_DAG, DagRun.run_id.startswith(finish_run_prefix(crawl), autoescape=True))
+    finishing = and_(DagRun.dag_id == FINISH_DAG, DagRun.conf["crawl"].as_string() == crawl)
     active = session.scalars(select(DagRun).where(own | finishing, DagRun.state.in_(ACTIVE)).order_by(DagRun.id)).all()
-    if model.is_stale and not active:
-        return None
     finish_run = next((run for run in active if run.dag_id == FINISH_DAG), None)
-    newest = select(DagRun).where(own | finishing).order_by(DagRun.id.desc()).limit(1)
-    run = finish_run or (active[0] if active else session.scalar(newest))
+    run = finish_run or (active[0] if active else _newest(session, own, finishing))
     failure = _failure(session, run) if run and run.state != "success" else None
     revisits = session.get(DagModel, revisit_dag_id(crawl))
+    revisit_run = _newest(session, DagRun.dag_id == revisit_dag_id(crawl))
     return Dag(
         is_paused=model.is_paused,
         last_run=QUARANTINED if failure == QUARANTINED and not active else run and run.state,
@@ -50,6 +47,8 @@ def read_dag(session: Session, crawl: str) -> Dag | None:
         is_finishing=finish_run is not None,
         failure=None if failure == QUARANTINED else failure,
         stall=stall(session, run) if run and active else None,
+        unread=_why_not_read(session, model) if model.is_stale else None,
+        revisit_failure=_failure(session, revisit_run) if revisit_run and revisit_run.state == "failed" else None,
     )
 
 
@@ -88,7 +87,15 @@ def why_unread(session: Session, definition: Definition) -> str | None:
     model, dag = session.get(DagModel, dag_id), SerializedDagModel.get_dag(dag_id, session=session)
     if model and not model.is_stale and dag and dag.default_args.get(DIGEST_KEY) == dag_digest(definition):
         return None
-    sibling = model or session.get(DagModel, FINISH_DAG)
+    return _why_not_read(session, model or session.get(DagModel, FINISH_DAG))
+
+
+def tasks_of(session: Session, run: DagRun) -> Sequence[TaskInstance]:
+    return session.scalars(select(TaskInstance).filter_by(dag_id=run.dag_id, run_id=run.run_id)).all()
+
+
+def _why_not_read(session: Session, sibling: DagModel | None) -> str:
+    """`sibling` is any DAG of the file that defines the crawls."""
     errors = select(ParseImportError.id).limit(1)
     if session.scalar(errors.where(ParseImportError.filename == sibling.relative_fileloc) if sibling else errors):
         return "Airflow cannot read the DAGs' file. See the import errors on its Dags page."
@@ -97,8 +104,10 @@ def why_unread(session: Session, definition: Definition) -> str | None:
     return "Airflow has yet to read the saved definition."
 
 
-def tasks_of(session: Session, run: DagRun) -> Sequence[TaskInstance]:
-    return session.scalars(select(TaskInstance).filter_by(dag_id=run.dag_id, run_id=run.run_id)).all()
+def _newest(session: Session, *kinds: ColumnElement[bool]) -> DagRun | None:
+    """One query for each kind of run can use an index. A single query with OR would sort the DAG's whole history."""
+    ids = [session.scalar(select(func.max(DagRun.id)).where(kind)) for kind in kinds]
+    return session.get(DagRun, max(filter(None, ids))) if any(ids) else None
 
 
 def _failure(session: Session, run: DagRun) -> str | None:

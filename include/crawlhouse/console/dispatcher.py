@@ -11,7 +11,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn
-from uuid import uuid4
 
 from airflow.api.common.trigger_dag import trigger_dag
 from airflow.models import DagModel, DagRun, Variable
@@ -30,7 +29,7 @@ from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.lake import Lake
 from crawlhouse.orchestration.definitions import own_definition
-from crawlhouse.orchestration.names import crawl_dag_id, crawl_of, finish_run_prefix, revisit_dag_id
+from crawlhouse.orchestration.names import crawl_dag_id, crawl_of, revisit_dag_id
 
 log = logging.getLogger(__name__)
 
@@ -53,19 +52,19 @@ def trigger_finish(session: Session, crawl: str, author: str | None) -> bool:
     """False if Airflow does not have that DAG."""
     if (model := session.get(DagModel, FINISH_DAG)) is None or model.is_stale:
         return False
-    trigger(session, FINISH_DAG, author, run_id=f"{finish_run_prefix(crawl)}{uuid4()}", conf={"crawl": crawl})
+    trigger(session, FINISH_DAG, author, conf={"crawl": crawl})
     return True
 
 
 class RunDispatcher:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
+        self._failures: dict[str, type[Exception]] = {}
 
     def start(self, crawl: str, author: str) -> None:
         with transaction() as session:
             Variable.set(_START + crawl, author, description="Airflow is about to make its run.", session=session)
-        with _logged(f"start {crawl}"):
-            self._try_start(crawl)
+        self._start_or_say_why_not(crawl)
 
     def waiting_start(self, crawl: str) -> str | None:
         with transaction() as session:
@@ -78,7 +77,7 @@ class RunDispatcher:
     def run_for_ever(self) -> NoReturn:
         while True:
             time.sleep(_POLL_SECONDS)
-            with _logged("look for waiting starts and stops"):
+            with self._logged("look for waiting starts and stops"):
                 self._dispatch()
 
     def _dispatch(self) -> None:
@@ -87,15 +86,25 @@ class RunDispatcher:
             of_crawls = DagRun.dag_id.startswith(crawl_dag_id(""), autoescape=True)
             runs = session.scalars(select(DagRun.id).where(of_crawls, DagRun.state.in_(ACTIVE))).all()
         for run in runs:
-            with _logged("end a stopped run"):
+            with self._logged(f"see whether run {run} was stopped"):
                 self._end_if_stopped(run)
-        for crawl in (key.removeprefix(_START) for key in starts):
-            with _logged(f"start {crawl}"):
+        for key in starts:
+            self._start_or_say_why_not(key.removeprefix(_START))
+
+    def _start_or_say_why_not(self, crawl: str) -> None:
+        with self._logged(f"start {crawl}"):
+            try:
                 self._try_start(crawl)
+            except Exception as error:
+                reason = f"It met an unexpected error ({type(error).__name__}). The API server's log has the details."
+                with transaction() as session:
+                    if request := _start_request(session, crawl):
+                        request.description = reason
+                raise
 
     def _try_start(self, crawl: str) -> None:
         with transaction() as session:
-            if (request := session.scalar(select(Variable).filter_by(key=_START + crawl))) is None:
+            if (request := _start_request(session, crawl)) is None:
                 return
             try:
                 reason = self._obstacle(session, own_definition(self._deployment.crawls, crawl))
@@ -148,16 +157,23 @@ class RunDispatcher:
             if can_finish(crawl.log.read()):
                 trigger_finish(session, crawl.name, None)
 
+    @contextmanager
+    def _logged(self, what: str) -> Iterator[None]:
+        """A failure must not hold up other crawls. It is tried again at every round, but logged only once."""
+        try:
+            yield
+        except Exception as error:
+            if self._failures.get(what) is not type(error):
+                log.exception("Could not %s. It will be tried again.", what)
+            self._failures[what] = type(error)
+        else:
+            self._failures.pop(what, None)
+
+
+def _start_request(session: Session, crawl: str) -> Variable | None:
+    return session.scalar(select(Variable).filter_by(key=_START + crawl))
+
 
 def _take_start(session: Session, crawl: str) -> bool:
     deleted = session.connection().execute(delete(Variable).filter_by(key=_START + crawl))
     return deleted.rowcount == 1
-
-
-@contextmanager
-def _logged(what: str) -> Iterator[None]:
-    """Whatever fails is still wanted at the next round, and must not hold up other crawls."""
-    try:
-        yield
-    except Exception:
-        log.exception("Could not %s. It will be tried again.", what)

@@ -39,6 +39,8 @@ class Dag:
     is_finishing: bool = False  # a run of the finish DAG is active
     failure: str | None = None  # why that run failed, or why one of its tasks will be tried again
     stall: str | None = None  # why that run is active, but cannot go on
+    unread: str | None = None  # why Airflow no longer has the DAG, and keeps only its runs
+    revisit_failure: str | None = None  # why the last run of the revisit DAG failed
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Airflow(Protocol):
         """Raises HTTPException unless the request is logged in."""
 
     def dag(self, crawl: str) -> Dag | None:
-        """None until Airflow has read the definition."""
+        """None until Airflow has read the definition for the first time."""
 
     def run(self, crawl: str, author: str) -> None:
         """Unpause the crawl's DAGs and trigger a run, now or as soon as Airflow has read the saved definition."""

@@ -8,7 +8,6 @@ from airflow.sdk import DAG, AssetAlias, Param, get_current_context, task
 from crawlhouse.config.deployment import FINISH_DAG, Deployment
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.failures import terminal_errors
-from crawlhouse.orchestration.names import finish_run_prefix
 from crawlhouse.orchestration.tasks import CrawlTasks
 
 _DOC = """\
@@ -48,7 +47,6 @@ def finish_dag(deployment: Deployment) -> DAG:
         finish() >> TriggerDagRunOperator(
             task_id="again",
             trigger_dag_id=FINISH_DAG,
-            trigger_run_id=finish_run_prefix("{{ params.crawl }}") + "{{ ti.id }}",
             conf={"crawl": "{{ params.crawl }}"},
             logical_date=None,
         )

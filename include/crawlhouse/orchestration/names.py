@@ -27,8 +27,3 @@ def batches_uri(crawl: str) -> str:
 
 def pending_uri(crawl: str) -> str:
     return f"crawlhouse://{crawl}/pending"
-
-
-def finish_run_prefix(crawl: str) -> str:
-    """All crawls share the finish DAG, so a run's id says whose it is."""
-    return f"finish:{crawl}:"

@@ -19,7 +19,7 @@ from airflow.sdk.exceptions import AirflowRuntimeError, AirflowSkipException
 from crawlhouse.config.alerts import channel_names
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import FINISH_DAG, Deployment
-from crawlhouse.errors import Busy, Quarantined
+from crawlhouse.errors import Busy, Quarantined, UserError
 from crawlhouse.orchestration import metrics
 from crawlhouse.orchestration.assets import batches_asset
 from crawlhouse.orchestration.connections import channel_url, with_connections
@@ -143,6 +143,8 @@ class CrawlTasks:
         from crawlhouse.lake.head import Owner
         from crawlhouse.operations.finish import next_batch
 
+        if self._crawl not in [crawl.name for crawl in self._lake().crawls()]:  # the name may have been typed
+            raise UserError(f"The lake has no crawl called {self._crawl!r}.")
         run = get_current_context()["dag_run"]
         owner = Owner.airflow(run.dag_id, run.run_id)
         try:

@@ -8,6 +8,7 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response
 
 from crawlhouse.config.definition import Definition
+from crawlhouse.config.deployment import FINISH_DAG
 from crawlhouse.config.loading import BrokenDefinition, list_definitions
 from crawlhouse.console import figures
 from crawlhouse.console.activity import Activity, activity, has_lost_its_run
@@ -91,7 +92,9 @@ def start(screen: CrawlScreen) -> str:
     _require_runnable(screen)
     control.resume(screen.crawl, screen.user.name)
     screen.airflow.run(screen.name, screen.user.name)
-    return "The crawl is started."
+    return (
+        "The crawl starts as soon as it can." if screen.airflow.waiting_start(screen.name) else "The crawl is started."
+    )
 
 
 def run_if_allowed(screen: CrawlScreen) -> str:
@@ -103,6 +106,10 @@ def run_if_allowed(screen: CrawlScreen) -> str:
         return "by the crawl's next run, which needs a valid definition"
     if not (screen.user.may_trigger(screen.name) and screen.airflow.finish(screen.name, screen.user.name)):
         return "by the crawl's next run"
+    return _when_triggered_work_runs(screen)
+
+
+def _when_triggered_work_runs(screen: CrawlScreen) -> str:
     dag = screen.airflow.dag(screen.name)
     return f"once Airflow can run it. {dag.stall.removesuffix('.')}" if dag and dag.stall else "in a moment"
 
@@ -129,11 +136,17 @@ def _finish(screen: CrawlScreen) -> str:
     _require_trigger(screen)
     if not can_finish(screen.head):
         raise Busy("Nothing waits that can be finished now.")
-    return f"It will be done {run_if_allowed(screen)}. Nothing is fetched."
+    if not screen.head.open and not isinstance(screen.definition, Definition):
+        raise UserError("Pages cannot be extracted again without a valid definition.")
+    if not screen.airflow.finish(screen.name, screen.user.name):
+        raise UserError(f"Airflow does not have the DAG {FINISH_DAG}. See the import errors on its Dags page.")
+    return f"It will be done {_when_triggered_work_runs(screen)}. Nothing is fetched."
 
 
 def _revisit(screen: CrawlScreen) -> str:
     definition, dag = _require_runnable(screen), screen.airflow.dag(screen.name)
+    if dag and dag.unread:
+        raise UserError(dag.unread)
     if screen.head.paused or dag is None or dag.is_paused or dag.are_revisits_paused:
         raise UserError("No page is revisited while the crawl or one of its DAGs is paused. Start it first.")
     screen.airflow.revisit(screen.name, screen.user.name)
