@@ -25,7 +25,8 @@ def alerts(screen: CrawlScreen, page: PageNumber = 1) -> Response:
 
 @router.post("/crawls/{crawl}/alerts/test")
 def test(screen: CrawlScreen, form: Fields) -> Response:
-    name = _channel(screen, form)
+    if refusal := _refusal(screen, name := form.text("channel")):
+        return refusal
     screen.record("test channel", name)
     try:
         stage.send_test(name, partial(screen.airflow.channel_url, screen.deployment))
@@ -49,16 +50,18 @@ def send(screen: CrawlScreen) -> Response:
 
 @router.post("/crawls/{crawl}/alerts/drop")
 def discard(screen: CrawlScreen, form: Fields) -> Response:
-    name = _channel(screen, form)
+    if refusal := _refusal(screen, name := form.text("channel")):
+        return refusal
     count = stage.discard_waiting(screen.crawl, name)
     screen.record("discard alerts", f"{count:,} for {name}")
     return screen.redirect("alerts", f"Messages discarded: {count:,}.")
 
 
-def _channel(screen: CrawlScreen, form: Fields) -> str:
-    if (name := form.text("channel")) not in _channels(screen, describe_alerts(screen.crawl)):
-        raise UserError(f"No alert of {screen.name} goes to that channel.")  # it is not shown, as it may be a URL
-    return name
+def _refusal(screen: CrawlScreen, name: str) -> Response | None:
+    """An unknown name is not shown, as it may be a URL. The error page would repeat what was sent."""
+    if name in _channels(screen, describe_alerts(screen.crawl)):
+        return None
+    return _render(screen, status=400, fault=f"No alert of {screen.name} goes to that channel.")
 
 
 def _rules(screen: CrawlScreen) -> tuple[AlertRule, ...]:
