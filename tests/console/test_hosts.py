@@ -1,11 +1,15 @@
+import os
 import shutil
+import subprocess
 
 import pytest
+from click.testing import CliRunner
 
 from console_rig import VIEWER, Console
+from crawlhouse.cli.main import main
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations import rendering
-from harness import Rig
+from harness import COMMAND, Rig
 from loopback import Response, Server, article, moved, single_page_app, text_file
 
 HOSTS = "/crawls/test/hosts"
@@ -59,14 +63,44 @@ def test_a_mistyped_host_is_not_paused_until_that_is_confirmed(console):
     assert log.read().paused_hosts == ["example.org", "exmaple.org"]
 
 
-@pytest.mark.parametrize("words", [["pause"], ["resume"], ["reextract"], ["purge", "--yes"]], ids=lambda each: each[0])
-def test_a_command_refuses_a_mistyped_host_and_names_the_nearest(crawled, tmp_path, words):
-    rig, hosts = crawled
-    rig.save(tmp_path)
-    before = rig.crawl.log.read()
-    refused = rig.command(*words, "test", "--host", f"{hosts['fine']}.x", "--crawls", tmp_path, status=2)
-    assert f"Did you mean {hosts['fine']}?" in refused.stderr
-    assert rig.crawl.log.read() == before
+def command(console, *words):
+    return CliRunner().invoke(main, words, env=console.deployment.environment(), catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said", "paused_and_purged"),
+    [
+        ("pause", 0, "Nothing is held back now", (1, 0)),
+        ("resume", 0, "is not paused", (0, 0)),
+        ("purge", 0, "Nothing was changed", (0, 0)),
+        ("purge --yes", 0, "No page was erased", (0, 1)),
+        ("reextract", 2, "", (0, 0)),
+    ],
+)
+def test_a_script_may_name_an_unknown_host_and_is_warned(console, crawled, words, status, said, paused_and_purged):
+    host = crawled[1]["fine"]
+    done = command(console, *words.split(), "test", "--host", f"{host}.x")
+    assert (done.exit_code, f"Did you mean {host}?" in done.stderr, said in done.stdout) == (status, True, True)
+    head = Lake(console.deployment.lake).crawl("test").log.read()
+    assert (len(head.paused_hosts), len(head.purges)) == paused_and_purged
+
+
+def test_at_a_terminal_an_unknown_host_is_not_paused_unless_that_is_confirmed(console):
+    log, (keyboard, terminal) = Lake(console.deployment.lake).crawl("test").log, os.openpty()
+    environment = os.environ | console.deployment.environment()
+    with open(keyboard, "r+b", buffering=0) as user, open(terminal) as screen:
+        user.write(b"\n")
+        words = [COMMAND, "pause", "test", "--host", "exmaple.org"]
+        done = subprocess.run(words, stdin=screen, stderr=screen, env=environment, timeout=180, check=False)
+    assert (done.returncode, log.read().paused_hosts) == (2, [])
+
+
+def test_a_paused_name_that_is_no_host_can_be_resumed(console):
+    log = Lake(console.deployment.lake).crawl("test").log
+    log.update("pause", lambda head: head.but(paused_hosts=["*.a.test", "*.b.test"]), author="ada")
+    command(console, "resume", "test", "--host", "*.a.test")
+    console.post(f"{HOSTS}/pause", host="*.b.test", resume="yes")
+    assert log.read().paused_hosts == []
 
 
 def test_rendering_is_turned_on_for_a_host_of_empty_shells(console, crawled):

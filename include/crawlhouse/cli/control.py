@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+
 import click
 
 from crawlhouse.cli.options import author, existing_crawl, saved_definitions, with_deployment
-from crawlhouse.cli.output import printable
+from crawlhouse.cli.output import printable, warn
 from crawlhouse.cli.runner import Runner
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
@@ -37,23 +39,29 @@ def start(deployment: Deployment, crawl: str) -> None:
 @click.command()
 @click.argument("crawl")
 @_host
-@click.option("--force", is_flag=True, help="Pause the host even though the crawl does not have it yet.")
+@click.option("--yes", is_flag=True, help="Do not ask before pausing a host that the crawl does not have.")
 @with_deployment
-def pause(deployment: Deployment, crawl: str, host: str | None, force: bool) -> None:
+def pause(deployment: Deployment, crawl: str, host: str | None, yes: bool) -> None:
     """Pause a crawl or one host.
 
     A paused crawl finishes its open batch, then opens no more and queues no revisits. A paused host gets no more
-    requests, and its URLs stay queued.
+    requests, and its URLs stay queued. A host that the crawl does not have gets a warning, and at a terminal a question.
     """
     found = existing_crawl(deployment, crawl)
-    if host is not None:
-        host = typed_host(host)
-        if not force and (doubt := doubt_about(found, host, saved_definitions(deployment).get(found.name))):
-            raise UserError(f"Nothing was paused. {doubt} Add --force to pause {host} all the same.")
-        control.pause_host(found, host, author())
-    else:
+    if host is None:
         control.pause(found, author())
-    click.echo(f"{host or found.name} is paused.")
+        click.echo(f"{found.name} is paused.")
+        return
+    host = typed_host(host)
+    if doubt := doubt_about(found, host, saved_definitions(deployment).get(found.name)):
+        warn(doubt)
+        can_ask = not yes and sys.stdin.isatty() and sys.stderr.isatty()
+        if can_ask and not click.confirm(f"Pause {host} all the same?", err=True):
+            raise UserError("Nothing was paused.")
+    control.pause_host(found, host, author())
+    click.echo(
+        f"Nothing is held back now. {host} will not be asked if the crawl meets it." if doubt else f"{host} is paused."
+    )
 
 
 @click.command()
@@ -66,13 +74,15 @@ def resume(deployment: Deployment, crawl: str, host: str | None) -> None:
     if host is None:
         control.resume(found, author())
         click.echo(f"{found.name} will go on at the next run.")
-    elif (host := typed_host(host)) in (head := found.log.read()).paused_hosts:
+        return
+    head = found.log.read()
+    if (host := control.host_to_resume(head, host)) in head.paused_hosts:
         control.pause_host(found, host, author(), paused=False)
         click.echo(f"{host} will go on {f'once {found.name} is resumed' if head.paused else 'at the next run'}.")
-    elif doubt := doubt_about(found, host):
-        raise UserError(f"{doubt} Paused hosts: {', '.join(head.paused_hosts) or 'none'}.")
-    else:
-        click.echo(f"{host} is not paused.")
+        return
+    if doubt := doubt_about(found, host, saved_definitions(deployment).get(found.name)):
+        warn(doubt)
+    click.echo(f"{host} is not paused. Paused hosts: {', '.join(head.paused_hosts) or 'none'}.")
 
 
 @click.command()

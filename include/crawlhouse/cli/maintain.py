@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from crawlhouse.cli.options import author, existing_crawl, existing_lake, with_deployment
-from crawlhouse.cli.output import printable
+from crawlhouse.cli.output import printable, warn
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import UserError
 from crawlhouse.operations import purge as purging
@@ -44,7 +44,6 @@ def maintain(deployment: Deployment, crawl: str | None) -> None:
 @click.option("--site", help="Erase every URL of this registered domain and its subdomains.")
 @click.option("--everything", is_flag=True, help="Delete the whole crawl, with its log.")
 @click.option("--copies", is_flag=True, help="Also erase the live pages that have exactly the same text.")
-@click.option("--force", is_flag=True, help="Keep a host or a site out even though the crawl does not have it.")
 @click.option("--yes", is_flag=True, help="Really erase. Without this flag, the command is a dry run.")
 @with_deployment
 def purge(
@@ -55,7 +54,6 @@ def purge(
     site: str | None,
     everything: bool,
     copies: bool,
-    force: bool,
     yes: bool,
 ) -> None:
     """Erase a URL, a host, a site or a whole crawl.
@@ -84,10 +82,8 @@ def purge(
         fate = "They go too" if copies else "They stay live, unless you add --copies"
         click.echo(f"Exact copies of its text: {reach.copies.total:,}. {fate}.")
         click.echo("\n".join(f"  {printable(copy)}" for copy in reach.copies.rows))
-    if reach.doubt and yes and target.level != "url" and not force:
-        raise UserError(f"Nothing was purged. {reach.doubt} Add --force to keep {target.name} out all the same.")
     if reach.doubt:
-        click.echo(f"Warning: {printable(str(reach.doubt))}")
+        warn(reach.doubt)
     if not yes:
         click.echo(_DRY_RUN)
         return
@@ -96,8 +92,10 @@ def purge(
             purging.purge(stored, purging.Target("url", copy), author=author())
         reach = purging.preview_purge(stored, target)
     purging.purge(stored, target, author=author())
-    done = "Purged." if reach.was_purged or any(reach.counts.values()) else "There was nothing to erase."
-    click.echo(f"{done} It will not be fetched again.")
+    if reach.doubt:
+        click.echo(f"No page was erased. The crawl will never fetch {printable(target.name)}.")
+    else:
+        click.echo("Purged. It will not be fetched again.")
 
 
 def _listed(counts: dict[str, int]) -> str:

@@ -7,12 +7,18 @@ import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
+import click
+
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDEST_CELL = 200
 
 
 def printable(text: str, *, lines: bool = False) -> str:
     return _CONTROL.sub(" ", text if lines else text.replace("\n", " "))
+
+
+def warn(warning: object) -> None:
+    click.echo(f"Warning: {printable(str(warning))}", err=True)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], *, err: bool = False) -> None:

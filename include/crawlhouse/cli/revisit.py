@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from crawlhouse.cli.options import author, existing_crawl, with_deployment
+from crawlhouse.cli.output import warn
 from crawlhouse.cli.runner import Runner
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
@@ -45,7 +46,9 @@ def reextract(deployment: Deployment, crawl: str, host: str | None) -> None:
     require_functions(definition, deployment)
     place = None if host is None else typed_host(host)
     if place and (doubt := doubt_about(found, place, or_site=True)):
-        raise UserError(str(doubt))
+        if found.log.read().open is None:  # an open batch may yet bring the host's first pages
+            raise UserError(str(doubt))
+        warn(doubt)
     request(found, place, author())
     try:
         done = Runner(found.lake, definition, deployment).finish_each(lambda owner: open_each(found, definition, owner))

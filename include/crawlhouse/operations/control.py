@@ -28,7 +28,7 @@ def resume(crawl: Crawl, author: str) -> None:
 
 def pause_host(crawl: Crawl, host: str, author: str, *, paused: bool = True) -> None:
     """Within seconds the host gets no more requests. Its URLs stay queued."""
-    name = typed_host(host)
+    name = typed_host(host) if paused else host_to_resume(crawl.log.read(), host)
 
     def apply(head: Head) -> Head:
         others = set(head.paused_hosts) - {name}
@@ -36,6 +36,11 @@ def pause_host(crawl: Crawl, host: str, author: str, *, paused: bool = True) -> 
 
     crawl.lake.prepare()
     crawl.log.update(f"{'pause' if paused else 'resume'} {name}", apply, author=author)
+
+
+def host_to_resume(head: Head, given: str) -> str:
+    """An earlier release let a name such as `*.example.org` be paused, which `typed_host` refuses."""
+    return given if given in head.paused_hosts else typed_host(given)
 
 
 def _update(crawl: Crawl, event: str, author: str, *, paused: bool) -> None:

@@ -32,15 +32,18 @@ def hosts(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
 def pause(screen: CrawlScreen, form: Fields) -> Response:
     q, paused = form.text("q"), not form.text("resume")
     try:
-        host = typed_host(form.text("host"))
+        host = typed_host(form.text("host")) if paused else control.host_to_resume(screen.head, form.text("host"))
     except UserError as error:
         return _hosts(screen, q, status=400, errors={"host": str(error)})
     if not paused and host not in screen.head.paused_hosts:
         return screen.redirect("hosts", f"{host} is not paused.", q=q)
-    if paused and not form.text("anyway") and (doubt := doubt_about(screen.crawl, host, screen.valid_definition)):
+    doubt = doubt_about(screen.crawl, host, screen.valid_definition) if paused else None
+    if doubt and not form.text("anyway"):
         return _hosts(screen, q, status=409, doubt=doubt, doubted=host)
     control.pause_host(screen.crawl, host, screen.user.name, paused=paused)
     screen.record("pause host" if paused else "resume host", host)
+    if doubt:
+        return screen.redirect("hosts", f"{host} will not be asked if the crawl meets it.", q=q)
     if paused:
         return screen.redirect("hosts", f"{host} is paused. Its URLs stay queued.", q=q)
     when = "once the crawl is resumed" if screen.head.paused else "at the next run"
