@@ -1,3 +1,4 @@
+import copy
 import csv
 import io
 import shutil
@@ -122,6 +123,15 @@ def test_a_saved_rule_that_no_batch_has_used_is_pointed_out(console, rig):
         "name: test\nseeds: [http://a.test/]\nextract: {records: {posts: {fields: {title: h1}}}}\n"
     )
     assert "products, скидки, posts has not been used" in console.get(RECORDS).text
+
+
+def test_a_value_that_is_not_of_its_fields_new_type_is_not_counted_as_filled(console, rig):
+    log = Lake(console.deployment.lake).crawl("test").log
+    definition = copy.deepcopy(log.read().definition)
+    definition["extract"]["records"]["products"]["fields"]["name"]["type"] = "date"
+    log.update("edit", lambda head: head.but(definition=definition), author="tester")
+    answer = console.get(RECORDS)
+    assert ({row[1] for row in rows(answer)}, texts(answer, "//div[@class='stat']/b")[0]) == ({"–"}, "0%")
 
 
 def test_changes_are_listed_by_batch_and_by_reason(console, rig):

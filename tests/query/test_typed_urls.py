@@ -49,6 +49,7 @@ def test_a_url_without_a_scheme_gets_the_one_that_the_crawl_knows(tmp_path, serv
     assert url_in(rig.crawl, f"https://{bare}/secret") == f"https://{bare}/secret"
     assert site.url("/secret") not in rig.texts()
     assert similar_url(rig.crawl, f"https://{bare}/dir") == site.url("/dir/")
+    assert similar_url(rig.crawl, f"http://{site.host}/dir/") == site.url("/dir/")
     assert similar_url(rig.crawl, site.url("/never-seen")) is None
 
 

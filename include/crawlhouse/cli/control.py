@@ -45,7 +45,7 @@ def pause(deployment: Deployment, crawl: str, host: str | None, yes: bool) -> No
     """Pause a crawl or one host.
 
     A paused crawl finishes its open batch, then opens no more and queues no revisits. A paused host gets no more
-    requests, and its URLs stay queued. A host that the crawl does not have gets a warning, and at a terminal a question.
+    requests, and its URLs stay queued. If the crawl does not have the host, it warns, and at a terminal asks first.
     """
     found = existing_crawl(deployment, crawl)
     if host is None:

@@ -34,9 +34,13 @@ class TypedColumn:
     @property
     def sql(self) -> str:
         """Its value, in a query of a relation called `records`."""
+        texts = (f"json_extract_string(records.fields, {quote(at)})" for at in self.pointers)
+        return self.cast(f"coalesce({', '.join(texts)})")
+
+    def cast(self, text: str) -> str:
+        """Its value, from an SQL expression for its text."""
         kind = self.type or "text"
         sql_type = _SQL_TYPES.get(kind.removesuffix("[]"), "VARCHAR")
-        text = f"coalesce({', '.join(f'json_extract_string(records.fields, {quote(at)})' for at in self.pointers)})"
         if kind.endswith("[]"):  # a value from before the field became a list may be any text
             return f"try(from_json({text}, '[\"{sql_type}\"]'))"
         return f"TRY_CAST({text} AS {sql_type})"

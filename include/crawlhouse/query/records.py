@@ -66,7 +66,9 @@ class RecordTable:
     def fill_rates(self) -> tuple[int, list[FieldFill]]:
         """The number of live records, and how many of them have each column."""
         self._attach_live("")
-        counts = ", ".join(["count(*)", *(f"count(nullif(found[{n + 1}], '[]'))" for n in range(len(self.columns)))])
+        # A value from before its field changed type may be null in the view, and an empty list fills nothing.
+        values = (column.cast(f"nullif(found[{n}], '[]')") for n, column in enumerate(self.columns, 1))
+        counts = ", ".join(f"count({each})" for each in ("*", *values))
         pointers = ", ".join(quote(column.pointers[0]) for column in self.columns)  # one parse finds them all
         found = f"SELECT json_extract_string(fields, [{pointers}]::VARCHAR[]) AS found FROM records"
         total, *filled = self._engine.db.execute(f"SELECT {counts} FROM ({found})").fetchall()[0]

@@ -64,21 +64,22 @@ def url_in(crawl: Crawl, given: str, definition: Definition | None = None) -> st
             if known := [url for url in urls if url in standings]:
                 return max(known, key=lambda url: (len(url.partition(":")[2]), standings[url]))
         by_origin = {origin_of(url): url for url in currents}
-        origins = [row["origin"] for row in engine.records("query/known_origins", host_key=key_of(host_of(wholes[0])))]
+        origins = _origins(engine, host_of(wholes[0]))
     if len(currents) > 1 and not origins:
         origins = list(map(origin_of, _seed_urls(definition)))
     return next((by_origin[origin] for origin in origins if origin in by_origin), currents[0])
 
 
 def similar_url(crawl: Crawl, url: str) -> str | None:
-    """A URL that the crawl knows, and that differs only in its scheme, a `www.` or a last slash."""
+    """A URL that the crawl knows, and that differs only in its scheme, its port, a `www.` or a last slash."""
     head, host = crawl.log.read(), host_of(url)
-    path, mark, query = url.partition(host)[2].partition("?")
+    path, mark, query = url.removeprefix(origin_of(url)).partition("?")
     paths = dict.fromkeys([path, path.removesuffix("/") if path.endswith("/") else f"{path}/"])
     standings: dict[str, float] = {}
     with _state(crawl, head) as engine:
         for name in (host, host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"):
-            urls = [f"{scheme}://{name}{each}{mark}{query}" for scheme in ("https", "http") for each in paths]
+            origins = [f"https://{name}", f"http://{name}", *_origins(engine, name)]  # a purge may have left none
+            urls = [f"{origin}{each}{mark}{query}" for origin in origins for each in paths]
             standings |= _standings(engine, head, urls)
     standings.pop(url, None)
     return max(standings, key=standings.__getitem__, default=None)
@@ -117,6 +118,10 @@ def _state(crawl: Crawl, head: Head) -> Iterator[Engine]:
     with Engine() as engine:
         attach_state(engine, {crawl: _with_open_batch(head)})
         yield engine
+
+
+def _origins(engine: Engine, host: str) -> list[str]:
+    return [row["origin"] for row in engine.records("query/known_origins", host_key=key_of(host))]
 
 
 def _standings(engine: Engine, head: Head, urls: Sequence[str]) -> dict[str, float]:

@@ -17,6 +17,7 @@ from crawlhouse.console.charts import step_chart
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.lake.record_views import rules_in
+from crawlhouse.query.diff import RECLASSIFIED
 from crawlhouse.query.records import MAX_VERSIONS, open_records
 from crawlhouse.query.typed_urls import url_in
 
@@ -71,6 +72,7 @@ def history(screen: CrawlScreen, name: str, url: str, position: Annotated[int, Q
         versions=versions,
         is_cut=len(versions) == MAX_VERSIONS,
         charts=charts,
+        reclassified=RECLASSIFIED,
     )
 
 
