@@ -12,8 +12,11 @@ from console_rig import VIEWER
 from crawlhouse.console.routes import changes
 from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target, purge
+from crawlhouse.parsing.diff import Hunk
+from crawlhouse.parsing.diff.side_by_side import side_by_side
+from foreign_archives import SITE, imported, response, saved
 from harness import Rig
-from loopback import Server
+from loopback import Server, article
 
 RECORDS, CHANGES = "/crawls/test/records", "/crawls/test/changes"
 
@@ -94,6 +97,7 @@ def test_a_download_is_safe_in_a_spreadsheet(console, rig):
 def test_a_history_charts_each_number(console, rig):
     answer = follow(console, console.get(RECORDS, q="lamp"), "History")
     assert [row[3] for row in rows(answer)] == ["17.25", "24", "19.5"]
+    assert texts(answer, "//figcaption/small") == ["low 17.25, high 24, last 17.25"]
     assert texts(answer, "//mark") == ["17.25", "30", "24"]
     assert html.fromstring(answer.text).xpath("//circle/@cy") == ["66.67%", "0.0%", "100.0%"]
 
@@ -107,6 +111,7 @@ def test_a_history_follows_a_row_that_moves_in_its_listing(console, rig):
 def test_a_removed_page_keeps_its_history(console, rig):
     answer = console.get(f"{RECORDS}/history", name="products", url=rig.site.url("/p/sofa"))
     assert [row[2] for row in rows(answer)] == ["The page was removed (gone).", "sofa"]
+    assert texts(answer, "//figcaption/small") == ["low 1200, high 1200, last –"]
 
 
 def test_what_does_not_exist_is_named(console, rig):
@@ -158,11 +163,24 @@ def test_any_two_versions_are_compared_in_either_order(console, rig):
     assert (texts(answer, "//del")[-1], texts(answer, "//ins")[-1]) == ("week.", "day.")
 
 
+def test_a_diff_of_imported_versions_gives_the_days_of_their_captures(console, tmp_path):
+    captures = [response("/", article(topic), year) for year, topic in [(2011, "first"), (2014, "second")]]
+    imported(Rig(console.deployment.lake, [f"{SITE}/"]), saved(tmp_path, *captures))
+    heads = texts(console.get(f"{CHANGES}/diff", url=SITE), "(//thead)[1]//small")
+    assert [head[:12] for head in heads] == ["fetched 2011", "fetched 2014"]
+
+
 def test_one_version_is_not_called_the_only_or_the_last_one(console, rig):
     for batch in rig.visits[:2]:
         answer = console.get(f"{CHANGES}/diff", url=rig.site.url("/p/lamp"), old=batch, new=batch)
         assert texts(answer, "//p[@class='notice']") == [f"Both sides are the page as batch {batch} left it."]
     assert "only one version" in console.get(f"{CHANGES}/diff", url=rig.site.url("/p/desk")).text
+
+
+def test_a_long_field_that_stays_leaves_room_for_the_one_that_changes():
+    hunk = Hunk("records", "posts[0]", [(" ", "body: " + "word " * 1000), ("-", "likes: 1"), ("+", "likes: 2")])
+    table = side_by_side([hunk], 1000)
+    assert ([row.name for row in table.parts["records"][0][1]], table.is_cut) == (["body", "likes"], False)
 
 
 def test_a_long_diff_says_that_it_is_cut(console, rig, monkeypatch):

@@ -23,6 +23,7 @@ class ChartStep(NamedTuple):
 class StepChart:
     low: float
     high: float
+    last: float | None
     steps: list[ChartStep]
 
 
@@ -41,7 +42,7 @@ def step_chart(points: Sequence[tuple[datetime, float | None]]) -> StepChart | N
         for n, (at, value) in enumerate(points)
         if value is not None and (y := ys[n]) is not None
     ]
-    return StepChart(low, high, steps)
+    return StepChart(low, high, points[-1][1], steps)
 
 
 def _share(value: float, low: float, high: float, if_equal: float) -> float:

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from crawlhouse.parsing.diff import Hunk, Line, Part
+from crawlhouse.parsing.diff import Hunk, Line, Part, Sign
 from crawlhouse.parsing.diff.excerpts import by_name
 from crawlhouse.parsing.diff.matching import match_words
 
 _MIN_ROW_CHARACTERS = 100
+_CONTEXT_CHARACTERS = 300  # of a field that stays, which only tells the reader which record this is
 
 
 class Stretch(NamedTuple):
@@ -59,7 +60,12 @@ def _rows(hunk: Hunk) -> Iterator[DiffRow]:
                 yield _row("", lines)
         return
     for name, lines in by_name(hunk.lines).items():
-        yield _row(name, [(sign, text.removeprefix(name).removeprefix(": ")) for sign, text in lines])
+        yield _row(name, [(sign, _value(name, sign, text)) for sign, text in lines])
+
+
+def _value(name: str, sign: Sign, line: str) -> str:
+    value = line.removeprefix(name).removeprefix(": ")
+    return f"{value[:_CONTEXT_CHARACTERS]}…" if sign == " " and len(value) > _CONTEXT_CHARACTERS else value
 
 
 def _row(name: str, lines: list[Line]) -> DiffRow:
