@@ -26,6 +26,18 @@ def save(airflow_deployment, crawl, **settings):
     file.write_text(yaml.safe_dump(yaml.safe_load(file.read_text()) | settings))
 
 
+@pytest.fixture(scope="module", autouse=True)
+def rigs(stored_crawl, airflow_deployment):
+    """Defined at the start, so that no test waits for Airflow's next reading of the definitions."""
+    rigs = {
+        "parked": stored_crawl("parked", branching("parked", 3), scope__max_pages=1, quality__expectations=[DATED]),
+        "pooled": stored_crawl("pooled", {"/": article("pooled")}, airflow__fetch_pool="nosuch"),
+        "unseeded": stored_crawl("unseeded", {}),
+    }
+    save(airflow_deployment, "unseeded", seeds="lost.csv")
+    return rigs
+
+
 def test_crawls_that_are_created_at_once_each_get_one_run_and_no_revisits(admin, viewer, airflow, serve):
     sites = {name: serve({"/": article(name)}) for name in ("first", "second")}
     for name, site in sites.items():
@@ -43,14 +55,15 @@ def test_crawls_that_are_created_at_once_each_get_one_run_and_no_revisits(admin,
         assert airflow.api.runs(f"revisit_{name}") == []
     admin.open("/crawls/first")
     admin.click("Revisit all pages")
-    airflow.wait_for("the revisit", lambda: len(sites["first"].pages_asked()) == 2)
-    wait_for_state(admin, "idle")
+    airflow.api.call("PATCH", "/dags/crawl_first", {"is_paused": True})  # the scheduler's tests follow a revisit on
+    (run,) = airflow.wait_for("the revisit", lambda: [run for run in airflow.api.runs("revisit_first") if run.is_over])
+    assert (run.state, airflow.api.call("GET", run.path)["conf"]) == ("success", {"all": True})
+    airflow.api.call("PATCH", run.path, {"state": "failed"})
+    assert "Why the last run of the revisit DAG failed" in viewer.open("/crawls/first").inner_text("main")
 
 
-def test_retry_accept_and_reextract_are_done_with_the_dags_paused(
-    admin, viewer, airflow, airflow_deployment, stored_crawl
-):
-    rig = stored_crawl("parked", branching("parked", 3), scope__max_pages=1, quality__expectations=[DATED])
+def test_retry_accept_and_reextract_are_done_with_the_dags_paused(admin, viewer, airflow, airflow_deployment, rigs):
+    rig = rigs["parked"]
     with pytest.raises(Quarantined):
         rig.run()
     save(airflow_deployment, "parked", scope={})
@@ -80,9 +93,9 @@ def test_retry_accept_and_reextract_are_done_with_the_dags_paused(
 
 
 def test_a_pool_that_cannot_run_a_task_is_refused_or_named_and_stop_ends_its_run(
-    admin, viewer, airflow, airflow_deployment, stored_crawl
+    admin, viewer, airflow, airflow_deployment, rigs
 ):
-    rig = stored_crawl("pooled", {"/": article("pooled")}, airflow__fetch_pool="nosuch")
+    rig = rigs["pooled"]
     wait_for_dag(airflow, "pooled")
     admin.open("/crawls/pooled")
     admin.click("Start")
@@ -114,11 +127,7 @@ def test_a_pool_that_cannot_run_a_task_is_refused_or_named_and_stop_ends_its_run
     assert all(run.is_over for run in airflow.api.runs("crawl_pooled"))
 
 
-def test_a_start_that_another_server_left_happens_and_overview_says_why_it_failed(
-    admin, viewer, airflow, airflow_deployment, stored_crawl
-):
-    stored_crawl("unseeded", {})
-    save(airflow_deployment, "unseeded", seeds="lost.csv")
+def test_a_start_that_another_server_left_happens_and_overview_says_why_it_failed(admin, viewer, airflow):
     airflow.api.call("POST", "/variables", {"key": "crawlhouse_start.unseeded", "value": "ada"})
     admin.open("/crawls/unseeded")
     wait_for_state(admin, "failing")
