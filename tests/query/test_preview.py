@@ -46,6 +46,18 @@ def test_a_stored_page_gives_what_a_fetch_gives_at_its_own_depth_and_asks_nothin
     assert tried(rig, site.url("/b"), "either").visits
 
 
+def test_the_command_fetches_with_an_unreadable_lake_and_no_cache(serve, tmp_path, monkeypatch):
+    site = serve({"/": text_file("Plain words.")})
+    rig = Rig(tmp_path / "lake", [site.url()])
+    (blocked := tmp_path / "file").touch()
+    monkeypatch.setattr("crawlhouse.query.preview.turns.cache_folder", lambda: blocked)
+    words = ["preview", rig.save(tmp_path), site.url(), "--lake", str(blocked / "lake")]
+    shown = CliRunner().invoke(main, words, env=rig.deployment.environment())
+    assert (shown.exit_code, "The lake cannot be read" in shown.stderr) == (0, True)
+    assert any(request.path == "/" for request in site.log)
+    assert "Could not read" in CliRunner().invoke(main, [*words, "--stored"]).output
+
+
 def test_it_says_whether_a_page_needed_a_browser(serve, tmp_path):
     site = serve(single_page_app() | {"/plain": article("plain")})
     rig = Rig(tmp_path, [site.url(), site.url("/plain")]).run()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 from crawlhouse.cli.options import with_deployment
@@ -9,9 +11,12 @@ from crawlhouse.cli.output import print_table, printable
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
+from crawlhouse.errors import CrawlhouseError
+from crawlhouse.lake.lake import Lake
 from crawlhouse.query import preview as previews
 from crawlhouse.query.preview import wording
 from crawlhouse.query.why import in_words
+from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 
 
@@ -28,7 +33,11 @@ def preview(deployment: Deployment, crawl: str, url: str, stored: bool) -> None:
     to the lake.
     """
     definition = find_definition(crawl, deployment.crawls)
-    found = previews.preview(definition, deployment, url, "lake" if stored else "site")
+    if stored:
+        found = previews.preview(definition, deployment, url, "lake")
+    else:
+        with scratch_folder() as empty:
+            found = previews.preview(definition, _with_readable_lake(deployment, definition.name, empty), url)
     if found.stored:
         click.echo(wording.origin_of_body(found))
     else:
@@ -46,6 +55,17 @@ def preview(deployment: Deployment, crawl: str, url: str, stored: bool) -> None:
     if found.links:
         click.echo()
         print_table(["link", "followed"], ([url, wording.following(decision)] for url, decision in found.links))
+
+
+def _with_readable_lake(deployment: Deployment, crawl: str, empty: Path) -> Deployment:
+    """Definitions are often written on a machine that cannot reach the lake, and a fetch does not need it."""
+    try:
+        Lake(deployment.lake).crawl(crawl).log.read()
+    except CrawlhouseError as error:
+        warning = f"The lake cannot be read, so the crawl's paused hosts, purges and backoffs are not known. {error}"
+        click.echo(printable(warning), err=True)
+        return deployment.model_copy(update={"lake": str(empty)})
+    return deployment
 
 
 def _show_document(found: previews.Preview, document: DocumentRow, definition: Definition) -> None:

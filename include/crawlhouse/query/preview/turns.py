@@ -10,6 +10,7 @@ import json
 import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from tempfile import TemporaryFile
 from typing import Self, TextIO
 
 from crawlhouse.config.definition import Definition
@@ -28,6 +29,14 @@ from crawlhouse.system.hardware import cache_folder
 from crawlhouse.urls import key_of, site_of
 
 MAX_WAIT = 30  # for another preview of the host
+
+
+def _open_turn(host: str) -> TextIO:
+    try:
+        (folder := cache_folder() / "previews").mkdir(parents=True, exist_ok=True)
+        return (folder / digest_of(host)).open("a+")
+    except OSError:  # a read-only home folder: the preview then keeps the delay only among its own requests
+        return TemporaryFile("a+")
 
 
 class HostTurns(Hosts):
@@ -63,8 +72,7 @@ class HostTurns(Hosts):
             file.flush()
 
     def _lock(self, name: str) -> TextIO:
-        (folder := cache_folder() / "previews").mkdir(parents=True, exist_ok=True)
-        file, deadline = self._locks.enter_context((folder / digest_of(name)).open("a+")), time.time() + MAX_WAIT
+        file, deadline = self._locks.enter_context(_open_turn(name)), time.time() + MAX_WAIT
         while time.time() < deadline:
             with suppress(BlockingIOError):
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
