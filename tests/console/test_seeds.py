@@ -197,7 +197,7 @@ def test_an_upload_keeps_its_own_columns_and_its_rejected_rows(console, address,
         (console.folder / "docs.yaml").write_text("name: docs\nseeds: [a.test]\n")
     page = console.post(address, name="docs", files={"table": upload})
     assert [each.status_code for each in page.history] == [303]
-    assert "does not read them: Team, Note. 1 rejected row kept" in page.text
+    assert f"does not read them: Team, Note. {upload[0]}: 1 rejected row kept" in page.text
     console.post(SEEDS, files={"table": upload})
     stored = [(row["url"], row["delay"], row["Team"], row["Note"]) for row in rows(console.folder / "docs.seeds.csv")]
     assert stored[address == SEEDS :] == [(C, "1m", "'=1+1", 'a, "b"'), ("d.test", "soon", "red", "")]
@@ -233,6 +233,37 @@ def test_rejected_rows_are_mended_listed_and_deleted(console, table):
     assert "1 rejected row deleted." in console.post(f"{SEEDS}/delete", seed=rejected_key(console)).text
     assert "69 rejected rows deleted." in console.post(f"{SEEDS}/delete", seed="rejected").text
     assert len(rows(table)) == 3
+
+
+def test_an_upload_is_told_its_own_lines_that_gave_no_seed(console, table):
+    upload = b"id,url\n\n1,c.test\n1,c.test\n2,nope\n# a remark\n#a3,d.test\n\n4,ftp://e\n"
+    said = console.post(SEEDS, files={"table": ("t.csv", upload)}).text
+    assert "t.csv: 2 rejected rows kept, to be mended or deleted (lines 5, 9)." in said
+    assert "t.csv: 1 comment with a URL left out (line 7)." in said
+
+
+@pytest.mark.parametrize(("seed", "theirs"), [("rejected", "url\nc.test\nnew"), (A, "url,owner\na.test,new")])
+def test_a_stale_form_deletes_nothing_that_its_user_has_not_seen(console, table, seed, theirs):
+    console.post(SEEDS, seeds="url\nc.test\nold")
+
+    def version():
+        return hidden(console.get(f"{SEEDS}/delete", seed=seed), "version")
+
+    stale = version()
+    console.post(SEEDS, seeds=theirs)
+    assert console.post(f"{SEEDS}/delete", seed=seed, version=stale).status_code == 409
+    assert "new" in table.read_text()
+    console.post(f"{SEEDS}/delete", seed=seed, version=version())
+    assert "new" not in table.read_text()
+
+
+def test_a_password_in_an_own_column_is_kept_but_not_shown(console, table):
+    table.write_text("url,feed\na.test,https://me:hunter2@a.test/\nb.test,\n,ftp://me:hunter2@c.test/\n")
+    console.post(f"{SEEDS}/edit", seed=A, tags="x")
+    assert table.read_text().count("hunter2") == 2
+    console.post(f"{SEEDS}/delete", seed=rejected_key(console))
+    shown = command(console).output + console.log_in(VIEWER).get(SEEDS).text + str(console.airflow.events)
+    assert ("https://***@a.test/" in shown, "hunter2" in shown) == (True, False)
 
 
 def test_the_command_updates_edits_and_deletes(console, table):

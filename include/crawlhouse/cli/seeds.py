@@ -13,7 +13,7 @@ from crawlhouse.config.loading import locate_definition
 from crawlhouse.config.locations import read_bytes
 from crawlhouse.config.seeds import SeedTable
 from crawlhouse.config.seeds.addresses import parse_urls, without_secrets
-from crawlhouse.config.seeds.cells import Cells, seeds_of
+from crawlhouse.config.seeds.cells import Cells, seeds_of, shown_cells
 from crawlhouse.config.seeds.columns import SETTINGS, setting_of
 from crawlhouse.config.seeds.formats import MAX_TABLE_BYTES
 from crawlhouse.config.seeds.grid import SeedGrid
@@ -134,7 +134,7 @@ def _print_seeds(file: SeedFile) -> None:
             (
                 *(seed.url, "yes" if seed.enabled else "no", ", ".join(seed.tags)),
                 *(getattr(seed, column) for column in columns),
-                *map(grid.cells(seed.url).get, own),
+                *map(shown_cells(grid.cells(seed.url)).get, own),
             )
             for seed in grid.table.seeds
         ),

@@ -244,11 +244,24 @@ def remarks_on(given: Sequence[SeedGrid]) -> list[str]:
     """What became of the parts of added tables that are not seeds."""
     remarks = []
     if own := list(dict.fromkeys(name for grid in given for name in grid.own_columns)):
-        named = ", ".join(name[:40] for name in own[:10]) + (f" and {len(own) - 10:,} more" if own[10:] else "")
-        remarks.append(f"These columns are kept, though the crawl does not read them: {named}.")
-    if rejected := len({key for grid in given for key in grid.rejected}):
-        remarks.append(f"{counted(rejected, 'rejected row')} kept, to be mended or deleted.")
+        remarks.append(f"These columns are kept, though the crawl does not read them: {_first_few(own)}.")
+    for grid in given:  # the lines are those of what was given, and no longer hold in the crawl's table
+        source = grid.source[-100:]
+        if lines := [row.line for row in grid.rejected.values()]:
+            remarks.append(
+                f"{source}: {counted(len(lines), 'rejected row')} kept, to be mended or deleted ({_in_words(lines)})."
+            )
+        if lines := grid.commented_lines:
+            remarks.append(f"{source}: {counted(len(lines), 'comment')} with a URL left out ({_in_words(lines)}).")
     return remarks + [note for grid in given for note in grid.table.notes[:5]]
+
+
+def _in_words(lines: Sequence[int]) -> str:
+    return f"line{'s' * (len(lines) > 1)} {_first_few([str(line) for line in sorted(lines)])}"
+
+
+def _first_few(items: Sequence[str]) -> str:
+    return ", ".join(item[:40] for item in items[:10]) + (f" and {len(items) - 10:,} more" if items[10:] else "")
 
 
 def check_seeds(file: DefinitionFile, text: str) -> str:

@@ -19,6 +19,7 @@ OVERFLOW = ""  # what a rejected row has beyond the last heading
 
 _DURATIONS = ("delay", "min_interval", "max_interval")
 _FORMULA = re.compile(r"[=@]|[+-](?![\d.,]*\Z)")
+_URL_CREDENTIALS = re.compile(r"://[^/\s]*@")
 _MAX_LINES = 20  # the reader takes a far longer cell for an unclosed quote
 
 
@@ -47,6 +48,11 @@ def own_cells(cells: Cells) -> Cells:
     return {
         name: cell for name, cell in cells.items() if cell and name not in SETTINGS and name not in ("url", OVERFLOW)
     }
+
+
+def shown_cells(cells: Cells) -> Cells:
+    """The own cells as any reader may see them. A URL in one can hold a password."""
+    return {name: _URL_CREDENTIALS.sub("://***@", cell) for name, cell in own_cells(cells).items()}
 
 
 def fingerprint(cells: Cells) -> str:

@@ -26,7 +26,7 @@ class SeedGrid:
     """A seed's key is its URL. A rejected row's is the fingerprint of its cells, as its line may change."""
 
     def __init__(self, sheet: SeedSheet) -> None:
-        self.table, self._layout = sheet.table, sheet.layout
+        self.table, self.source, self._layout = sheet.table, sheet.source, sheet.layout
         self.seeds = {seed.url: seed for seed in sheet.table.seeds}
         self.rejected: dict[str, RejectedRow] = {}
         self._columns = _column_names(sheet)
@@ -51,6 +51,12 @@ class SeedGrid:
     @property
     def own_columns(self) -> list[str]:
         return [name for name in self._columns if name and name != "url" and name not in SETTINGS]
+
+    @property
+    def commented_lines(self) -> list[int]:
+        """Those of rows that hold a URL, but are read as comments. A first cell such as `#a1` may not be meant so."""
+        rows = (row for row, _ in self._rows if row.is_comment())
+        return [row.line for row in rows if any(holds_url(cell.lstrip("# ")) for cell in row.cells)]
 
     def starts_with(self, headings: list[str]) -> bool:
         return self._layout.header == Row(1, headings)

@@ -38,6 +38,7 @@ class SeedSheet:
     table: SeedTable
     layout: Layout
     rows: list[tuple[Row, RowOutcome]]
+    source: str
 
 
 def read_seeds(definition: Definition) -> SeedTable:
@@ -62,20 +63,20 @@ def parse_seeds(
 
 
 def parse_sheet(data: bytes, filename: str, legacy_encoding: str | None, parameters: ParameterRules) -> SeedSheet:
-    return _with_rows(_choose(data, filename, legacy_encoding), parameters)
+    return _with_rows(_choose(data, filename, legacy_encoding), parameters, filename)
 
 
 def listed_sheet(urls: Iterable[str], parameters: ParameterRules) -> SeedSheet:
     """The seeds that a definition lists."""
     rows = (Row(number, [url.strip()]) for number, url in enumerate(urls, start=1))
-    return _with_rows(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)), parameters)
+    return _with_rows(_Table(Sheet(rows), Layout(None, 0, 0, (), has_urls=True)), parameters, "The definition")
 
 
-def _with_rows(table: _Table, parameters: ParameterRules) -> SeedSheet:
+def _with_rows(table: _Table, parameters: ParameterRules, source: str) -> SeedSheet:
     rows = [(row, _read_row(row, table, parameters)) for row in table.sheet.rows]
     collected = _collect(table, (outcome for _, outcome in rows))
     rows += [(Row(each.line, []), each) for each in table.sheet.unreadable]
-    return SeedSheet(collected, table.layout, rows)
+    return SeedSheet(collected, table.layout, rows, source)
 
 
 def _choose(data: bytes, filename: str, legacy_encoding: str | None) -> _Table:

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter, Response
 
 from crawlhouse.config.locations import Changed
-from crawlhouse.config.seeds.cells import Cells, fingerprint, own_cells
+from crawlhouse.config.seeds.cells import Cells, fingerprint, shown_cells
 from crawlhouse.config.seeds.columns import SETTINGS
 from crawlhouse.console.paging import Paged, PageNumber, window
 from crawlhouse.console.screens import CrawlScreen
@@ -87,19 +87,24 @@ def confirm(screen: CrawlScreen, seed: str = "") -> Response:
     file = _seed_file(screen)
     if not (keys := [key for key in _keys(file, seed) if key in file.grid]):
         return _list(screen, status=404, errors={"form": "That row is no longer among the seeds."})
-    return _render(screen, "delete.html", file, seed=seed, keys=keys, effect=DELETE_EFFECT)
+    return _render(
+        screen, "delete.html", file, seed=seed, keys=keys, version=_version(file, keys), effect=DELETE_EFFECT
+    )
 
 
 @router.post("/delete")
 def delete(screen: CrawlScreen, form: Fields) -> Response:
     file = _seed_file(screen)
     try:
-        saved = file.delete(keys := _keys(file, form.text("seed")))
+        file.require(keys := _keys(file, form.text("seed")))
+        if form.text("version") not in ("", _version(file, keys)):
+            changed = "Somebody else has changed what you chose to delete, so nothing was deleted. Look at it again."
+            return _list(screen, status=409, errors={"form": changed})
+        saved = file.delete(keys)
     except UserError as error:
         return _list(screen, status=400, errors={"form": str(error)})
-    return _done(
-        screen, form, saved, "delete seeds", _in_words(file.grid.cells(keys[0])) if len(keys) == 1 else saved.summary
-    )
+    detail = _in_words(file.grid.cells(keys[0])) if len(keys) == 1 else saved.summary
+    return _done(screen, form, saved, "delete seeds", detail)
 
 
 def _seed_file(screen: CrawlScreen) -> SeedFile:
@@ -110,6 +115,10 @@ def _keys(file: SeedFile, seed: str) -> list[str]:
     return list(file.grid.rejected) if seed == _ALL_REJECTED else [seed]
 
 
+def _version(file: SeedFile, keys: Sequence[str]) -> str:
+    return fingerprint({key: fingerprint(file.grid.cells(key)) for key in keys})
+
+
 def _done(screen: CrawlScreen, form: Form, saved: Saved, action: str, detail: str) -> Response:
     if saved.is_change:
         screen.record(action, detail[:2000])
@@ -117,7 +126,7 @@ def _done(screen: CrawlScreen, form: Form, saved: Saved, action: str, detail: st
 
 
 def _in_words(cells: Cells) -> str:
-    return ", ".join(f"{name}={cell}" for name, cell in cells.items())
+    return ", ".join(f"{name}={cell}" for name, cell in (cells | shown_cells(cells)).items())
 
 
 def _paged(keys: Sequence[str], page: int) -> Paged:
@@ -143,4 +152,4 @@ def _editor(screen: CrawlScreen, file: SeedFile, key: str, status: int = 200, **
 
 def _render(screen: CrawlScreen, template: str, file: SeedFile, status: int = 200, **values: Any) -> Response:
     editable = screen.user.may_change(screen.name) and not file.read_only
-    return screen.render(f"seeds/{template}", status, file=file, editable=editable, own_cells=own_cells, **values)
+    return screen.render(f"seeds/{template}", status, file=file, editable=editable, shown_cells=shown_cells, **values)
