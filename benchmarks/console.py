@@ -48,6 +48,8 @@ def screens(lake: Lake) -> list[tuple[str, str, float | None]]:
         ("Records, by price", f"{crawl}/records?sort=price&order=desc", LIST),
         ("Changes", f"{crawl}/changes", LIST),
         ("A batch's changes", f"{crawl}/changes/{batch - 1}", LIST),
+        ("Alerts", f"{crawl}/alerts", LIST),
+        ("Delta", f"{crawl}/delta", LIST),
         ("Search in records", f"{crawl}/records?q=brand+996", SEARCH),
         ("Search, a common word", f"{pages}?q={COMMON_WORD}", SEARCH),
         ("Search, a rare word", f"{pages}?q={RARE_WORD}", SEARCH),
