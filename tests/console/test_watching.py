@@ -68,7 +68,9 @@ def test_a_batch_is_followed_through_quarantine_into_every_tab(console, serve, t
     assert console.airflow.runs == console.airflow.finishes == [("test", ADMIN.name)]
 
     publish(rig.lake, rig.plan(RUN))
-    assert re.search(r"Pages 2 on 1 host Frontier 0 .* ada accept batch", words(console.get("/crawls/test")))
+    assert re.search(
+        r"Pages 2 on 1 host Frontier 0 .* 0 documents .* ada accept batch", words(console.get("/crawls/test"))
+    )
     assert "Batch 1" in words(console.get("/crawls/test/batches"))
     assert re.search(r"accepted by ada.* fetch 0 ", words(console.get("/crawls/test/batches/1")))
     hosts = console.get("/crawls/test/hosts", q=site.host)
