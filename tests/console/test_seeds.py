@@ -266,6 +266,11 @@ def test_a_password_in_an_own_column_is_kept_but_not_shown(console, table):
     assert ("https://***@a.test/" in shown, "hunter2" in shown) == (True, False)
 
 
+def test_a_column_that_an_edit_adds_is_not_said_to_be_ignored(console, table):
+    console.post(f"{SEEDS}/edit", seed=A, min_interval="10m")
+    assert (read(console).seeds[0].min_interval, read(console).notes) == (600, [])
+
+
 def test_the_command_updates_edits_and_deletes(console, table):
     table.write_text(table.read_text() + "cy,ftp://c.test,,\n")
     added = command(console, "--add", "a.test", "--add", "c.test", "--set", "tags=x, y", "--set", "max_depth=1")

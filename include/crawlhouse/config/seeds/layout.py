@@ -52,7 +52,7 @@ class Layout:
         return [
             f"The column {heading!r} is ignored. Did you mean {near[0]}?"
             for heading in (self.header.cells if self.header else ())
-            if (near := get_close_matches(name_of(heading), absent, n=1, cutoff=0.7))
+            if not setting_of(heading) and (near := get_close_matches(name_of(heading), absent, n=1, cutoff=0.7))
         ]
 
 
