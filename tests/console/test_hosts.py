@@ -45,6 +45,7 @@ def test_hosts_that_give_no_page_are_red_and_come_first(console, crawled):
     assert all("badge bad" in row for row in list(rows.values())[:-2])
     assert all(str(status) in rows[hosts[status]].split("</td>")[1] for status in (401, 403, 404, 429, 500))
     assert rig.sql("SELECT status, reason FROM hosts WHERE host = ?", hosts[403]) == [("failed", "client_error (403)")]
+    assert rig.why(rig.column("SELECT url FROM urls WHERE host = ?", hosts[401])[0]).endswith("client_error 401")
     listed = rig.command("status", "test").stdout
     assert listed.index(hosts[403]) < listed.index(hosts["fine"])
     assert f"{hosts['shell']} needs `render: auto`" in listed

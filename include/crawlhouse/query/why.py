@@ -275,7 +275,8 @@ def _details(row: dict[str, Any], outlook: Outlook) -> Iterator[str]:
 
 
 def _last_answer(fetch: dict[str, Any], what: str = "Last asked for") -> str:
-    answer = " ".join(str(part) for part in (fetch["outcome"], fetch["status"], fetch["error"]) if part)
+    error = None if fetch["error"] == f"HTTP {fetch['status']}" else fetch["error"]
+    answer = " ".join(str(part) for part in (fetch["outcome"], fetch["status"], error) if part)
     return f"{what} at {_time(fetch['fetched_at'])}: {answer}"
 
 
