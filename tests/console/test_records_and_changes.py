@@ -2,6 +2,7 @@ import copy
 import csv
 import io
 import shutil
+from threading import Event
 from urllib.parse import unquote
 
 import pytest
@@ -14,6 +15,7 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.parsing.diff import Hunk
 from crawlhouse.parsing.diff.side_by_side import side_by_side
+from crawlhouse.query.records import RecordTable
 from foreign_archives import SITE, imported, response, saved
 from harness import Rig
 from loopback import Server, article
@@ -77,6 +79,17 @@ def test_fill_rates_are_those_of_the_live_records(console, rig):
 )
 def test_records_are_sorted_by_value_and_searched(console, rig, query, prices):
     assert [row[2] for row in rows(console.get(RECORDS, **query))] == prices
+
+
+def test_a_long_table_does_not_wait_for_its_fill_rates(console, rig, monkeypatch):
+    may_count, count = Event(), RecordTable.fill_rates
+    monkeypatch.setattr(RecordTable, "fill_rates", lambda table: may_count.wait(60) and count(table))
+    monkeypatch.setattr("crawlhouse.console.paging.PAGE_SIZE", 2)
+    first = console.get(RECORDS)
+    assert (len(rows(first)), "being counted" in first.text, "data-final" in first.text) == (2, True, False)
+    may_count.set()
+    last = follow(console, first, "Next")
+    assert (len(rows(last)), "of 3 live records" in last.text, "data-final" in last.text) == (1, True, True)
 
 
 def test_a_download_is_safe_in_a_spreadsheet(console, rig):

@@ -143,12 +143,15 @@ def test_a_paused_host_and_a_purged_url_are_not_asked_even_by_a_redirect(serve, 
 
 def test_a_host_that_a_batch_is_fetching_is_left_to_it(serve, tmp_path):
     site, other = serve({...: article("any")}), serve({"/": article("other")})
-    rig = Rig(tmp_path, [site.url()])
+    rig = Rig(tmp_path / "lake", [site.url()])
     with local_owner() as owner:
         ticket = rig.plan(owner)
         with pytest.raises(Busy, match="Batch 1 is fetching"):
             tried(rig, site.url("/a"))
         assert site.log == []
         assert tried(rig, other.url()).document
+        words = ["preview", rig.save(tmp_path), site.url("/b")]
+        shown = CliRunner().invoke(main, words, env=rig.deployment.environment())
+        assert (shown.exit_code, "A batch is fetching" in shown.stderr, site.pages_asked()) == (0, True, ["/b"])
         rig.fetch_and_extract(ticket)
         assert tried(rig, site.url("/a")).document

@@ -15,6 +15,7 @@ from crawlhouse.errors import CrawlhouseError
 from crawlhouse.lake.lake import Lake
 from crawlhouse.query import preview as previews
 from crawlhouse.query.preview import wording
+from crawlhouse.query.preview.turns import HostInBatch
 from crawlhouse.query.why import in_words
 from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
@@ -37,7 +38,7 @@ def preview(deployment: Deployment, crawl: str, url: str, stored: bool) -> None:
         found = previews.preview(definition, deployment, url, "lake")
     else:
         with scratch_folder() as empty:
-            found = previews.preview(definition, _with_readable_lake(deployment, definition.name, empty), url)
+            found = _fetch(definition, _with_readable_lake(deployment, definition.name, empty), url)
     if found.stored:
         click.echo(wording.origin_of_body(found))
     else:
@@ -55,6 +56,15 @@ def preview(deployment: Deployment, crawl: str, url: str, stored: bool) -> None:
     if found.links:
         click.echo()
         print_table(["link", "followed"], ([url, wording.following(decision)] for url, decision in found.links))
+
+
+def _fetch(definition: Definition, deployment: Deployment, url: str) -> previews.Preview:
+    try:
+        return previews.preview(definition, deployment, url)
+    except HostInBatch:
+        warning = "A batch is fetching from this host, so these requests come on top of its own. --stored sends none."
+        click.echo(warning, err=True)
+        return previews.preview(definition, deployment, url, beside_batch=True)
 
 
 def _with_readable_lake(deployment: Deployment, crawl: str, empty: Path) -> Deployment:

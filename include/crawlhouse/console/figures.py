@@ -6,21 +6,23 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.reader import TableReader
 from crawlhouse.lake.state_files import attach_state
+from crawlhouse.query.records import FieldFill, open_records
 from crawlhouse.tables import BATCHES, CHANGES, DOCUMENTS
 
 Row = Mapping[str, Any]
+T = TypeVar("T")
 
 _FRESHNESS_CACHE_SECONDS = 600  # it falls with time alone
-_FRESHNESS_WAIT_SECONDS = 0.2
+_WAIT_SECONDS = 0.2  # for a query in the background
 _cache: dict[tuple[str, str, str], tuple[object, Any]] = {}
-_background = ThreadPoolExecutor(1, "crawlhouse-freshness")
+_background = ThreadPoolExecutor(2, "crawlhouse-figures")
 
 
 def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequence[Row]:
@@ -31,10 +33,6 @@ def of_batches(crawl: Crawl, head: Head, query: str, **values: object) -> Sequen
 
     rows: Sequence[Row] = _cached(crawl, query, (_published(head), values), read)
     return rows
-
-
-def cached_until_published(crawl: Crawl, head: Head, name: str, read: Callable[[], Any]) -> Any:
-    return _cached(crawl, name, _published(head), read)
 
 
 def totals(crawl: Crawl, head: Head) -> Row:
@@ -77,10 +75,24 @@ def freshness(crawl: Crawl, head: Head) -> Row | None:
             return engine.records("console/freshness")[0]
 
     as_of = (_published(head), time.time() // _FRESHNESS_CACHE_SECONDS)
-    work: Future[Row] = _cached(crawl, "freshness", as_of, lambda: _background.submit(read))
+    return _in_background(crawl, "freshness", as_of, read, _WAIT_SECONDS)
+
+
+def fill_rates(crawl: Crawl, head: Head, name: str, *, wait: bool) -> tuple[int, list[FieldFill]] | None:
+    """Unless told to wait, returns None while the background query runs, which parses every record."""
+
+    def read() -> tuple[int, list[FieldFill]]:
+        with open_records(crawl, name) as table:
+            return table.fill_rates()
+
+    return _in_background(crawl, f"fill rates of {name}", _published(head), read, None if wait else _WAIT_SECONDS)
+
+
+def _in_background(crawl: Crawl, name: str, as_of: object, read: Callable[[], T], seconds: float | None) -> T | None:
+    work: Future[T] = _cached(crawl, name, as_of, lambda: _background.submit(read))
     with suppress(TimeoutError):
-        if work.exception(_FRESHNESS_WAIT_SECONDS):
-            _cache.pop(_key(crawl, "freshness"), None)  # so that the next request tries again
+        if work.exception(seconds):
+            _cache.pop(_key(crawl, name), None)  # so that the next request tries again
         return work.result()
     return None
 

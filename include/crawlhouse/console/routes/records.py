@@ -41,8 +41,8 @@ def records(
     if not (name := name or next(iter(used), "")):
         return screen.render("records/table.html", names=[], unused=unused)
     with open_records(screen.crawl, name) as table:
-        rows = table.rows(q.strip(), sort, descending=order == "desc", **window(page))
-        total, fields = figures.cached_until_published(screen.crawl, screen.head, f"records {name}", table.fill_rates)
+        rows = Paged.of(table.rows(q.strip(), sort, descending=order == "desc", **window(page)), page)
+    total, fields = figures.fill_rates(screen.crawl, screen.head, name, wait=not rows.has_next) or (None, [])
     return screen.render(
         "records/table.html",
         names=list(used),
@@ -50,7 +50,8 @@ def records(
         name=name,
         total=total,
         fields=fields,
-        records=Paged.of(rows, page),
+        columns=table.columns,
+        records=rows,
     )
 
 

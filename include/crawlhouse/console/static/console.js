@@ -9,17 +9,20 @@ function followTheme() {
   document.documentElement.dataset.theme = dark ? "dark" : "light";
 }
 
-// Replaces the content of <div id="live"> with what the server would show now.
+// Replaces the content of <div id="live"> with what the server would show now, until that has data-final.
 async function refresh() {
   const live = document.getElementById("live");
-  if (!live) return;
+  if (!live || "final" in live.dataset) return;
   if (!document.hidden && getSelection().isCollapsed) {
     const answer = await fetch(location.href).catch(() => null);
     const page = answer?.ok && new DOMParser().parseFromString(await answer.text(), "text/html");
     const fresh = page && page.getElementById("live");
     live.classList.toggle("stale", !fresh);
     const isInUse = live.querySelector("button:active, a:active, :focus-visible, [aria-busy]");
-    if (fresh && !isInUse && fresh.innerHTML !== live.innerHTML) live.replaceChildren(...fresh.childNodes);
+    if (fresh && !isInUse && fresh.innerHTML !== live.innerHTML) {
+      live.replaceChildren(...fresh.childNodes);
+      Object.assign(live.dataset, fresh.dataset);
+    }
   }
   setTimeout(refresh, REFRESH_MS);
 }

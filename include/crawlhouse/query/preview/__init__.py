@@ -55,9 +55,13 @@ def preview(
     *,
     seconds: float = 600,
     only_in_scope: bool = False,
+    beside_batch: bool = False,
     warm: Sandbox | None = None,
 ) -> Preview:
-    """`given` is as typed. No request starts after `seconds` or, with `only_in_scope`, if the crawl would skip it."""
+    """`given` is as typed. No request starts after `seconds` or, with `only_in_scope`, if the crawl would skip it.
+
+    With `beside_batch`, a host is asked even while a batch is fetching from it.
+    """
     crawl = Lake(deployment.lake).crawl(definition.name)
     head, url = crawl.log.read(), url_in(crawl, given, definition)
     scope = Scope(definition, read_seeds(definition).seeds, stored_roots(crawl, head), head.purges)
@@ -81,7 +85,7 @@ def preview(
                 raise UserError(f"The site is not asked, as the crawl would skip this URL: {in_words(skip_reason)}.")
             delay = scope.delay(host_of(url), page.seed if page.seed in scope.seeds else None)
             asking = definition if only_in_scope else override(definition, {"scope.exclude": []})
-            with HostTurns(engine, crawl, head, definition, delay) as hosts:
+            with HostTurns(engine, crawl, head.but(open=None) if beside_batch else head, definition, delay) as hosts:
                 found = fetch_alone(asking, deployment, head, hosts, sandbox, url, delay=delay, seconds=seconds)
         document = _extract(extractor, found.page, scope.purged)
     if not page.depth:

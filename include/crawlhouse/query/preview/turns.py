@@ -31,6 +31,10 @@ from crawlhouse.urls import key_of, site_of
 MAX_WAIT = 30  # for another preview of the host
 
 
+class HostInBatch(Busy):
+    """The open batch may still ask the host."""
+
+
 def _open_turn(host: str) -> TextIO:
     try:
         (folder := cache_folder() / "previews").mkdir(parents=True, exist_ok=True)
@@ -89,7 +93,7 @@ class HostTurns(Hosts):
         return HostRecord(name, known.site, known.next_allowed, last_error=known.last_error, origins=origins)
 
     def _in_open_batch(self, name: str) -> list[HostRecord]:
-        """What the open batch has noted of the host. Raises `Busy` if it may still ask it."""
+        """What the open batch has noted of the host. Raises `HostInBatch` if it may still ask it."""
         store, batch = self._crawl.store, self._head.open
         if batch is None or batch.kind != "crawl":
             return []
@@ -98,7 +102,7 @@ class HostTurns(Hosts):
             if planned and Assignment.model_validate_json(planned).budget.owns(site_of(name)):
                 state = shard_log(store, batch.folder, shard).read()
                 if not (state.fetched or is_dead(batch.owner)):
-                    raise Busy(
+                    raise HostInBatch(
                         f"Batch {batch.number} is fetching from {name}, so one more request would break its delay. "
                         "Try a stored page, or wait for the batch, or stop the crawl."
                     )
