@@ -52,8 +52,8 @@ def trade(rig, site):
             "/p/sofa": Response(status=410),
         },
     ]
-    batches = rig.run().column("SELECT max(batch) FROM batches")
+    batches = [rig.run().crawl.log.read().last_batch]
     for routes in visits:
         site.routes.update(routes)
-        batches += rig.revisit_all().column("SELECT max(batch) FROM batches")
+        batches.append(rig.revisit_all().crawl.log.read().last_batch)
     return batches
