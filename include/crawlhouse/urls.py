@@ -32,6 +32,7 @@ HTTP_SCHEME = re.compile(r"https?:[/\\]", re.IGNORECASE)
 OTHER_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*://|(?:mailto|tel|javascript|data|file):", re.IGNORECASE)
 
 _MAX_HOST_LENGTH = 253
+_CREDENTIALS = re.compile(r"://[^/\s]*@")
 _INVISIBLE = "\u200b\u200e\u200f\ufeff"  # they come with text that is copied from a page or a chat
 _WRAPPED = re.compile(r"""<(.+)>|\[[^\]]*\]\((.+)\)|=HYPERLINK\("([^"]+)".*|["'“”‘’`](.+)["'“”‘’`]|'(.+)""", re.I)
 _NO_HOST = re.compile(r"/(?!/)|[^/?#]*@|https?//", re.IGNORECASE)  # a path, an e-mail address or a broken scheme
@@ -268,6 +269,11 @@ def _suffixes() -> PublicSuffixList:
     from publicsuffixlist import PublicSuffixList
 
     return PublicSuffixList()
+
+
+def mask_credentials(text: str) -> str:
+    """The text, with stars for the user name and password of each URL in it."""
+    return _CREDENTIALS.sub("://***@", text)
 
 
 def unwrapped(text: str) -> str:

@@ -16,6 +16,7 @@ from crawlhouse.lake.purges import PURGED
 from crawlhouse.stages.amend.importing import Importer
 from crawlhouse.stages.amend.importing.summary import KNOWN, OLDER, ImportSummary
 from crawlhouse.stages.plan.admission import admit
+from crawlhouse.system.plurals import counted
 
 _EXPLAINED = {
     "scope.stay_on": "outside the scope of the seeds (scope.stay_on)",
@@ -61,21 +62,21 @@ def import_archives(deployment: Deployment, crawl: str, files: tuple[str, ...]) 
 
 
 def _report(summary: ImportSummary) -> list[str]:
-    lines = [f"Read {_count(summary.records, 'record')}."]
+    lines = [f"Read {counted(summary.records, 'record')}."]
     if summary.imported:
-        captures, batches = _count(summary.imported.total(), "capture"), _count(summary.batches, "batch", "es")
-        lines.append(f"Imported {captures} in {batches}, with {_count(summary.versions, 'new version')} of pages:")
+        captures, batches = counted(summary.imported.total(), "capture"), counted(summary.batches, "batch", "es")
+        lines.append(f"Imported {captures} in {batches}, with {counted(summary.versions, 'new version')} of pages:")
         lines += [f"{count:>9,}  {result}" for result, count in summary.imported.most_common()]
     else:
         lines.append("Imported nothing.")
     if summary.left_out:
-        lines.append(f"Left out {_count(summary.left_out.total(), 'capture')}:")
+        lines.append(f"Left out {counted(summary.left_out.total(), 'capture')}:")
         for reason, count in summary.left_out.most_common():
             example = "" if reason in (PURGED, KNOWN) else f", such as {summary.examples[reason]}"
             lines.append(f"{count:>9,}  {_EXPLAINED.get(reason, reason)}{example}")
     if summary.skipped:
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in summary.skipped.most_common())
-        lines.append(f"Skipped {_count(summary.skipped.total(), 'record')} of other types: {kinds}.")
+        lines.append(f"Skipped {counted(summary.skipped.total(), 'record')} of other types: {kinds}.")
     return lines
 
 
@@ -84,7 +85,7 @@ def _damage(summary: ImportSummary) -> list[str]:
         return []
     more = [f"  and {summary.damaged - len(summary.faults):,} more"] * (summary.damaged > len(summary.faults))
     return [
-        f"{_count(summary.damaged, 'damaged record')} could not be read:",
+        f"{counted(summary.damaged, 'damaged record')} could not be read:",
         *(f"  {each}" for each in summary.faults),
         *more,
     ]
@@ -96,7 +97,3 @@ def _why_nothing(summary: ImportSummary, definition: Definition) -> list[str]:
     if summary.left_out:
         return [f"No capture in these files could go into {definition.name}. The reasons are listed above."]
     return [] if summary.damaged else ["These files hold no response or revisit record, so there is nothing to import."]
-
-
-def _count(number: int, noun: str, ending: str = "s") -> str:
-    return f"{number:,} {noun}{ending * (number != 1)}"

@@ -20,16 +20,20 @@ def with_setting(text: str, path: Sequence[str], word: str) -> str:
     return f"{text[:start]}{' ' * (start == end)}{_flow(path, word)}{text[end:]}"
 
 
+def end_of(node: yaml.Node, text: str) -> int:
+    """Where a value's own text ends. The end mark of a block collection lies after the comments that follow it."""
+    while isinstance(node, yaml.CollectionNode) and not node.flow_style:
+        node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
+    return len(text[: node.end_mark.index].rstrip())
+
+
 def _with_key(text: str, mapping: yaml.MappingNode, path: Sequence[str], word: str) -> str:
     if mapping.flow_style:
         at = text.index("{", mapping.start_mark.index) + 1
         return f"{text[:at]}{_flow(path, word)[1:-1]}{', ' * bool(mapping.value)}{text[at:]}"
     newline, indent = "\r\n" if "\r\n" in text else "\n", mapping.value[0][0].start_mark.column
     lines = "".join(f"{newline}{' ' * (indent + 2 * depth)}{_key(key)}:" for depth, key in enumerate(path))
-    last: yaml.Node = mapping
-    while isinstance(last, yaml.CollectionNode) and not last.flow_style:
-        last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
-    end = len(text[: last.end_mark.index].rstrip())
+    end = end_of(mapping, text)
     end += len(text[end:].partition(newline)[0])  # past a comment on that line
     return f"{text[:end]}{lines} {word}{text[end:]}"
 

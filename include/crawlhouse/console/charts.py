@@ -32,7 +32,8 @@ def step_chart(points: Sequence[tuple[datetime, float | None]]) -> StepChart | N
     if not (values := [value for _, value in points if value is not None]):
         return None
     low, high, times = min(values), max(values), [at.timestamp() for at, _ in points]
-    xs = [*(round(_LAST_X * _share(time, min(times), max(times), 0), 2) for time in times), 100]
+    first, last = min(times), max(times)
+    xs = [*(round(_LAST_X * _share(time, first, last, 0), 2) for time in times), 100]
     ys = [
         *(None if value is None else round(100 - 100 * _share(value, low, high, 0.5), 2) for _, value in points),
         None,

@@ -27,3 +27,8 @@ class Paged:
     def of(cls, rows: Sequence[Any], page: int) -> Paged:
         """From the rows of a `window`."""
         return cls(rows[:PAGE_SIZE], page, len(rows) > PAGE_SIZE)
+
+    @classmethod
+    def from_all(cls, rows: Sequence[Any], page: int) -> Paged:
+        part = window(page)
+        return cls.of(rows[part["offset"] : part["offset"] + part["limit"]], page)

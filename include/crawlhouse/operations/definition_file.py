@@ -27,6 +27,7 @@ from crawlhouse.config.locations import Changed, is_writable, list_files, read_b
 from crawlhouse.config.saved_text import decode_saved
 from crawlhouse.config.sites import site_name
 from crawlhouse.config.validation import InvalidDefinition
+from crawlhouse.config.yaml_editing import end_of
 from crawlhouse.config.yaml_outline import InvalidYaml, YamlOutline
 from crawlhouse.errors import UserError
 
@@ -112,13 +113,10 @@ class DefinitionFile:
         """The text with only the value of `seeds` replaced, so that its comments stay."""
         text = self.text
         root = yaml.compose(text.replace("\xa0", " "), yaml.SafeLoader)
-        key, last = next((pair for pair in root.value if pair[0].value == "seeds"), (None, None))
-        if key is None or last is None:
+        key, value = next((pair for pair in root.value if pair[0].value == "seeds"), (None, None))
+        if key is None or value is None:
             return f"{text.rstrip()}\nseeds: {json.dumps(table)}\n"
-        while isinstance(last, yaml.CollectionNode) and not last.flow_style:  # its end lies after the next comments
-            last = last.value[-1][1] if isinstance(last, yaml.MappingNode) else last.value[-1]
-        end = len(text[: last.end_mark.index].rstrip())
-        return f"{text[: key.end_mark.index]}: {json.dumps(table)}{text[end:]}"
+        return f"{text[: key.end_mark.index]}: {json.dumps(table)}{text[end_of(value, text) :]}"
 
 
 def why_read_only(deployment: Deployment, location: str) -> str | None:

@@ -26,6 +26,7 @@ from crawlhouse.config.seeds.grid import SeedGrid
 from crawlhouse.config.seeds.table import listed_sheet, parse_sheet
 from crawlhouse.errors import InvalidFields, UserError
 from crawlhouse.operations.definition_file import DefinitionFile, write_own_table
+from crawlhouse.system.plurals import counted
 from crawlhouse.urls import DEFAULT_PARAMETERS, ParameterRules
 
 EDIT_EFFECT = "It holds from the next batch. Stored versions of pages keep the tags that they have."
@@ -40,10 +41,6 @@ _ROWS_IN_AN_ERROR = 10
 @lru_cache(maxsize=2)  # a long table is paged through, and is slow to parse
 def read_grid(data: bytes, filename: str, encoding: str | None, parameters: ParameterRules) -> SeedGrid:
     return SeedGrid(parse_sheet(data, filename, encoding, parameters))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 class SeedEdit:

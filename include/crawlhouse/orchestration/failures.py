@@ -1,6 +1,5 @@
 """How a task fails: at once or with retries, and with a reason that the console can show to any reader."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -10,9 +9,9 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, A
 
 from crawlhouse.errors import CrawlhouseError, Quarantined, Superseded, UserError
 from crawlhouse.orchestration.names import FAILURE_KEY, QUARANTINED
+from crawlhouse.urls import mask_credentials
 
 _MAX_REASON_LENGTH = 2000
-_USERINFO = re.compile(r"(?<=://)[^/\s]*@")
 
 
 @contextmanager
@@ -37,5 +36,5 @@ def reason_for(error: BaseException) -> str:
     if isinstance(error, AirflowTaskTimeout):
         return "A task took longer than `airflow.task_timeout` allows."
     if isinstance(error, CrawlhouseError):
-        return _USERINFO.sub("***@", str(redact(str(error))))[:_MAX_REASON_LENGTH]
+        return mask_credentials(str(redact(str(error))))[:_MAX_REASON_LENGTH]
     return f"A task met an unexpected error ({type(error).__name__}). Its log in Airflow has the details."

@@ -11,7 +11,7 @@ from crawlhouse.config.seeds.addresses import parse_urls
 from crawlhouse.config.seeds.columns import BLANKS, SETTINGS, is_given
 from crawlhouse.config.seeds.seed import Seed
 from crawlhouse.errors import InvalidFields
-from crawlhouse.urls import ParameterRules
+from crawlhouse.urls import ParameterRules, mask_credentials
 
 # The keys are "url", the names of settings, the headings of the table's own columns, and `OVERFLOW`.
 Cells = dict[str, str]
@@ -19,7 +19,6 @@ OVERFLOW = ""  # what a rejected row has beyond the last heading
 
 _DURATIONS = ("delay", "min_interval", "max_interval")
 _FORMULA = re.compile(r"[=@]|[+-](?![\d.,]*\Z)")
-_URL_CREDENTIALS = re.compile(r"://[^/\s]*@")
 _MAX_LINES = 20  # the reader takes a far longer cell for an unclosed quote
 
 
@@ -52,7 +51,7 @@ def own_cells(cells: Cells) -> Cells:
 
 def shown_cells(cells: Cells) -> Cells:
     """The own cells as any reader may see them. A URL in one can hold a password."""
-    return {name: _URL_CREDENTIALS.sub("://***@", cell) for name, cell in own_cells(cells).items()}
+    return {name: mask_credentials(cell) for name, cell in own_cells(cells).items()}
 
 
 def fingerprint(cells: Cells) -> str:

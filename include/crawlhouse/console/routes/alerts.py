@@ -8,7 +8,7 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from crawlhouse.config.alerts import AlertRule, channel_names
-from crawlhouse.console.paging import PAGE_SIZE, Paged, PageNumber, window
+from crawlhouse.console.paging import Paged, PageNumber
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
 from crawlhouse.errors import CrawlhouseError, UserError
@@ -82,7 +82,7 @@ def _render(
     return screen.render(
         "alerts.html",
         status,
-        alerts=Paged.of(listed[window(page)["offset"] :][: PAGE_SIZE + 1], page),
+        alerts=Paged.from_all(listed, page),
         channels=_channels(screen, listed),
         rules=_rules(screen),
         fault=fault,

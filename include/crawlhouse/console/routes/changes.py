@@ -33,10 +33,10 @@ def diff(screen: CrawlScreen, url: str = "", old: int | None = None, new: int | 
         old, new = new, old
     try:
         page = find_versions([screen.crawl], url.strip())
-        found = diff_page(page.as_of(new), old)
+        found = diff_page(until_new := page.as_of(new), old)
     except UserError as error:
         return _batches(screen, 1, url=str(error))
-    events, last = own_events(page), own_events(page.as_of(new))[0]
+    events, last = own_events(page), own_events(until_new)[0]
     is_one_of_several = not found.compared and len(events) > 1
     return screen.render(
         "changes/diff.html",

@@ -102,7 +102,7 @@ def run_if_allowed(screen: CrawlScreen) -> str:
     head = screen.crawl.log.read()
     if head.open and not can_finish(head):
         return f"after batch {head.open.number}, by the crawl's next run or when you press Finish on Overview"
-    if not head.open and not isinstance(screen.definition, Definition):
+    if not head.open and not screen.valid_definition:
         return "by the crawl's next run, which needs a valid definition"
     if not (screen.user.may_trigger(screen.name) and screen.airflow.finish(screen.name, screen.user.name)):
         return "by the crawl's next run"
@@ -136,7 +136,7 @@ def _finish(screen: CrawlScreen) -> str:
     _require_trigger(screen)
     if not can_finish(screen.head):
         raise Busy("Nothing waits that can be finished now.")
-    if not screen.head.open and not isinstance(screen.definition, Definition):
+    if not screen.head.open and not screen.valid_definition:
         raise UserError("Pages cannot be extracted again without a valid definition.")
     if not screen.airflow.finish(screen.name, screen.user.name):
         raise UserError(f"Airflow does not have the DAG {FINISH_DAG}. See the import errors on its Dags page.")

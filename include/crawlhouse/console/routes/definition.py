@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from crawlhouse.config.definition import Definition
 from crawlhouse.config.locations import Changed
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
@@ -46,8 +45,8 @@ def save(screen: CrawlScreen, form: Fields) -> Response:
 def _check(screen: CrawlScreen, file: DefinitionFile, text: str) -> str:
     """Raises UserError for what would keep the crawl from running. Gives any warning."""
     faults = screen.airflow.pool_faults(file.check(text).airflow)
-    saved = screen.definition
-    known = screen.airflow.pool_faults(saved.airflow) if faults and isinstance(saved, Definition) else []
+    saved = screen.valid_definition
+    known = screen.airflow.pool_faults(saved.airflow) if faults and saved else []
     if new := [fault for fault in faults if fault not in known]:
         raise UserError("\n".join(new))
     return " ".join([*faults, check_seeds(file, text)]).strip()

@@ -17,7 +17,8 @@ from crawlhouse.console.security import Fields, Form, require_creator
 from crawlhouse.console.seed_input import given_seeds, kept_upload
 from crawlhouse.errors import CrawlhouseError, InvalidFields
 from crawlhouse.operations.definition_file import create_crawl, is_taken, why_read_only
-from crawlhouse.operations.seed_file import counted, first_table, remarks_on
+from crawlhouse.operations.seed_file import first_table, remarks_on
+from crawlhouse.system.plurals import counted
 
 router = APIRouter()
 

@@ -11,7 +11,6 @@ from urllib.parse import quote
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 
-from crawlhouse.config.definition import Definition
 from crawlhouse.console import figures
 from crawlhouse.console.charts import step_chart
 from crawlhouse.console.paging import Paged, PageNumber, window
@@ -36,7 +35,7 @@ def records(
     page: PageNumber = 1,
 ) -> Response:
     used = rules_in(screen.head.definition)
-    saved = rules_in(screen.definition.frozen()) if isinstance(screen.definition, Definition) else used
+    saved = rules_in(screen.valid_definition.frozen()) if screen.valid_definition else used
     unused = [each for each in {**used, **saved} if used.get(each) != saved.get(each)]
     if not (name := name or next(iter(used), "")):
         return screen.render("records/table.html", names=[], unused=unused)

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 from crawlhouse.config.locations import Changed
 from crawlhouse.config.seeds.cells import Cells, fingerprint, shown_cells
 from crawlhouse.config.seeds.columns import SETTINGS
-from crawlhouse.console.paging import Paged, PageNumber, window
+from crawlhouse.console.paging import Paged, PageNumber
 from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields, Form, require_editor
 from crawlhouse.console.seed_input import given_seeds, kept_upload
@@ -30,7 +30,7 @@ def seeds(screen: CrawlScreen, q: str = "", page: PageNumber = 1) -> Response:
 @router.get("/rejected")
 def rejected(screen: CrawlScreen, page: PageNumber = 1) -> Response:
     file = _seed_file(screen)
-    return _render(screen, "rejected.html", file, rows=_paged(list(file.grid.rejected), page))
+    return _render(screen, "rejected.html", file, rows=Paged.from_all(list(file.grid.rejected), page))
 
 
 @router.post("")
@@ -129,11 +129,6 @@ def _in_words(cells: Cells) -> str:
     return ", ".join(f"{name}={cell}" for name, cell in (cells | shown_cells(cells)).items())
 
 
-def _paged(keys: Sequence[str], page: int) -> Paged:
-    part = window(page)
-    return Paged.of(keys[part["offset"] : part["offset"] + part["limit"]], page)
-
-
 def _list(screen: CrawlScreen, q: str = "", page: int = 1, status: int = 200, **values: Any) -> Response:
     try:
         file = _seed_file(screen)
@@ -141,7 +136,7 @@ def _list(screen: CrawlScreen, q: str = "", page: int = 1, status: int = 200, **
         return screen.render("seeds/list.html", status, file=None, fault=str(error), **values)
     seeds = file.grid.table.seeds
     found = [seed.url for seed in seeds if not q or q in seed.url.lower() or q in map(str.lower, seed.tags)]
-    return _render(screen, "list.html", file, status, rows=_paged(found, page), is_own=file.is_own(), **values)
+    return _render(screen, "list.html", file, status, rows=Paged.from_all(found, page), is_own=file.is_own(), **values)
 
 
 def _editor(screen: CrawlScreen, file: SeedFile, key: str, status: int = 200, **values: Any) -> Response:

@@ -13,6 +13,7 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.parsing.html.markup_faults import FAULTS
 from crawlhouse.query.report.study import study
 from crawlhouse.query.why import in_words
+from crawlhouse.system.plurals import counted
 
 # Control characters, and bidirectional overrides.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -36,13 +37,9 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(
-        number="{:,}".format, counted=_counted, size=_size, share=_share, clip=_clip, point=_point, in_words=in_words
+        number="{:,}".format, counted=counted, size=_size, share=_share, clip=_clip, point=_point, in_words=in_words
     )
     return templates
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _size(count: int | None) -> str:

@@ -14,6 +14,7 @@ from crawlhouse.parsing.diff.excerpts import MAX_LINE_LENGTH, excerpt
 from crawlhouse.stages.alert.message import MAX_LINES, Message, MessageItem, defuse
 from crawlhouse.stages.alert.news import NewsReader, PageNews
 from crawlhouse.stages.alert.outbox import Alert
+from crawlhouse.system.plurals import counted
 
 MAX_PAGES = 10
 
@@ -39,15 +40,11 @@ def compose(crawl: Crawl, alert: Alert) -> Message | None:
                 pages.append(page)
         items = [_page(page, *rows) for page, rows in zip(pages, news.versions(alert.batch, pages), strict=True)]
     troubled = alert.hosts - (len(alert.troubles) - len(hosts))
-    facts = [f"{_counted(troubled, 'host')} in trouble"] if troubled else []
-    facts += [f"{_counted(count, 'page')} {change}" for change, count in counts.items()]
+    facts = [f"{counted(troubled, 'host')} in trouble"] if troubled else []
+    facts += [f"{counted(count, 'page')} {change}" for change, count in counts.items()]
     if not facts:
         return None
     return Message(title, f"{', '.join(facts)}.{lost}", [*hosts, *items], troubled + counts.total(), bool(troubled))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _hosts(news: NewsReader, alert: Alert) -> Iterator[MessageItem]:
