@@ -16,18 +16,16 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
-import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import click
 import psutil
 from app_web import MARKER, NETWORK, PACKAGES, READY, BenchmarkSite, serving
+from side_by_side import BIN, PEER_SCRIPTS, emptied, install_peer, isolate, running
 
 from crawlhouse.system.hardware import cores
 
@@ -36,7 +34,6 @@ PEERS = {"crawlee": "crawlee[playwright]==1.11.0", "crawl4ai": "crawl4ai==0.9.5"
 PLAYWRIGHT = "playwright==1.66.1"
 LABELS = {OURS: OURS, "crawlee": "Crawlee", "crawl4ai": "Crawl4AI, given the URLs"}
 CASES = {"apps": (150, 1.0, 0), "mixed": (500, 0.1, 0), "polite": (25, 1.0, 1)}  # pages, share of apps, delay
-BIN = Path(sys.executable).parent
 
 site_pages_option = click.option("--site-pages", default=12, type=click.IntRange(1), help="The pages of one site.")
 
@@ -50,17 +47,7 @@ def main(context: click.Context, work: Path) -> None:
         return
     if not (work / "node_modules").is_dir():
         raise click.ClickException(f"The apps are not in {work}. Run `install` first.")
-    _isolate()
-
-
-def _isolate() -> None:
-    """Starts again in a network namespace, as neither the apps nor the peers may reach anything but our servers."""
-    if [name for _, name in socket.if_nameindex()] == ["lo"]:
-        return
-    if os.environ.get("BENCHMARK_UNSHARED") or not shutil.which("unshare"):
-        raise click.ClickException("This runs only where loopback is the one network interface, as under `unshare -n`.")
-    unshare = ["unshare", "-rn" if os.geteuid() else "-n", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    os.execvpe("unshare", [*unshare, sys.executable, *sys.argv], os.environ | {"BENCHMARK_UNSHARED": "1"})
+    isolate()
 
 
 @main.command()
@@ -72,10 +59,7 @@ def install(work: Path) -> None:
     quiet = ["--ignore-scripts", "--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]
     subprocess.run(["npm", "install", "--prefix", work, "--save-exact", *quiet, *PACKAGES], check=True)
     for name, requirement in PEERS.items():
-        subprocess.run([BIN / "uv", "venv", "-q", "--clear", "--python", sys.executable, work / name], check=True)
-        pip = [BIN / "uv", "pip", "install", "-q", "--compile-bytecode", "--python", work / name / "bin/python"]
-        if subprocess.run([*pip, requirement, PLAYWRIGHT]).returncode:
-            shutil.rmtree(work / name)
+        if not install_peer(work / name, requirement, PLAYWRIGHT):
             click.echo(f"{requirement} does not install, and is left out.")
 
 
@@ -104,7 +88,7 @@ def compare(
             click.echo(f"| {case} | {LABELS[name]} | not installed |")
             continue
         usual_pages, share, delay = CASES[case]
-        total, folder = pages or usual_pages, _emptied(work / "runs" / case / name)
+        total, folder = pages or usual_pages, emptied(work / "runs" / case / name)
         apps = max(1, round(total * share))
         with serving(work / "node_modules", apps, total - apps, site_pages, delay) as sites:
             if name == OURS:
@@ -112,7 +96,7 @@ def compare(
             else:
                 command = _prepare_peer(folder, sites, delay, work / name, tabs)
             start = time.monotonic()
-            with _running(command, folder) as process:
+            with running(command, folder) as process:
                 process.wait()
             seconds = time.monotonic() - start
         _write_requests(folder, sites)
@@ -133,10 +117,10 @@ def compare(
 @click.pass_obj
 def memory(work: Path, pages: int, site_pages: int) -> None:
     """Measure the peak of the summed PSS of one shard, its parsers, its driver and its browser, in one long slice."""
-    folder, shard_peak, run_peak = _emptied(work / "runs/memory" / OURS), 0, 0
+    folder, shard_peak, run_peak = emptied(work / "runs/memory" / OURS), 0, 0
     with serving(work / "node_modules", pages, 0, site_pages, 0) as sites:
         command = _prepare_ours(folder, sites, 0, shards=1, duration="10h")
-        with _running(command, folder) as process:
+        with running(command, folder) as process:
             while process.poll() is None:
                 with suppress(psutil.NoSuchProcess):
                     shard = _pss(process.children(recursive=True))  # the command itself only plans and publishes
@@ -156,7 +140,7 @@ def memory(work: Path, pages: int, site_pages: int) -> None:
 @click.pass_obj
 def serve(work: Path, pages: int, site_pages: int) -> None:
     """Only serve the apps, until Ctrl-C, and print the command that crawls them."""
-    folder = _emptied(work / "runs/serve" / OURS)
+    folder = emptied(work / "runs/serve" / OURS)
     with serving(work / "node_modules", pages, 0, site_pages, 0) as sites, suppress(KeyboardInterrupt):
         for site in sites:
             click.echo(f"{site.kind}: {site.urls[0]}")
@@ -190,31 +174,13 @@ def _prepare_peer(folder: Path, sites: list[BenchmarkSite], delay: float, venv: 
         "browser": _browser(),
     }
     (folder / "job.json").write_text(json.dumps(job))
-    return [venv / "bin/python", Path(__file__).resolve().parent / "rendering_peers" / f"with_{venv.name}.py"]
+    return [venv / "bin/python", PEER_SCRIPTS / f"with_{venv.name}.py"]
 
 
 def _browser() -> str:
     if not (path := shutil.which("chromium-headless-shell")):
         raise click.ClickException("`chromium-headless-shell` is not on the PATH.")
     return path
-
-
-@contextmanager
-def _running(command: list[str | Path], folder: Path) -> Iterator[psutil.Popen]:
-    environment = {
-        "PATH": os.environ["PATH"],  # and nothing else of the user's, such as a proxy or a crawlhouse setting
-        "HOME": str(folder),  # so no cache outlives a run
-        "LANG": "C.UTF-8",
-        "DO_NOT_TRACK": "1",
-        "LITELLM_LOCAL_MODEL_COST_MAP": "True",  # or Crawl4AI's dependency downloads a price list
-    }
-    with (folder / "output.log").open("w") as log:
-        process = psutil.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
-        try:
-            yield process
-        finally:
-            if process.poll() is None:
-                process.kill()
 
 
 def _our_texts(folder: Path) -> list[str]:
@@ -246,12 +212,6 @@ def _pss(processes: list[psutil.Process]) -> int:
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total
-
-
-def _emptied(folder: Path) -> Path:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    return folder
 
 
 if __name__ == "__main__":
