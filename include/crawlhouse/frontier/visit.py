@@ -124,6 +124,11 @@ class Visit:
     def is_refused(self) -> bool:
         return self.status in (401, 403) or self.outcome is Outcome.challenge
 
+    @property
+    def gives_document(self) -> bool:
+        """Whether it has stored a page's body."""
+        return self.queued.kind is UrlKind.PAGE and self.body_hash is not None and self.warc_record_offset is not None
+
     def add_link(self, target: str, link_kind: str) -> None:
         self.targets.append(target)
         self.anchors.append("")

@@ -32,7 +32,7 @@ class Segment(Record):
     visits: str
     hosts: str | None = None
     warc: str | None
-    described: str | None = None  # the documents that needed no extraction
+    described: str | None = None  # the documents that the slice made itself
     documents: str | None = None  # the others; None until it has been extracted
 
 

@@ -23,6 +23,7 @@ from crawlhouse.system.sandbox_child import Channel, Reply
 T = TypeVar("T")
 
 LOADING_TIMEOUT = 120.0
+_LOWEST_PRIORITY = 19
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # Or else glibc gives each page's memory back to the system, and the next page pays for it in page faults.
 _KEEP_HEAP = dict.fromkeys(("MALLOC_MMAP_THRESHOLD_", "MALLOC_TRIM_THRESHOLD_"), str(32 * 1024**2))
@@ -47,11 +48,14 @@ class Sandbox:
     """Up to `workers` children, shared by any number of threads. A call gets `timeout` seconds and `memory` bytes.
 
     With no `memory`, only a child's time is limited. It is trusted as its parent is, with the lake and a browser.
+    With `is_background`, the children run at the lowest priority.
     """
 
-    def __init__(self, workers: int, *, timeout: float = 20, memory: int | None = 2 * 1024**3) -> None:
+    def __init__(
+        self, workers: int, *, timeout: float = 20, memory: int | None = 2 * 1024**3, is_background: bool = False
+    ) -> None:
         self.timeout = timeout
-        self._memory = memory
+        self._memory, self._is_background = memory, is_background
         self._lock = threading.Lock()
         self._idle: list[_Child] = []
         self._busy: set[_Child] = set()
@@ -108,7 +112,7 @@ class Sandbox:
                 raise SandboxError("the sandbox is closed")
             while self._idle and not self._idle[-1].is_alive():
                 self._idle.pop().dispose()
-            child = self._idle.pop() if self._idle else _Child(self._memory)
+            child = self._idle.pop() if self._idle else _Child(self._memory, self._is_background)
             self._busy.add(child)
             return child
 
@@ -132,7 +136,7 @@ def sandbox_for(warm: Sandbox | None, workers: int, timeout: float) -> Iterator[
 class _Child:
     """One child process, and the parent's end of the channel to it."""
 
-    def __init__(self, memory: int | None) -> None:
+    def __init__(self, memory: int | None, is_background: bool) -> None:
         self.is_reusable = True
         self._has_started = False
         self._stderr = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the child
@@ -153,6 +157,8 @@ class _Child:
                 self._channel.close()
                 self._stderr.close()
                 raise SandboxError(f"a parser process could not start: {error}") from error
+        if is_background:
+            os.setpriority(os.PRIO_PROCESS, self._process.pid, _LOWEST_PRIORITY)
 
     def ask(self, request: bytes, timeout: float) -> Any:
         self.is_reusable = False  # until it has answered in full

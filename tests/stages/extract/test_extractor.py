@@ -1,23 +1,7 @@
 """Which bodies cost an extraction."""
 
-import pytest
-
-from crawlhouse.web.parser_tasks import extract_record
-from harness import WARM, Rig
+from harness import Rig
 from loopback import article, text_file
-
-
-@pytest.fixture
-def extractions(monkeypatch):
-    made, call = [], WARM.call
-
-    def counting(function, *arguments):
-        result = call(function, *arguments)
-        made.extend([result.url] if function is extract_record else [])
-        return result
-
-    monkeypatch.setattr(WARM, "call", counting)
-    return made
 
 
 def test_the_same_bytes_are_read_once_unless_their_place_matters(serve, tmp_path, extractions):

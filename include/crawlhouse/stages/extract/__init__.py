@@ -1,4 +1,7 @@
-"""Extract: text and metadata from one shard's WARC files. It asks no site for anything."""
+"""Extract: text and metadata from one shard's WARC files, for the pages that its slice has left.
+
+It asks no site for anything.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +9,14 @@ import uuid
 from functools import partial
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from crawlhouse.errors import CrawlhouseError
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import BatchContext, Segment, ShardState
 from crawlhouse.lake.head import Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.rows import read_rows, write_rows
-from crawlhouse.lake.state import UrlKind
 from crawlhouse.lake.stores import Store
 from crawlhouse.stages.extract.extractor import Extractor
 from crawlhouse.stages.usage import Meter
@@ -36,28 +40,38 @@ def extract(
         extractor = Extractor(batch.definition, functions, sandbox, workers, batch.open.topic)
         for segment in left:
             with scratch_folder() as scratch:
-                visits = _visits_to_extract(batch.store, segment, scratch)
+                stored, described = (
+                    _stored_pages(batch.store, segment, scratch),
+                    _described(batch.store, segment, scratch),
+                )
+                visits = [visit for visit in stored if visit.warc_record_offset not in described]
                 rows = extractor.read(visits, batch.store.local(str(segment.warc), scratch)) if visits else ()
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")
                 batch.store.put(key, write_rows(scratch / "documents", DocumentRow, rows))
             batch.crawl.log.read().require_owner(ticket)
             log.update("extracted", partial(_with_documents, segment, key))
-            documents += len(visits)
+            documents += len(stored)
     if left:
         log.update("measured", lambda state: state.but(usage=[*state.usage, meter.read()]))
     return {"documents": documents}
 
 
 def _workers(batch: BatchContext, shard: int) -> int:
-    """The shard's share of this machine's cores, by its share of the batch's pages so far."""
+    """Twice the shard's share of the cores, by its pages so far, so that it can use those of a shard that is done."""
     pages = [state.progress.pages for state in batch.shards()]
-    return max(1, round(cores() * pages[shard] / max(1, sum(pages))))
+    return min(cores(), max(1, round(2 * cores() * pages[shard] / max(1, sum(pages)))))
 
 
-def _visits_to_extract(store: Store, segment: Segment, scratch: Path) -> list[Visit]:
-    """Those that stored a page's body, unless the scan has made its row already. Their links are left unread."""
-    done = read_rows(store.local(segment.described, scratch), DocumentRow) if segment.described else ()
-    offsets = {None, *(row.warc_record_offset for row in done)}
+def _described(store: Store, segment: Segment, scratch: Path) -> set[int | None]:
+    """The WARC offsets of the pages whose rows the slice has made."""
+    if not segment.described:
+        return set()
+    with pq.ParquetFile(store.local(segment.described, scratch)) as rows:
+        return set(rows.read(["warc_record_offset"]).column(0).to_pylist())
+
+
+def _stored_pages(store: Store, segment: Segment, scratch: Path) -> list[Visit]:
+    """Their links are left unread."""
     columns = [
         "lead.url",
         "lead.seed",
@@ -68,11 +82,7 @@ def _visits_to_extract(store: Store, segment: Segment, scratch: Path) -> list[Vi
         "warc_record_offset",
         "warc_record_length",
     ]
-    return [
-        visit
-        for visit in read_rows(store.local(segment.visits, scratch), Visit, columns)
-        if visit.queued.kind is UrlKind.PAGE and visit.body_hash is not None and visit.warc_record_offset not in offsets
-    ]
+    return [visit for visit in read_rows(store.local(segment.visits, scratch), Visit, columns) if visit.gives_document]
 
 
 def _with_documents(segment: Segment, key: str, state: ShardState) -> ShardState:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections import deque
 from collections.abc import Hashable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -49,7 +50,8 @@ class Extractor:
     ) -> None:
         self._records = RecordReader(definition, functions, sandbox)
         self._options, self._sandbox, self._workers, self._topic = SiteOptions(definition), sandbox, workers, topic
-        self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, _size_of)
+        self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, size_of)
+        self._lock = threading.Lock()
 
     def read(self, visits: Iterable[Visit], warc: Path) -> Iterator[DocumentRow]:
         """One row for each visit, in order: a body that cannot be read gets one with the reason."""
@@ -63,12 +65,18 @@ class Extractor:
                     yield self._collect(warc, *ahead.popleft())
             yield from (self._collect(warc, *each) for each in ahead)
 
+    def read_one(self, visit: Visit, warc: Path) -> DocumentRow:
+        """As `read`, for a caller that has threads of its own."""
+        return self._collect(warc, visit, self._key(visit), None)
+
     def _collect(self, warc: Path, visit: Visit, key: Hashable, work: Future[DocumentRow] | None) -> DocumentRow:
-        if original := self._rows.get(key):
+        with self._lock:
+            original = self._rows.get(key)
+        if original:
             return replace(original, url=visit.queued.url, warc_record_offset=visit.warc_record_offset)
         row = work.result() if work else self._extract(visit, warc)
         if row.is_portable:
-            with suppress(ValueError):  # too large to remember
+            with self._lock, suppress(ValueError):  # too large to remember
                 self._rows[key] = row
         return row
 
@@ -94,7 +102,7 @@ class Extractor:
         return row
 
 
-def _size_of(row: DocumentRow) -> int:
+def size_of(row: DocumentRow) -> int:
     return (
         2000 + len(row.text or "") + len(row.markdown or "") + len(row.structured_data or "") + 200 * len(row.targets)
     )

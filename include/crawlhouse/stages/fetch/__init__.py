@@ -6,7 +6,7 @@ import gc
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from threading import Event
 
@@ -24,6 +24,7 @@ from crawlhouse.lake.owners import local_owner
 from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import HostRecord, UrlKind
 from crawlhouse.stages.assignment import ASSET_QUEUE, ASSIGNMENT, HOSTS, KNOWN, KNOWN_ASSETS, QUEUE, SITES, Assignment
+from crawlhouse.stages.extract.background import BackgroundExtractor
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.stages.fetch.recorder import Recorder
@@ -103,10 +104,22 @@ def _run_slice(
         hosts.assume_just_asked(time.time(), scope.delay)
 
     seconds = definition.batch.duration - lease.shard.progress.seconds + max(0, assignment.starts_at - time.time())
-    with Recorder(batch, shard, lease, hosts, scratch) as recorder, _fewer_collections():
+    with (
+        _background_extractor(batch) as background,
+        Recorder(batch, shard, lease, hosts, scratch, background) as recorder,
+        _fewer_collections(),
+    ):
         shards = batch.ticket.shards
         work = Slice(definition, scope, frontier, hosts, recorder, visitor, browser, shards=shards, seconds=seconds)
         work.run(lease, assignment.max_idle)
+
+
+def _background_extractor(batch: BatchContext) -> AbstractContextManager[BackgroundExtractor | None]:
+    """None if Airflow has a pool for extraction, by which its operator says where that CPU is spent."""
+    if batch.ticket.owner.dag_id and batch.definition.airflow.extract_pool:
+        return nullcontext()
+    workers = max(1, cores() // batch.ticket.shards - 1)  # fetching takes a core
+    return BackgroundExtractor(batch.definition, workers, batch.open.topic)
 
 
 @contextmanager

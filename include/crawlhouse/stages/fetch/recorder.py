@@ -7,6 +7,7 @@ import uuid
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import BatchContext, Progress, Segment, shard_folder
 from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import HostRecord, UrlKind, UrlState
+from crawlhouse.stages.extract.background import BackgroundExtractor, Extractions, finished_rows
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.tables import DocumentRow
@@ -23,14 +25,33 @@ from crawlhouse.web.http.outcome import Outcome
 SEGMENT_SECONDS = 45  # leaves time to store it within the minute
 SEGMENT_BYTES = 256_000_000
 SEGMENT_VALUES = 400_000  # visits and links are held in memory until their segment closes
+SEGMENT_ROW_BYTES = 32_000_000  # and so are extracted rows
 _VALUES_IN_A_VISIT = 10
 _BYTES_IN_A_VALUE = 100
 _COUNTED = ("requests", "pages", "errors", "bytes")
-_Tables = dict[str | None, tuple[type, list[Any]]]  # by their keys in the store
+
+
+@dataclass
+class _Contents:
+    """What a segment holds in memory."""
+
+    visits: list[Visit] = field(default_factory=list)
+    rows: list[DocumentRow] = field(default_factory=list)
+    hosts: list[HostRecord] = field(default_factory=list)
+    extractions: Extractions = ()
 
 
 class Recorder:
-    def __init__(self, batch: BatchContext, shard: int, lease: Lease, hosts: Hosts, scratch: Path) -> None:
+    def __init__(
+        self,
+        batch: BatchContext,
+        shard: int,
+        lease: Lease,
+        hosts: Hosts,
+        scratch: Path,
+        background: BackgroundExtractor | None = None,
+    ) -> None:
+        self._background = background
         self._batch, self._shard, self._lease, self._hosts, self._scratch = batch, shard, lease, hosts, scratch
         self._counts = Counter({name: getattr(lease.shard.progress, name) for name in _COUNTED})
         self._began = time.monotonic() - lease.shard.progress.seconds
@@ -56,9 +77,12 @@ class Recorder:
             visit.warc_record_length = self._warc.write(visit.warc_record)
             if visit.document:
                 visit.document.warc_record_offset = visit.warc_record_offset
-                self._rows.append(visit.document)
+                self._contents.rows.append(visit.document)
+            elif self._background and visit.gives_document:
+                self._warc.flush()
+                self._background.add(visit, self._file)
         visit.warc_record = visit.cookies = visit.rules = None  # the visit stays in memory until its segment closes
-        self._visits.append(visit)
+        self._contents.visits.append(visit)
         urls = visit.targets + visit.assets if visit.assets else visit.targets
         self._values += _VALUES_IN_A_VISIT + max(len(urls), sum(map(len, urls)) // _BYTES_IN_A_VALUE)
         if visit.outcome:
@@ -75,7 +99,8 @@ class Recorder:
         if self._upload and self._upload.done():
             self._await_upload()
         is_full = self._warc.tell() > SEGMENT_BYTES or self._values > SEGMENT_VALUES
-        if self._visits and (is_full or now - self._opened > SEGMENT_SECONDS):
+        has_large_rows = self._background and self._background.size > SEGMENT_ROW_BYTES
+        if self._contents.visits and (is_full or has_large_rows or now - self._opened > SEGMENT_SECONDS):
             self._close_segment()
             self._open_segment()
 
@@ -83,42 +108,38 @@ class Recorder:
         return Progress(seconds=time.monotonic() - self._began, waiting=waiting, **self._counts)
 
     def _open_segment(self) -> None:
-        self._name = f"{self._shard:03}-{uuid.uuid4().hex[:12]}"
-        self._warc_key = f"{self._batch.crawl.warc_folder(self._batch.open.number)}/{self._name}.warc.gz"
-        self._warc = (self._scratch / self._name).open("wb")
-        self._visits: list[Visit] = []
-        self._rows: list[DocumentRow] = []
+        name = f"{self._shard:03}-{uuid.uuid4().hex[:12]}"
+        self._warc_key = f"{self._batch.crawl.warc_folder(self._batch.open.number)}/{name}.warc.gz"
+        self._file = self._scratch / name
+        self._warc, self._contents = self._file.open("wb"), _Contents()
         self._values, self._opened = 0, time.monotonic()
 
     def _close_segment(self) -> None:
-        folder = f"{shard_folder(self._batch.open.folder, self._shard)}/{self._name}"
-        segment = Segment(
-            visits=f"{folder}-visits.parquet",
-            hosts=f"{folder}-hosts.parquet",
-            warc=self._warc_key if self._warc.tell() else None,
-            described=f"{folder}-described.parquet" if self._rows else None,
-        )
+        warc_key = self._warc_key if self._warc.tell() else None
         self._warc.close()
         self._await_upload()  # a slow store slows the slice, and unsaved work does not pile up
-        tables: _Tables = {
-            segment.visits: (Visit, self._visits),
-            segment.hosts: (HostRecord, self._hosts.drain_changes()),
-            segment.described: (DocumentRow, self._rows),
-        }
-        self._upload = self._uploads.submit(self._store, segment, self._scratch / self._name, tables, self._progress(0))
+        self._contents.hosts = self._hosts.drain_changes()
+        self._contents.extractions = self._background.close_segment() if self._background else ()
+        self._upload = self._uploads.submit(self._store, self._file, warc_key, self._contents, self._progress(0))
 
     def _await_upload(self) -> None:
         upload, self._upload = self._upload, None
         if upload:
             upload.result()
 
-    def _store(self, segment: Segment, file: Path, tables: _Tables, progress: Progress) -> None:
-        """`file` holds the WARC, and then each table in turn."""
-        if segment.warc:
-            self._batch.store.put(segment.warc, file)
+    def _store(self, file: Path, warc_key: str | None, contents: _Contents, progress: Progress) -> None:
+        if warc_key:
+            self._batch.store.put(warc_key, file)
+        visits = self._put(f"{file.name}-visits.parquet", Visit, contents.visits)
+        hosts = self._put(f"{file.name}-hosts.parquet", HostRecord, contents.hosts)
+        rows = contents.rows + finished_rows(contents.extractions)
         file.unlink()
-        for key, (kind, rows) in tables.items():
-            if key:
-                self._batch.store.put(key, write_rows(file, kind, rows))
-                file.unlink()
+        described = self._put(f"{file.name}-described.parquet", DocumentRow, rows) if rows else None
+        segment = Segment(visits=visits, hosts=hosts, warc=warc_key, described=described)
         self._lease.update("segment", lambda shard: shard.but(segments=[*shard.segments, segment], progress=progress))
+
+    def _put(self, name: str, kind: type, rows: list[Any]) -> str:
+        key, file = f"{shard_folder(self._batch.open.folder, self._shard)}/{name}", self._scratch / name
+        self._batch.store.put(key, write_rows(file, kind, rows))
+        file.unlink()
+        return key
