@@ -12,9 +12,10 @@ from shared_airflow import (  # noqa: F401
     airflow_deployment,
     airflow_sites,
     pytest_collection_modifyitems,
-    pytest_runtest_teardown,
     statsd,
+    stop_airflow_between,
 )
+from shared_chromium import chromium, stop_chromium_before  # noqa: F401
 
 for name in [name for name in os.environ if name.startswith(("AWS_", "CRAWLHOUSE_", "AIRFLOW"))]:
     del os.environ[name]
@@ -26,6 +27,15 @@ os.environ.update(
 )
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    try:
+        return (yield)
+    finally:
+        stop_chromium_before(nextitem)
+        stop_airflow_between(item, nextitem)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,6 @@
 """People who use the console of the shared Airflow in headless Chromium, and crawls for them to look at."""
 
-import shutil
+from functools import cache
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -11,11 +11,6 @@ import yaml
 from harness import Rig
 from loopback import Server
 
-FLAGS = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
-]
 PASSWORD = "only for this test"
 
 
@@ -88,28 +83,25 @@ def add_user(airflow, name, role, rights=()):
         admin.post(f"{airflow.address}/auth/fab/v1/users", json=user).raise_for_status()
 
 
-@pytest.fixture(scope="package")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("The console's browser tests need `chromium` on PATH.")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
+# Tests share these two for as long as Chromium runs, as Airflow's own page takes seconds to load.
+_logged_in = cache(Visitor)
+_add_user_once = cache(add_user)
 
 
-@pytest.fixture(scope="package")
-def admin(browser, airflow):
-    """Shared by all tests, as Airflow's own page takes seconds to load."""
-    yield (visitor := Visitor(browser, airflow, airflow.username, airflow.password))
-    visitor.leave()
+@pytest.fixture
+def admin(chromium, airflow):
+    return _logged_in(chromium, airflow, airflow.username, airflow.password)
 
 
-@pytest.fixture(scope="package")
-def viewer(browser, airflow):
-    add_user(airflow, "vera", "Viewer")
-    yield (visitor := Visitor(browser, airflow, "vera"))
-    visitor.leave()
+@pytest.fixture
+def viewer(chromium, airflow):
+    _add_user_once(airflow, "vera", "Viewer")
+    return _logged_in(chromium, airflow, "vera")
+
+
+@pytest.fixture(params=["admin", "viewer"])
+def person(request, chromium, airflow):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,5 @@
 """Pages for the real browser, with the test in the place of the crawler that answers their requests."""
 
-import shutil
 import threading
 from concurrent.futures import Future
 
@@ -9,14 +8,13 @@ import pytest
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.render import RenderSettings
 from crawlhouse.web.browser.job import PageReply, RenderJob
+from shared_chromium import EXECUTABLE
 
 ORIGIN = "https://app.test"
 AGENT = "crawlhouse-test/1.0"
 NEVER = object()  # a route that is not answered
 
-needs_chromium = pytest.mark.skipif(
-    not (shutil.which("chromium-headless-shell") or shutil.which("chromium")), reason="Chromium is not installed"
-)
+needs_chromium = pytest.mark.skipif(not EXECUTABLE, reason="Chromium is not installed")
 
 
 def unsandboxed(**settings):

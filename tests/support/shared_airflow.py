@@ -27,7 +27,7 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not _shares_airflow(item))
 
 
-def pytest_runtest_teardown(item, nextitem):
+def stop_airflow_between(item, nextitem):
     """Even an idle Airflow takes half a core, so its tests run together and it stops after the last."""
     if _shares_airflow(item) and not _shares_airflow(nextitem):
         _running.close()

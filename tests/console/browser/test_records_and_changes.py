@@ -14,10 +14,10 @@ def rig(stored_crawl):
     return rig
 
 
-@pytest.fixture(params=["admin", "viewer"])
-def visitor(request, rig):
-    (visitor := request.getfixturevalue(request.param)).open("/crawls/prices")
-    return visitor
+@pytest.fixture
+def visitor(person, rig):
+    person.open("/crawls/prices")
+    return person
 
 
 def test_records_are_sorted_downloaded_and_charted(visitor):

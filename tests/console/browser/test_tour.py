@@ -57,8 +57,8 @@ def test_a_crawl_is_created_seeded_started_watched_stopped_and_searched(admin, a
     assert [event["owner"] for event in logged] == [airflow.username]
 
 
-def test_an_anonymous_user_is_refused_on_every_route(browser, airflow):
-    with browser.new_context(base_url=airflow.address) as context:
+def test_an_anonymous_user_is_refused_on_every_route(chromium, airflow):
+    with chromium.new_context(base_url=airflow.address) as context:
         assert refusals(context, every_route("held")) == {(401, False)}
 
 
@@ -70,16 +70,16 @@ def test_a_viewer_has_the_menu_reads_and_is_refused_on_every_write(viewer):
     assert refusals(viewer.tab, writes) == {(403, True)}
 
 
-def test_the_user_role_has_the_menu(browser, airflow):
+def test_the_user_role_has_the_menu(chromium, airflow):
     add_user(airflow, "uma", "User")
-    uma = Visitor(browser, airflow, "uma")
+    uma = Visitor(chromium, airflow, "uma")
     assert "New crawl" in uma.console.inner_text("header")
     uma.leave()
 
 
-def test_a_new_role_for_one_dag_has_the_menu_and_opens_only_its_crawl(browser, airflow):
+def test_a_new_role_for_one_dag_has_the_menu_and_opens_only_its_crawl(chromium, airflow):
     add_user(airflow, "olga", "Held", [("can_read", "DAG:crawl_held"), ("can_edit", "DAG:crawl_held")])
-    olga = Visitor(browser, airflow, "olga")
+    olga = Visitor(chromium, airflow, "olga")
     assert olga.console.locator("tbody a").all_inner_texts() == ["held"]
     assert refusals(olga.tab, [route for route in every_route("yearly") if route[1] != "/"]) == {(403, True)}
     olga.open("/crawls/held/definition")

@@ -13,11 +13,6 @@ CRAWL = "/crawls/truthful"
 LONG_HOST = "a-rather-long-name.of-one-department.example.org"
 
 
-@pytest.fixture(params=["admin", "viewer"])
-def person(request):
-    return request.getfixturevalue(request.param)
-
-
 @pytest.fixture(scope="module")
 def rig(stored_crawl):
     links = ["/old", "/dir", "/secret", "/twin", "/twin-copy", f"http://{LONG_HOST}/{'far/' * 40}"]

@@ -93,8 +93,8 @@ def test_a_new_crawl_keeps_its_fields_and_its_upload_through_mistakes(admin, air
     assert [row[0] for row in admin.rows] == ["http://127.0.0.1:9/"]
 
 
-def test_a_text_outlasts_a_lost_right_an_ended_session_and_an_old_token(browser, airflow, viewer, orchard):
-    author = Visitor(browser, airflow, airflow.username, airflow.password)
+def test_a_text_outlasts_a_lost_right_an_ended_session_and_an_old_token(chromium, airflow, viewer, orchard):
+    author = Visitor(chromium, airflow, airflow.username, airflow.password)
     console, context = author.open("/crawls/orchard/definition"), author.tab.context
     text, own = console.get_by_label("Definition").input_value() + "# mine\n", context.cookies()
     console.get_by_label("Definition").fill(text)

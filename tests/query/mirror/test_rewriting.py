@@ -1,33 +1,26 @@
 """What a browser makes of a mirror, with the site gone."""
 
-import shutil
 from base64 import b64encode
 from hashlib import sha256
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.query.mirror.writer import write_mirror
 from harness import Rig
 from loopback import Response, article, moved, single_page_app, text_file
-from scripted import needs_chromium
-
-pytestmark = needs_chromium
 
 DOT = text_file('<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>', "image/svg+xml")
 
 
 @pytest.fixture
-def browse(tmp_path):
+def browse(chromium, tmp_path):
     """Stops the site, and opens the first seed of its mirror. The page's `failed` lists the requests that fail."""
-    with sync_playwright() as playwright:
-        executable = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=executable, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+    with chromium.new_context() as context:
 
         def open_seed(site):
             site.stop()
-            page = browser.new_page()
+            page = context.new_page()
             page.failed = []
             page.on("requestfailed", lambda request: page.failed.append(request.url))
             page.goto((tmp_path / "mirror/index.html").as_uri())
@@ -35,7 +28,6 @@ def browse(tmp_path):
             return page
 
         yield open_seed
-        browser.close()
 
 
 def follow(page, selector):
@@ -48,7 +40,7 @@ def mirror_of(site, tmp_path, **settings):
     return rig, write_mirror(rig.crawl, tmp_path / "mirror")
 
 
-def test_a_page_has_its_styles_images_scripts_and_charset(serve, tmp_path, request):
+def test_a_page_has_its_styles_images_scripts_and_charset(serve, tmp_path, browse):
     script = 'document.title = "Привет"'.encode("koi8-r")
     head = f"""<!--{"x" * 2000}--><base href="/static/" target="_self"><meta charset="utf-8">
         <meta http-equiv="Content-Security-Policy" content="default-src http:">
@@ -78,7 +70,7 @@ def test_a_page_has_its_styles_images_scripts_and_charset(serve, tmp_path, reque
         }
     )
     mirror_of(site, tmp_path)
-    page = request.getfixturevalue("browse")(site)
+    page = browse(site)
     assert (page.title(), page.inner_text("h1")) == ("Привет", "Мир")
     assert page.evaluate("document.compatMode") == "BackCompat"
     assert page.evaluate("getComputedStyle(document.querySelector('h1'), '::after').content") == '"é"'
@@ -92,14 +84,14 @@ def test_a_page_has_its_styles_images_scripts_and_charset(serve, tmp_path, reque
     assert [url for url in page.failed if url != "about:invalid"] == []
 
 
-def test_a_rendered_page_stays_as_it_was_rendered_and_its_routes_are_pages(serve, tmp_path, request):
+def test_a_rendered_page_stays_as_it_was_rendered_and_its_routes_are_pages(serve, tmp_path, browse):
     routes = single_page_app(["tides", "buoys"], "#/")
     extras = """<img src="data:," data-src="/dot" onload="document.body.remove()"><h2 id="ebb">Ebb</h2>
         <a id="home" href="#/">Home</a> <a id="within" href="#/tides?id=ebb">Ebb</a>
         <a id="lost" href="#/lost">Lost</a>"""
     site = serve(routes | {"/api/tides": article("tides", footer=extras), "/dot": DOT})
     mirror_of(site, tmp_path, render="auto", scope__exclude=["lost"])
-    page = request.getfixturevalue("browse")(site)
+    page = browse(site)
     follow(page, "nav a >> nth=0")
     assert "all about tides" in page.inner_text("article")
     assert page.evaluate("document.images[0].naturalWidth") == 7

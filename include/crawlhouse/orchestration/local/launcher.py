@@ -73,7 +73,7 @@ def local_airflow(deployment: Deployment, home: Path, port: int = 0) -> Iterator
             for name, *flags in _COMPONENTS
         ]
         address = f"http://{HOST}:{port}"
-        airflow = LocalAirflow(address, folder, RestApi(address), components)
+        airflow = LocalAirflow(address, folder, RestApi(address), tuple(components))
         airflow.wait_for("Airflow to start", airflow.api.is_scheduling)
         airflow.api.log_in(airflow.username, airflow.password)
         _create_pools(airflow.api, definitions)
