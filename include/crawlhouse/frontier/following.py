@@ -51,6 +51,7 @@ def register_scope_functions(engine: Engine, scope: Scope) -> None:
     url_facts = ["VARCHAR", "VARCHAR", "BIGINT", "BIGINT", "VARCHAR"]
     engine.function("decide", partial(decide, scope), [*url_facts, "BOOLEAN"], fields=Decision._fields)
     engine.function("skip_reason", scope.skip_reason, url_facts)
+    engine.function("rule_against", scope.rule_against, ["VARCHAR"])
     engine.function("kind_for", scope.kind_for, ["VARCHAR", "VARCHAR", "VARCHAR"])
     engine.function("seed_for", scope.seed_for, ["VARCHAR", "VARCHAR"])
     engine.function("peer_of", scope.peer_of, ["VARCHAR"])

@@ -57,7 +57,7 @@ _MEDIA_TYPES = {
     Format.postscript: re.compile(r"/postscript$"),
     Format.flash: re.compile(r"/(?:x-shockwave-flash|vnd\.adobe\.flash[.-]movie)$"),
 }
-_EXTENSIONS = {
+EXTENSIONS = {
     Format.pdf: (".pdf",),
     Format.word: (".doc", ".docx", ".docm", ".odt", ".rtf"),
     Format.slides: (".ppt", ".pptx", ".pptm", ".pps", ".ppsx", ".ppsm", ".odp"),
@@ -164,7 +164,7 @@ def has_unwanted_extension(url: str, types: Collection[str]) -> bool:
         return False
     if _UNWANTED_EXTENSION.search(ending):
         return True
-    return any(name not in types and ending.endswith(extensions) for name, extensions in _EXTENSIONS.items())
+    return any(name not in types and ending.endswith(extensions) for name, extensions in EXTENSIONS.items())
 
 
 def _format_in_container(body: bytes, media_type: str) -> Format | None:

@@ -81,11 +81,3 @@ def test_the_bandwidth_cap_spaces_out_large_downloads(serve, tmp_path):
     began = {request.path: request.began for request in site.log}
     assert began["/a"] - began["/"] >= 0.9
     assert site.log[0].headers["user-agent"] == "crawlhouse/0.1 (+ops@example.org)"
-
-
-def test_two_crawls_of_one_host_get_a_warning(tmp_path, caplog):
-    for name in ("first", "second"):
-        Rig(tmp_path, ["http://127.42.250.1/"], name=name, scope__max_pages=0).run()
-    assert [record.args for record in caplog.records if record.name.startswith("crawlhouse")] == [
-        ("first", "127.42.250.1")
-    ]

@@ -41,11 +41,16 @@ class SeedSheet:
     source: str
 
 
-def read_seeds(definition: Definition) -> SeedTable:
-    """A crawl's seeds as they are now. Raises UserError if they cannot be read, or no row is good."""
+def seed_content(definition: Definition) -> bytes:
+    """The bytes of a crawl's seed table as it is now. A list in the definition has none."""
+    return _read_table(definition.seeds) if isinstance(definition.seeds, str) else b""
+
+
+def read_seeds(definition: Definition, content: bytes | None = None) -> SeedTable:
+    """A crawl's seeds as they are now, or in `content`. Raises UserError if they cannot be read, or no row is good."""
     if isinstance(definition.seeds, str):
-        source = definition.seeds
-        table = parse_seeds(_read_table(source), source, definition.seeds_encoding, definition.parameter_rules)
+        source, content = definition.seeds, seed_content(definition) if content is None else content
+        table = parse_seeds(content, source, definition.seeds_encoding, definition.parameter_rules)
     else:
         source = f"The seed list of {definition.name}"
         table = listed_sheet(definition.seeds, definition.parameter_rules).table
