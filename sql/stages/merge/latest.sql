@@ -12,7 +12,7 @@ CREATE MACRO hash_metadata(title, description, canonical, published_at, headline
     chr(31), coalesce(title, ''), coalesce(description, ''), coalesce(canonical, ''), coalesce(epoch_ms(published_at), 0),
     'headline ' || headline, 'author ' || author
 ));
-CREATE MACRO hash_details(text, markdown, modified_at, chunks) AS md5_number_lower(concat_ws(
+CREATE MACRO hash_details(text, markdown, modified_at, chunks) AS key_of(concat_ws(
     chr(31), coalesce(md5(text), ''), coalesce(md5(markdown), ''), epoch_ms(modified_at),
     'chunks ' || array_to_string([chunk.chunk_id || coalesce(chunk.anchor, '') FOR chunk IN chunks], ' ')
 ));
