@@ -1,4 +1,4 @@
-"""Tells by a file lock whether the local process that owns a batch or a shard is still alive."""
+"""Who owns a batch or a shard: a file lock tells whether a local owner is alive, and `adopt` replaces an owner."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from crawlhouse.lake.head import Owner
+from crawlhouse.lake.head import OpenBatch, Owner, Ticket
+from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.stores.folder import FolderStore
 from crawlhouse.system.hardware import cache_folder
 
@@ -40,6 +41,15 @@ def is_dead(owner: Owner) -> bool:
         return True
     _lock_path(owner).unlink(missing_ok=True)
     return True
+
+
+def adopt(crawl: Crawl, batch: OpenBatch, owner: Owner, **changes: object) -> Ticket | None:
+    """Makes `owner` the open batch's owner. Gives None if the batch has changed since it was read."""
+    adopted = batch.but(owner=owner, released=False, **changes)
+    head = crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
+    if head.open != adopted:
+        return None
+    return Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=batch.shards)
 
 
 def _lock_path(owner: Owner) -> Path:

@@ -10,6 +10,7 @@ from crawlhouse.errors import Busy, StoreError, UserError
 from crawlhouse.lake.batch import ShardState, shard_log
 from crawlhouse.lake.head import Finding, Head, OpenBatch, Owner, Staged, Ticket
 from crawlhouse.lake.lake import Crawl
+from crawlhouse.lake.owners import adopt
 from crawlhouse.stages.check.findings import MANDATORY_CHECKS, without_rows
 from crawlhouse.tables import BATCHES
 
@@ -49,14 +50,9 @@ def accept(crawl: Crawl, *, author: str) -> int:
 
 def take_released(crawl: Crawl, owner: Owner) -> list[Ticket]:
     """Adopts the batch that was released from quarantine, unless another run already has."""
-
-    def take(now: Head) -> Head:
-        return now.but(open=now.open.but(owner=owner, released=False)) if now.open and now.open.released else now
-
-    batch = crawl.log.update("adopt", take).open
-    if batch is None or batch.owner != owner:
-        return []
-    return [Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=batch.shards)]
+    batch = crawl.log.read().open
+    ticket = adopt(crawl, batch, owner) if batch and batch.released else None
+    return [ticket] if ticket else []
 
 
 def findings_of(crawl: Crawl, number: int | None = None) -> tuple[int, list[Finding]]:

@@ -14,7 +14,7 @@ from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import finish_copying
 from crawlhouse.lake.head import Head, Owner, Ticket
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.owners import is_dead, local_owner
+from crawlhouse.lake.owners import adopt, is_dead, local_owner
 from crawlhouse.lake.rows import from_arrow
 from crawlhouse.lake.state_cache import state_cache
 from crawlhouse.lake.state_files import attach_state
@@ -78,11 +78,11 @@ def _announce(crawl: Crawl, head: Head, owner: Owner) -> None:
         is_free = batch.quarantine or batch.released or is_dead(batch.owner)
         if not (is_free or batch.opened_at < time.time() - _ABANDONED_AFTER):
             head.require_idle(crawl.name)
-        adopted = batch.but(owner=owner, released=False)
-        if batch.quarantine and batch.staged:  # checked again, as an older release applied the user's rules to it
-            adopted = adopted.but(quarantine=None, staged=batch.staged.but(findings=None))
-        crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
-        return _finish(crawl, Ticket(crawl=crawl.name, batch=batch.number, owner=owner, shards=batch.shards))
+        # A quarantined one is checked again, as an older release applied the user's rules to it.
+        staged = batch.staged.but(findings=None) if batch.quarantine and batch.staged else batch.staged
+        if ticket := adopt(crawl, batch, owner, quarantine=None, staged=staged):
+            _finish(crawl, ticket)
+        return None
     with purge_views(crawl, head) as engine:
         attach_state(engine, {crawl: head})
         rows = engine.select("stages/amend/purge_visits", now=time.time(), limit=PAGES_IN_A_BATCH).to_arrow_table()

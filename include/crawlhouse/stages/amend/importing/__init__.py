@@ -25,7 +25,7 @@ from crawlhouse.lake.batch import BatchContext, finish_copying
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head, Owner, Ticket
 from crawlhouse.lake.lake import Crawl
-from crawlhouse.lake.owners import is_dead
+from crawlhouse.lake.owners import adopt, is_dead
 from crawlhouse.lake.purges import PURGED, Purged
 from crawlhouse.lake.rows import from_arrow, write_rows
 from crawlhouse.lake.state_files import attach_state
@@ -85,12 +85,11 @@ class Importer:
     def _left_open(self, owner: Owner) -> Iterator[Ticket]:
         """The batch of an import that was killed. It holds the captures that were stored by then."""
         batch = finish_copying(self._crawl).open
-        if batch and batch.kind == "import" and not batch.quarantine and (batch.released or is_dead(batch.owner)):
-            adopted = batch.but(owner=owner, released=False)
-            head = self._crawl.log.update("adopt", lambda now: now.but(open=adopted) if now.open == batch else now)
-            if head.open == adopted:
-                log.info("Finishing batch %d, which an earlier import left open.", batch.number)
-                yield Ticket(crawl=self._crawl.name, batch=batch.number, owner=owner, shards=batch.shards)
+        if batch is None or batch.kind != "import" or batch.quarantine:
+            return
+        if (batch.released or is_dead(batch.owner)) and (ticket := adopt(self._crawl, batch, owner)):
+            log.info("Finishing batch %d, which an earlier import left open.", batch.number)
+            yield ticket
 
     def _idle_head(self) -> Head:
         head = finish_copying(self._crawl)
