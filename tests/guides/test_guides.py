@@ -134,9 +134,9 @@ def test_the_ml_engineers_guide(guide, serve):
         with closing(sqlite3.connect("index.db")) as db:
             return dict(db.execute("SELECT chunk_id, url FROM chunks"))
 
-    def feed():
+    def feed(heading):
         """How many texts were embedded."""
-        (printed,) = page.follow("Feed a retrieval index", adapt)
+        (printed,) = page.follow(heading, adapt)
         return printed.count("embedding!")
 
     def adapt(text):
@@ -149,13 +149,12 @@ def test_the_ml_engineers_guide(guide, serve):
     purged = serve({"/": article("other")})
     page = guide("guides/ml.md", {"example.org": site, "example.com": purged})
     rig = Rig(Path("lake").absolute(), [site.url(), purged.url()], "manuals", extract__chunks={"size": 1500})
-    assert feed() == len(before := indexed())
+    assert feed("Feed a retrieval index") == len(before := indexed())
     assert site.url("/copy") not in before.values()
 
     site.routes |= {"/edited": article("news"), "/old": moved("/new"), "/new": article("/old")}
     site.routes["/deleted"] = Response("", 410)
-    rig.revisit_all()
-    assert feed() == len(indexed().keys() - before.keys()) > 0
+    assert feed("Keep it in step") == len(indexed().keys() - before.keys()) > 0
     kept = {site.url(path) for path in ("/", "/edited", "/new", "/copy")}
     assert indexed() == dict(rig.sql("SELECT unnest(chunks).chunk_id, url FROM corpus"))
     assert set(indexed().values()) == {*kept, site.url("/reserved"), purged.url()}
