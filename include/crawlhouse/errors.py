@@ -19,6 +19,10 @@ class InvalidFields(UserError):
         self.messages = messages
 
 
+class NoDefinition(UserError):
+    """No file defines a crawl of the given name."""
+
+
 class StoreError(CrawlhouseError):
     """The lake's storage failed. Trying again may help."""
 

@@ -7,15 +7,15 @@ import sys
 import click
 
 from crawlhouse.cli.export import destination, replacing
-from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.options import existing_crawl, last_definition, with_deployment
 from crawlhouse.cli.output import printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError, UserError
-from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.query.archive import write_archive
 from crawlhouse.query.archive.records import ArchiveSummary
 from crawlhouse.query.feed import require_as_of
+from crawlhouse.system.plurals import counted
 
 
 @click.command()
@@ -44,15 +44,17 @@ def archive(deployment: Deployment, name: str, out: str, as_of: int | None) -> N
         click.echo(line, err=True)
     if summary.unreadable:
         faults = "".join(f"\n  {printable(fault)}" for fault in summary.faults)
-        raise CrawlhouseError(f"The archive lacks {summary.unreadable:,} responses that could not be read:{faults}")
+        raise CrawlhouseError(
+            f"The archive lacks {counted(summary.unreadable, 'response')} that could not be read:{faults}"
+        )
 
 
 def _report(crawl: Crawl, summary: ArchiveSummary) -> list[str]:
-    lines = [f"Archived {summary.responses:,} responses, and listed {summary.pages:,} live pages."]
+    lines = [f"Archived {counted(summary.responses, 'response')}, and listed {counted(summary.pages, 'live page')}."]
     if summary.made_up:
         lines.append(f"{summary.made_up:,} redirects had no stored record, and were made up from the table fetches.")
     if summary.expired:
         lines.append(f"{summary.expired:,} old bodies have expired (retention.raw_bodies), and are left out.")
-    if (definition := crawl.log.read().definition) and not stored_definition(definition).fetch.assets:
+    if (definition := last_definition(crawl)) and not definition.fetch.assets:
         lines.append("Pages will replay without their images, styles and scripts. To keep those, set fetch.assets.")
     return lines

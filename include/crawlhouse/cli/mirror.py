@@ -7,16 +7,16 @@ from pathlib import Path
 
 import click
 
-from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.options import existing_crawl, last_definition, with_deployment
 from crawlhouse.cli.output import printable
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.errors import CrawlhouseError, UserError
-from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.query.feed import require_as_of
 from crawlhouse.query.mirror.bodies import MirrorSummary
 from crawlhouse.query.mirror.folder import INDEX
 from crawlhouse.query.mirror.writer import write_mirror
+from crawlhouse.system.plurals import counted
 from crawlhouse.tables import PUBLISHED
 
 
@@ -39,7 +39,7 @@ def mirror(deployment: Deployment, name: str, out: str, as_of: int | None) -> No
         click.echo(line, err=True)
     if summary.unreadable:
         faults = "".join(f"\n  {printable(fault)}" for fault in summary.faults)
-        raise CrawlhouseError(f"The mirror lacks {summary.unreadable:,} files that could not be read:{faults}")
+        raise CrawlhouseError(f"The mirror lacks {counted(summary.unreadable, 'file')} that could not be read:{faults}")
 
 
 def _folder(out: str, lake: str) -> Path:
@@ -54,11 +54,12 @@ def _folder(out: str, lake: str) -> Path:
 
 
 def _report(crawl: Crawl, root: Path, summary: MirrorSummary) -> list[str]:
-    lines = [f"Mirrored {summary.pages:,} pages and {summary.assets:,} assets. Open {(root / INDEX).as_uri()}"]
+    pages, assets = counted(summary.pages, "page"), counted(summary.assets, "asset")
+    lines = [f"Mirrored {pages} and {assets}. Open {(root / INDEX).as_uri()}"]
     if summary.expired:
         lines.append(f"{summary.expired:,} old bodies have expired (retention.raw_bodies), and are left out.")
-    definition = crawl.log.read().definition
-    if not summary.assets and definition and not stored_definition(definition).fetch.assets:
+    definition = last_definition(crawl)
+    if not summary.assets and definition and not definition.fetch.assets:
         lines.append("Offline, pages will lack their images, styles and scripts. To keep those, set fetch.assets.")
     elif summary.lacking_assets:
         lines.append(f"{summary.lacking_assets:,} pages or style sheets use assets that are not stored.")

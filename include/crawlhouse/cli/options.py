@@ -15,6 +15,7 @@ import click
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment, variable
 from crawlhouse.errors import UserError
+from crawlhouse.lake.head import stored_definition
 from crawlhouse.lake.lake import Crawl, Lake
 
 
@@ -60,6 +61,12 @@ def saved_definitions(deployment: Deployment) -> dict[str, Definition]:
     from crawlhouse.config.loading import list_definitions
 
     return {each.name: each for each in list_definitions(deployment.crawls) if isinstance(each, Definition)}
+
+
+def last_definition(crawl: Crawl) -> Definition | None:
+    """The definition that the crawl's last batch used."""
+    stored = crawl.log.read().definition
+    return stored_definition(stored) if stored else None
 
 
 def existing_lake(deployment: Deployment) -> Lake:

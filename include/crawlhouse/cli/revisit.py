@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import click
 
-from crawlhouse.cli.options import author, existing_crawl, with_deployment
+from crawlhouse.cli.options import author, existing_crawl, last_definition, with_deployment
 from crawlhouse.cli.output import warn
 from crawlhouse.cli.runner import Runner
+from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import find_definition
-from crawlhouse.errors import Busy, UserError
+from crawlhouse.errors import Busy, NoDefinition, UserError
+from crawlhouse.lake.lake import Lake
 from crawlhouse.query.typed_urls import doubt_about
 from crawlhouse.stages import revisit as stage
 from crawlhouse.stages.amend.reextract import open_each, request
@@ -24,11 +26,24 @@ from crawlhouse.urls import typed_host
 def revisit(deployment: Deployment, crawl: str, everything: bool) -> None:
     """Queue the pages that are due to be fetched again.
 
-    This fetches nothing. The crawl's next batches do, so follow it with `run` or leave it to Airflow.
+    This fetches nothing. The crawl's next batches do, so follow it with `run` or leave it to Airflow. A crawl
+    that has no definition file, as after `crawlhouse run URL`, is revisited by the settings of its last batch.
     """
-    definition = find_definition(crawl, deployment.crawls)
+    definition = _definition(deployment, crawl)
     lake = existing_crawl(deployment, definition.name).lake
-    click.echo(f"{stage.revisit(lake, definition, everything=everything):,} URLs wait for a revisit.")
+    waiting = stage.revisit(lake, definition, everything=everything)
+    click.echo("1 URL waits for a revisit." if waiting == 1 else f"{waiting:,} URLs wait for a revisit.")
+
+
+def _definition(deployment: Deployment, given: str) -> Definition:
+    try:
+        return find_definition(given, deployment.crawls)
+    except NoDefinition:
+        found = (last_definition(crawl) for crawl in Lake(deployment.lake).crawls() if crawl.name == given)
+        if (definition := next(found, None)) is None:
+            raise
+        warn(f"{given} has no definition in {deployment.crawls}, so the settings of its last batch apply.")
+        return definition
 
 
 @click.command()

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import click
 
-from crawlhouse.cli.options import existing_crawl, with_deployment
+from crawlhouse.cli.options import existing_crawl, last_definition, with_deployment
 from crawlhouse.cli.output import print_table
-from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.config.loading import load_definition, locate_definition
+from crawlhouse.config.loading import own_definition
 from crawlhouse.errors import UserError
-from crawlhouse.lake.head import stored_definition
-from crawlhouse.lake.lake import Crawl
 from crawlhouse.stages import sync as stage
 from crawlhouse.stages.sync.progress import table_progress
 
@@ -27,7 +24,7 @@ def sync(deployment: Deployment, name: str, status: bool) -> None:
     one commit. It is safe while a crawl or another sync runs, and maintenance does the same.
     """
     crawl = existing_crawl(deployment, name)
-    definition = _definition(deployment, name, crawl)
+    definition = own_definition(crawl.name, name, deployment.crawls) or last_definition(crawl)
     named = definition.delta.tables if definition else ()
     if status and (tables := table_progress(crawl, head := crawl.log.read(), named)):
         rows = ([each.name, each.batch, head.last_published, each.state, each.synced_at] for each in tables)
@@ -45,15 +42,3 @@ def sync(deployment: Deployment, name: str, status: bool) -> None:
             click.echo(f"{table.name}: {'now' if table.is_updated else 'already'} at batch {table.batch}, in {address}")
     if "chunks" in definition.delta.tables and not definition.extract.chunks:
         click.echo("Pages get no chunks until the definition sets extract.chunks.", err=True)
-
-
-def _definition(deployment: Deployment, given: str, crawl: Crawl) -> Definition | None:
-    """The one in the crawl's file or, if it has no file here, that of its last batch."""
-    try:
-        location = locate_definition(given, deployment.crawls)
-    except UserError:
-        location = None
-    if location and (definition := load_definition(location)).name == crawl.name:
-        return definition
-    stored = crawl.log.read().definition
-    return stored_definition(stored) if stored else None

@@ -21,7 +21,7 @@ from crawlhouse.config.seeds import read_seeds
 from crawlhouse.config.sites import SiteSettings, site_name
 from crawlhouse.config.validation import invalid, validated
 from crawlhouse.config.yaml_outline import InvalidYaml, YamlOutline
-from crawlhouse.errors import StoreError, UserError
+from crawlhouse.errors import NoDefinition, StoreError, UserError
 from crawlhouse.urls import host_of
 
 MAX_DEFINITION_BYTES = 1_000_000
@@ -101,15 +101,25 @@ def locate_definition(crawl: str, crawls: str) -> str:
     if found := locations or broken or by_filename or ([path] if os.path.isfile(path) else []):
         return found[0]
     names = sorted({entry.name for entry in loaded.values()})
-    if near := get_close_matches(crawl.lower(), names, n=1):
+    here = [crawl + suffix for suffix in SUFFIXES if os.path.isfile(path + suffix)]
+    if near := here or get_close_matches(crawl.lower(), names, n=1):
         hint = f"Did you mean {near[0]}?"
     else:
         hint = f"It has: {', '.join(names[:20])}{', …' if names[20:] else '.'}" if names else "It has no definitions."
-    raise UserError(f"There is no file {crawl!r}, and no crawl of that name in {crawls}. {hint}")
+    raise NoDefinition(f"There is no file {crawl!r}, and no crawl of that name in {crawls}. {hint}")
 
 
 def find_definition(crawl: str, crawls: str) -> Definition:
     return load_definition(locate_definition(crawl, crawls))
+
+
+def own_definition(name: str, given: str, crawls: str) -> Definition | None:
+    """The definition that `given` leads to, if it is that of the crawl `name`. A file's name can be another crawl's."""
+    try:
+        definition = find_definition(given, crawls)
+    except NoDefinition:
+        return None
+    return definition if definition.name == name else None
 
 
 def definition_for_urls(urls: Sequence[str], render: RenderMode = "never") -> Definition:

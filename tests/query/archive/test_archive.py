@@ -202,7 +202,7 @@ def test_the_command_writes_to_a_file_or_a_pipe_and_names_what_is_damaged(serve,
         file.seek(offset + 100)
         file.write(b"rot")
     said = rig.command("archive", "test", "--out", tmp_path / "site.wacz", status=1).stderr
-    assert f"lacks 1 responses that could not be read:\n  {site.url('/new')} in " in said
+    assert f"lacks 1 response that could not be read:\n  {site.url('/new')} in " in said
     assert "set fetch.assets" in said
     assert len(Replay((tmp_path / "site.wacz").read_bytes()).index) == len(piped.index) - 1
     assert "end site.zip with .wacz" in rig.command("archive", "test", "--out", "site.zip", status=2).stderr

@@ -269,7 +269,7 @@ def test_the_command_names_what_is_damaged_and_writes_the_rest(serve, tmp_path):
         file.write(b"rot")
     said = rig.command("mirror", "test", "--out", root, status=1).stderr
     assert f"Mirrored 2 pages and 0 assets. Open {root.as_uri()}/index.html" in said
-    assert f"lacks 1 files that could not be read:\n  {site.url('/private/new')} in " in said
+    assert f"lacks 1 file that could not be read:\n  {site.url('/private/new')} in " in said
     assert "set fetch.assets" in said
     web_address, text = links_in(home_of(root))
     assert (web_address, text.name, text.read_text()) == (site.url("/old"), "tides.txt", "High water is at noon.")

@@ -8,7 +8,7 @@ import time
 from crawlhouse.config.definition import RetentionSettings
 from crawlhouse.config.delta import DeltaSettings
 from crawlhouse.config.deployment import Deployment
-from crawlhouse.config.loading import find_definition
+from crawlhouse.config.loading import own_definition
 from crawlhouse.errors import Busy, UserError
 from crawlhouse.frontier.pagerank import publish_ranks, update_ranks
 from crawlhouse.lake.batch import finish_copying
@@ -73,7 +73,9 @@ def maintain_as_defined(deployment: Deployment, crawl: Crawl, given: str | None 
     `given` is the definition's path, or else the crawl's name.
     """
     try:
-        definition = find_definition(given or crawl.name, deployment.crawls)
+        definition = own_definition(crawl.name, given or crawl.name, deployment.crawls)
     except UserError:
+        definition = None
+    if definition is None:
         return maintain(crawl.lake, crawl.name)
     return maintain(crawl.lake, crawl.name, retention=definition.retention, delta=definition.delta)
