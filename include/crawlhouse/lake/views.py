@@ -17,6 +17,7 @@ from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.record_views import record_views
 from crawlhouse.lake.snapshots import Sources, sources_of
 from crawlhouse.lake.state_files import attach_state
+from crawlhouse.lake.waits import attach_taken
 from crawlhouse.system.columns import Table
 from crawlhouse.tables import PARTITION_KEYS, PUBLISHED
 
@@ -36,6 +37,8 @@ def open_views(
             engine.db.execute(statement)
         states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
         attach_state(engine, {crawl: head for crawl, head in states.items() if head})
+        if as_of is None:
+            attach_taken(engine, lake, heads)
         engine.run("lake/views/frontier")
         engine.run("lake/views/study")
         engine.run("lake/views/freshness", now=time.time())

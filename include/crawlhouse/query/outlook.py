@@ -21,6 +21,7 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of, to_arrow
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.lake.state_files import attach_state
+from crawlhouse.lake.waits import Taken, waits_of
 from crawlhouse.urls import host_of, key_of, origin_of
 from crawlhouse.web.politeness.robots import Robots
 
@@ -34,6 +35,7 @@ class Outlook:
     scope: Scope | None  # that of the next run. None if the crawl has no definition at all.
     is_disabled_seed: bool
     host: dict[str, Any]  # a row of sql/query/why_host.sql; empty for a new host
+    taken: Taken | None  # if the host waits for another crawl
     visit: dict[str, Any] | None  # in the open batch
     referrer: str | None  # likewise
 
@@ -52,7 +54,10 @@ class Outlook:
         scope = Scope(definition, seeds, stored_roots(crawl, head), head.purges) if definition else None
         hosts = engine.records("query/why_host", host_key=key_of(host_of(url)), origin=origin_of(url))
         is_disabled = any(seed.url == url and not seed.enabled for seed in seeds)
-        return cls(url, head, scope, is_disabled, hosts[0] if hosts else {}, *_in_open_batch(engine, crawl, head, url))
+        taken = waits_of(crawl, [host_of(url)]).get(host_of(url))
+        return cls(
+            url, head, scope, is_disabled, hosts[0] if hosts else {}, taken, *_in_open_batch(engine, crawl, head, url)
+        )
 
     @property
     def is_seed(self) -> bool:

@@ -15,6 +15,7 @@ from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.purges import Purged
 from crawlhouse.lake.state import UrlKind
 from crawlhouse.lake.views import attach_tables
+from crawlhouse.lake.waits import Taken
 from crawlhouse.query.outlook import Outlook
 from crawlhouse.query.typed_urls import doubt_about, similar_url, url_in
 from crawlhouse.stages.check.findings import failing_rows
@@ -145,7 +146,7 @@ def _unseen(crawl: Crawl, outlook: Outlook, saved: Definition | None) -> Explana
     elif skipped:
         found = replace(found, verdict=f"Never seen, and it would not be fetched: {in_words(skipped)}.")
     else:
-        details = [f"It could not be fetched now: {each}." for each in outlook.holdups]
+        details = [f"It could not be fetched now: {each}." for each in _holdups(outlook)]
         found = replace(found, verdict="Never seen: no page that has been fetched so far links to it.", details=details)
     if (batch := outlook.head.open) and batch.has_fetches and not batch.staged:
         found.details.append(
@@ -187,7 +188,18 @@ def _waiting(outlook: Outlook, skipped: str | None = None) -> str | None:
         return f"Will not be fetched: by the saved definition, {in_words(skipped)}."
     if outlook.is_disallowed:
         return f"Will not be fetched: {_REASONS['robots.txt']}."
-    return f"Waiting: {', and '.join(outlook.holdups)}." if outlook.holdups else None
+    holdups = _holdups(outlook)
+    return f"Waiting: {', and '.join(holdups)}." if holdups else None
+
+
+def _holdups(outlook: Outlook) -> list[str]:
+    return [*outlook.holdups, _wait_in_words(outlook.taken)] if outlook.taken else outlook.holdups
+
+
+def _wait_in_words(taken: Taken) -> str:
+    if taken.rest_end is None:
+        return f"its host waits for the crawl {taken.crawl}, whose turn it is"
+    return f"its host waits for the crawl {taken.crawl}, after whose request it rests until {_time(taken.rest_end)}"
 
 
 def _asset_verdict(kept: dict[str, Any], last_fetch: dict[str, Any] | None, outlook: Outlook) -> str:
@@ -264,6 +276,8 @@ def _details(row: dict[str, Any], outlook: Outlook) -> Iterator[str]:
             yield f"It is no longer asked for: {in_words(skipped)}."
         else:
             yield from (f"It is not asked for again while {each}." for each in outlook.holdups if "paused" in each)
+            if outlook.taken:
+                yield f"For now, {_wait_in_words(outlook.taken)}."
     if row["reason"] == "held back":
         yield "Its last answer was held back, as its host is sick (quality.hold_sick_hosts)."
     if row["change"] == "removed":

@@ -1,4 +1,7 @@
--- Takes the state's views. Gives the views `urls`, `assets` and `hosts`.
+-- Takes the state's views and, if there is one, taken_hosts of lake/waits.py. Gives the views `urls`, `assets`
+-- and `hosts`.
+CREATE TABLE IF NOT EXISTS taken_hosts (crawl VARCHAR, host_key UBIGINT, site_key UBIGINT, rests_until DOUBLE);
+
 CREATE OR REPLACE VIEW keyed_urls AS
 SELECT
     host_key, url_key, crawl, url, host_of(url) AS host, kind,
@@ -67,6 +70,18 @@ counts AS (
     GROUP BY ALL
 ),
 live AS (SELECT crawl, host_key, count(*) AS pages FROM state_history WHERE live GROUP BY ALL),
+waits AS (
+    SELECT crawl, host_key, first(other ORDER BY rests_until DESC NULLS LAST, other) AS other_crawl
+    FROM (
+        SELECT ours.crawl, host_key, taken.crawl AS other, rests_until
+        FROM state_hosts ours JOIN taken_hosts taken USING (host_key)
+        UNION ALL
+        SELECT ours.crawl, ours.host_key, taken.crawl, NULL
+        FROM state_hosts ours JOIN taken_hosts taken ON site_key = key_of(site)
+    )
+    WHERE other <> crawl
+    GROUP BY ALL
+),
 described AS (
     SELECT
         *,
@@ -79,12 +94,17 @@ described AS (
             WHEN failed > 0 AND NOT answers THEN 'failed'
             ELSE 'exhausted'
         END AS status
-    FROM state_hosts JOIN counts USING (crawl, host_key) LEFT JOIN live USING (crawl, host_key)
+    FROM state_hosts JOIN counts USING (crawl, host_key)
+    LEFT JOIN live USING (crawl, host_key) LEFT JOIN waits USING (crawl, host_key)
 )
 SELECT
     crawl, host, site, status,
     CASE status
-        WHEN 'waiting' THEN CASE WHEN failing THEN last_error WHEN NOT answers THEN commonest_error END
+        WHEN 'waiting' THEN CASE
+            WHEN failing THEN last_error
+            WHEN other_crawl IS NOT NULL THEN 'it waits for the crawl ' || other_crawl
+            WHEN NOT answers THEN commonest_error
+        END
         WHEN 'capped' THEN capped_by WHEN 'blocked' THEN blocked_by WHEN 'failed' THEN commonest_error
     END AS reason,
     coalesce(pages, 0) AS pages, fetched, failed, blocked, queued, capped, skipped,
@@ -92,5 +112,6 @@ SELECT
     [record.pattern FOR record IN patterns IF record.is_trap] AS traps,
     list_transform(origins, lambda o: {origin: o.origin, rules: o.robots}) AS robots,
     commonest_error,
-    failing OR sick IS NOT NULL OR status = 'blocked' OR commonest_error IS NOT NULL AND NOT answers AS in_trouble
+    failing OR sick IS NOT NULL OR status = 'blocked' OR commonest_error IS NOT NULL AND NOT answers AS in_trouble,
+    CASE WHEN status = 'waiting' THEN other_crawl END AS waits_for
 FROM described;

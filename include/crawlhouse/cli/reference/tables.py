@@ -78,7 +78,7 @@ _VIEW_COLUMNS = {
         "host": "The host name, without its port.",
         "site": "Its registered domain.",
         "status": "`paused`, `waiting` with URLs or assets queued, `capped`, `blocked`, `failed` or `exhausted`.",
-        "reason": "The last error, the limit or the ban behind that status.",
+        "reason": "The last error, the other crawl, the limit or the ban behind that status.",
         "pages": "Its live pages.",
         "fetched": "Its page URLs that were fetched.",
         "failed": "Its page URLs that were given up on.",
@@ -96,6 +96,7 @@ _VIEW_COLUMNS = {
         "robots": "The robots.txt rules for each of its origins.",
         "commonest_error": "How most of its pages that fail have failed, such as `client_error (403)`.",
         "in_trouble": "Whether it is failing, sick or blocked, or its pages give nothing but errors.",
+        "waits_for": "Another crawl that [has its turn](politeness.md#several-crawls) at the host now, or null.",
     },
     "freshness": {
         "crawl": "The crawl's name.",

@@ -14,6 +14,7 @@ from crawlhouse.console.screens import CrawlScreen
 from crawlhouse.console.security import Fields
 from crawlhouse.errors import CrawlhouseError, UserError
 from crawlhouse.lake.head import stored_definition
+from crawlhouse.lake.waits import waits_of
 from crawlhouse.operations import control
 from crawlhouse.operations.rendering import turn_rendering_on, why_not_rendering
 from crawlhouse.query.typed_urls import doubt_about
@@ -81,6 +82,7 @@ def _hosts(screen: CrawlScreen, q: str, page: int = 1, status: int = 200, **valu
         "hosts.html",
         status,
         hosts=Paged.of(rows, page),
+        waits=waits_of(screen.crawl, [row["host"] for row in rows if row["status"] == "waiting"]),  # not cached
         budget=used.scope.max_pages_per_host if used else None,
         paused=screen.head.paused_hosts,
         unrendered=[host for host in shell_hosts if not saved or saved.render_for(host).when == "never"],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from threading import Event
@@ -19,6 +20,7 @@ from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.head import Head
 from crawlhouse.query.preview.turns import HostTurns
 from crawlhouse.query.preview.visitor import PreviewVisitor, PreviewVisits
+from crawlhouse.stages.fetch.hosts import Host
 from crawlhouse.stages.fetch.slice import Slice
 from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.urls import host_of
@@ -54,6 +56,23 @@ class _PreviewRecorder:
         return True
 
 
+@dataclass
+class _NoTurns:
+    """A preview writes nothing to the lake, so it claims no host. It has `HostTurns` instead."""
+
+    on_change: Callable[[], None] = lambda: None
+    is_waiting: bool = False
+
+    def take(self, name: str, delay: float, now: float) -> float:
+        return now
+
+    def release(self, host: Host, ended: float | None) -> None:
+        pass
+
+    def review(self, scheduled: Iterable[tuple[float, str]], now: float, *, is_ending: bool) -> list[str]:
+        return []
+
+
 def fetch_alone(
     definition: Definition,
     deployment: Deployment,
@@ -75,7 +94,9 @@ def fetch_alone(
     frontier.add(QueuedUrl(url, url))
     with client_for(alone, deployment) as client, browser_for(alone, deployment) as browser:
         visitor = PreviewVisitor(alone, scope, client, sandbox)
-        work = Slice(alone, scope, frontier, hosts, recorder, visitor, browser, shards=1, seconds=seconds)
+        work = Slice(
+            alone, scope, frontier, hosts, recorder, visitor, browser, turns=_NoTurns(), shards=1, seconds=seconds
+        )
         work.run(recorder, max_idle=max(MAX_IDLE, 2 * delay))
     last = next((visit for visit in reversed(recorder.visits) if visit.queued.kind.is_queued), None)
     if last and last.redirect_to and last.redirect_to in scope.purged:

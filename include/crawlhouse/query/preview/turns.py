@@ -1,4 +1,4 @@
-"""Keeps a preview to each host's delay, which other previews and the crawl itself have started.
+"""Keeps a preview to each host's delay, which other previews and the lake's crawls have started.
 
 Previews on one machine take turns by a locked file for each host. It says when the host may next be asked.
 """
@@ -23,6 +23,7 @@ from crawlhouse.lake.owners import is_dead
 from crawlhouse.lake.purges import digest_of
 from crawlhouse.lake.rows import from_arrow, read_rows
 from crawlhouse.lake.state import HostRecord
+from crawlhouse.lake.waits import waits_of
 from crawlhouse.stages.assignment import ASSIGNMENT, Assignment
 from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.system.hardware import cache_folder
@@ -62,6 +63,8 @@ class HostTurns(Hosts):
         if name not in self._hosts:
             file = self._files[name] = self._lock(name)
             host = self._hosts[name] = Host(self._record_of(name), self._definition)
+            if taken := waits_of(self._crawl, [name]).get(name):
+                host.postpone_until(taken.rests_until or 0)
             with suppress(ValueError):  # the file is new
                 asked_at, next_allowed = json.load(file)
                 host.postpone_until(max(next_allowed, asked_at + self._delay))

@@ -25,6 +25,7 @@ from crawlhouse.lake.rows import read_rows
 from crawlhouse.lake.state import HostRecord, UrlKind
 from crawlhouse.stages.assignment import ASSET_QUEUE, ASSIGNMENT, HOSTS, KNOWN, KNOWN_ASSETS, QUEUE, SITES, Assignment
 from crawlhouse.stages.extract.background import BackgroundExtractor
+from crawlhouse.stages.fetch.claim_keeper import ClaimKeeper
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.stages.fetch.recorder import Recorder
@@ -65,7 +66,8 @@ def fetch(
                 scratch_folder() as scratch,
             ):
                 visitor = Visitor(batch.definition, scope, client, scanners, batch.open.topic)
-                _run_slice(batch, shard, lease, scope, visitor, browser, scratch)
+                keeper = ClaimKeeper(lake.store, batch.definition, shard, attempt, client.hang_up)
+                _run_slice(batch, shard, lease, keeper, scope, visitor, browser, scratch)
             lease.update("fetched", lambda state: state.but(fetched=True, usage=[meter.read()]))
     done = lease.shard.progress
     log.debug("Shard %d made %d requests in %.0f s.", shard, done.requests, done.seconds)
@@ -76,6 +78,7 @@ def _run_slice(
     batch: BatchContext,
     shard: int,
     lease: Lease,
+    keeper: ClaimKeeper,
     scope: Scope,
     visitor: Visitor,
     browser: Browser,
@@ -108,9 +111,12 @@ def _run_slice(
         _background_extractor(batch) as background,
         Recorder(batch, shard, lease, hosts, scratch, background) as recorder,
         _fewer_collections(),
+        keeper.claiming(assignment.budget.sites) as turns,
     ):
         shards = batch.ticket.shards
-        work = Slice(definition, scope, frontier, hosts, recorder, visitor, browser, shards=shards, seconds=seconds)
+        work = Slice(
+            definition, scope, frontier, hosts, recorder, visitor, browser, turns=turns, shards=shards, seconds=seconds
+        )
         work.run(lease, assignment.max_idle)
 
 

@@ -16,6 +16,7 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import FORBIDDEN_ADDRESS, QueuedUrl, Visit
 from crawlhouse.lake.state import UrlKind
+from crawlhouse.stages.fetch.clock import SliceClock
 from crawlhouse.stages.fetch.completeness import FailedRequest
 from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.stages.fetch.in_flight import STALLED_AFTER
@@ -76,12 +77,12 @@ class BrowserRequests:
         definition: Definition,
         scope: Scope,
         hosts: Hosts,
-        deadline: float,
+        clock: SliceClock,
         wake: Callable[[str], None],
         postpone: Callable[[OpenPage, str], None],
     ) -> None:
         self._scope, self._hosts, self._max_bytes = scope, hosts, definition.fetch.max_bytes
-        self._deadline, self._wake, self._postpone = deadline, wake, postpone
+        self._clock, self._wake, self._postpone = clock, wake, postpone
         self._cache: LRUCache[Hashable, _Answer] = LRUCache(CACHE_BYTES, _size_of)
         self._wanted: dict[int, _Wanted] = {}  # by the id of the visit
 
@@ -139,7 +140,7 @@ class BrowserRequests:
             elif host.awaited_site:  # for its robots.txt
                 for waiter in self._wanted.pop(id(visit)).waiters:
                     self._await_partners(waiter, visit.queued.url, [host.record.site, host.awaited_site])
-            elif max(now, host.record.next_allowed) >= self._deadline:
+            elif max(now, host.record.next_allowed) >= self._clock.deadline:
                 for waiter in self._wanted.pop(id(visit)).waiters:
                     self._give_up(waiter, visit.queued.url, OUT_OF_TIME)
             else:

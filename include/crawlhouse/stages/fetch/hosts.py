@@ -34,6 +34,7 @@ class Host:
         self.is_parked = False  # it gives no more pages, as the browser cannot take them
         self.seed_delay = 0.0
         self.last_took = 0.0
+        self.pause_without_backoff = 0.0  # after the last response
         self._token = product_token(definition.politeness.user_agent)
         self._rules: dict[str, Robots] = {}
 
@@ -78,6 +79,7 @@ class Host:
         retry_after = visit.retry_after if outcome.transient or is_refused or outcome is Outcome.redirect else None
         self.has_said_to_wait |= bool(retry_after) or outcome is Outcome.rate_limited
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
+        self.pause_without_backoff = delays.pause(record.delay, 0, retry_after)
         record.next_allowed = visit.ended + delays.pause(record.delay, record.failures * has_failed, retry_after)
 
     def await_partner(self, site: str) -> bool:

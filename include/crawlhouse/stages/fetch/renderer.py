@@ -15,6 +15,7 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import Visit
 from crawlhouse.stages.fetch.browser_requests import OUT_OF_TIME, BrowserRequests, OpenPage, reply_of
+from crawlhouse.stages.fetch.clock import SliceClock
 from crawlhouse.stages.fetch.completeness import FailedRequest
 from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.stages.fetch.visitor import Visitor
@@ -36,7 +37,7 @@ class Renderer:
         definition: Definition,
         scope: Scope,
         hosts: Hosts,
-        deadline: float,
+        clock: SliceClock,
         *,
         browser: Browser,
         visitor: Visitor,
@@ -45,10 +46,10 @@ class Renderer:
         wake: Callable[[str], None],
         conclude: Callable[[Visit], None],
     ) -> None:
-        self._definition, self._scope, self._hosts, self._deadline = definition, scope, hosts, deadline
+        self._definition, self._scope, self._hosts, self._clock = definition, scope, hosts, clock
         self._browser, self._visitor, self._threads = browser, visitor, threads
         self._post, self._wake, self._conclude = post, wake, conclude
-        self.requests = BrowserRequests(definition, scope, hosts, deadline, wake, self._postpone)
+        self.requests = BrowserRequests(definition, scope, hosts, clock, wake, self._postpone)
         self._backlog: deque[OpenPage] = deque()
         self._backlog_bytes = 0
         self._tabs: dict[OpenPage, Future[Rendering]] = {}
@@ -72,7 +73,7 @@ class Renderer:
     def tick(self, *, is_stopped: bool) -> None:
         """Fill the free tabs or, once the time is up, postpone what cannot be finished."""
         now = time.time()
-        is_over = is_stopped or now >= self._deadline
+        is_over = is_stopped or now >= self._clock.deadline
         while self._backlog and (is_over or len(self._tabs) < TABS):
             page = self._backlog.popleft()
             self._backlog_bytes -= len(_document(page.visit).body)
@@ -80,7 +81,7 @@ class Renderer:
                 self._close_postponed(page, OUT_OF_TIME)
             else:
                 self._start(page)
-        if is_stopped or now >= self._deadline + GRACE:
+        if is_stopped or now >= self._clock.deadline + GRACE:
             for page in self._tabs:
                 page.is_blameless |= is_stopped
                 self._postpone(page, "the crawl was stopped" if is_stopped else OUT_OF_TIME)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -16,8 +17,9 @@ from crawlhouse.frontier.frontier import Frontier
 from crawlhouse.frontier.scope import Scope
 from crawlhouse.frontier.visit import QueuedUrl, Visit, set_next_state
 from crawlhouse.lake.state import UrlKind, UrlState
+from crawlhouse.stages.fetch.clock import SliceClock
 from crawlhouse.stages.fetch.dispatcher import Dispatcher
-from crawlhouse.stages.fetch.hosts import Hosts
+from crawlhouse.stages.fetch.hosts import Host, Hosts
 from crawlhouse.stages.fetch.in_flight import STALLED_AFTER, InFlight
 from crawlhouse.stages.fetch.redirects import RedirectChains
 from crawlhouse.stages.fetch.renderer import Renderer
@@ -46,6 +48,21 @@ class Permit(Protocol):
     def is_valid(self) -> bool: ...
 
 
+class TurnTaker(Protocol):
+    """A shard's `Turns` with other crawls, or what a preview has in their place."""
+
+    on_change: Callable[[], None]
+
+    @property
+    def is_waiting(self) -> bool: ...
+
+    def take(self, name: str, delay: float, now: float) -> float: ...
+
+    def release(self, host: Host, ended: float | None) -> None: ...
+
+    def review(self, scheduled: Iterable[tuple[float, str]], now: float, *, is_ending: bool) -> list[str]: ...
+
+
 class Slice:
     def __init__(
         self,
@@ -57,12 +74,13 @@ class Slice:
         visitor: Visitor,
         browser: Browser,
         *,
+        turns: TurnTaker,
         shards: int,
         seconds: float,
     ) -> None:
         self._definition, self._scope, self._frontier = definition, scope, frontier
         self._hosts, self._recorder, self._visitor = hosts, recorder, visitor
-        self._deadline = time.time() + seconds
+        self._turns, self._clock = turns, SliceClock(seconds)
         self._dispatcher = Dispatcher(definition, scope.purged, frontier, hosts, recorder.add)
         self._chains = RedirectChains(frontier)
         bandwidth = definition.politeness.max_bandwidth
@@ -74,7 +92,7 @@ class Slice:
             definition,
             scope,
             hosts,
-            self._deadline,
+            self._clock,
             browser=browser,
             visitor=visitor,
             threads=self._threads,
@@ -86,19 +104,21 @@ class Slice:
     def run(self, lease: Permit, max_idle: float) -> None:
         """Fetch until the time is up, or no host can be asked within `max_idle` seconds."""
         self._frontier.on_work = self._wake
+        self._turns.on_change = lambda: self._calls.put(lambda: None)
         for host in self._frontier.hosts():
             self._wake(host)
         with self._threads:
             while True:
                 may_ask = lease.is_valid() and not lease.stop.is_set()
                 self._renderer.tick(is_stopped=lease.stop.is_set())
-                while may_ask and (now := time.time()) < self._deadline and self._in_flight.has_room(now):
+                self._review_turns(is_stopped=lease.stop.is_set())
+                while may_ask and (now := time.time()) < self._clock.deadline and self._in_flight.has_room(now):
                     if (name := self._scheduler.take(now)) is None:
                         break
                     if name in lease.paused_hosts:
                         self._scheduler.release(name)
                         self._renderer.requests.review(self._hosts[name], is_paused=True)
-                    else:
+                    elif self._take_turn(name, now):
                         self._start(name, now)
                 is_busy = len(self._in_flight) + len(self._renderer) > 0
                 if not is_busy and (lease.stop.is_set() or not self._worth_waiting(max_idle)):
@@ -109,11 +129,34 @@ class Slice:
         for visit in self._chains.unfinished(time.time()):
             self._recorder.add(visit)
 
+    def _review_turns(self, *, is_stopped: bool) -> None:
+        now = time.time()
+        for name in self._turns.review(
+            self._scheduler.turns(), now, is_ending=is_stopped or now >= self._clock.deadline
+        ):
+            self._wake(name)
+
+    def _take_turn(self, name: str, now: float) -> bool:
+        """False if the host has to wait for another crawl, or to rest after that crawl's last request."""
+        host, first = self._hosts[name], self._frontier.first(name)
+        delay = max(host.delay(), self._scope.delay(name, first.seed if first else None))
+        if (allowed_at := self._turns.take(name, delay, now)) <= now:
+            return True
+        self._scheduler.release(name)
+        self._clock.note_holdup()
+        if allowed_at < math.inf:
+            self._hosts.touch(name).postpone_until(allowed_at)  # which is stored, so no batch is opened for it sooner
+            self._renderer.requests.review(host)
+            self._wake(name)
+        return False
+
     def _start(self, name: str, now: float) -> None:
         host = self._hosts.touch(name)
         if (visit := self._dispatcher.next_visit(host, now)) is None:
+            self._turns.release(host, None)
             self._scheduler.release(name)
             return
+        self._clock.note_request(now)
         host.seed_delay = max(host.seed_delay, self._scope.delay(name, visit.queued.seed))
         if visit.page_url:  # a seed's shorter delay is not for the hosts that its pages call on
             host.seed_delay = max(host.seed_delay, self._scope.delay(name))
@@ -136,6 +179,7 @@ class Slice:
             self._queue_again(queued, visit)
         ready = name if visit.served else self._conclude(visit)
         host.set_next_allowed(visit, self._definition.politeness.delay_factor)
+        self._turns.release(host, visit.ended)
         self._scheduler.pay(visit.bytes, visit.began)
         is_held = visit.request is not None and self._renderer.requests.answer(visit)
         if visit.served:
@@ -176,14 +220,16 @@ class Slice:
                 self._scheduler.add(name, host.record.next_allowed)
 
     def _worth_waiting(self, max_idle: float) -> bool:
-        now, deadline = time.time(), self._deadline
-        return now < deadline and any(
+        now, deadline = time.time(), self._clock.deadline
+        if now >= deadline:
+            return False
+        return self._turns.is_waiting or any(
             at < min(deadline, now + (MAX_IDLE_FOR_FAILING_HOST if self._hosts[name].record.failures else max_idle))
             for at, name in self._scheduler.turns()
         )
 
     def _idle_time(self, may_ask: bool) -> float:
         now, turn = time.time(), self._scheduler.next_turn()
-        if turn is None or not may_ask or now >= self._deadline or not self._in_flight.has_room(now):
+        if turn is None or not may_ask or now >= self._clock.deadline or not self._in_flight.has_room(now):
             return _TICK
         return min(max(turn - now, 0), _TICK)

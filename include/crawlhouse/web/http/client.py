@@ -112,6 +112,10 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def hang_up(self, is_done_with: Callable[[str], bool]) -> None:
+        """Closes the idle connections to those hosts. Any thread may call it."""
+        self._connections.hang_up(is_done_with)
+
     def close(self) -> None:
         self._connections.close()
 

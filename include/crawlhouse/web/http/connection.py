@@ -7,6 +7,7 @@ import ssl
 import threading
 import time
 from collections import OrderedDict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -161,6 +162,12 @@ class HostConnections:
                 to_close.append(self._idle.popitem(last=False)[1])
         for old in to_close:
             old.pool.close()
+
+    def hang_up(self, is_done_with: Callable[[str], bool]) -> None:
+        with self._lock:
+            to_close = [self._idle.pop(host) for host in list(self._idle) if is_done_with(host)]
+        for connection in to_close:
+            connection.pool.close()
 
     def close(self) -> None:
         with self._lock:
