@@ -24,7 +24,7 @@ from crawlhouse.lake.stores import Store
 FOLDER = "_claims"
 MAX_CLOCK_SKEW = 5.0  # between any two machines
 KEPT_FOR = 15 * 60  # after a rest's end, for the crawls that have a longer delay
-_KEY = re.compile(rf"({FOLDER}/(.+)\.(\d+)\.[0-9a-f]{{32}})\.(?:json|(\d+)\.sites)")
+_KEY = re.compile(rf"({FOLDER}/(.+)\.(\d+)\.[0-9a-f]{{12}})\.(?:json|(\d+)\.sites)")
 _READERS = 16
 
 
@@ -67,7 +67,7 @@ class ClaimFiles:
 
     @classmethod
     def new(cls, crawl: str, shard: int) -> ClaimFiles:
-        return cls(f"{FOLDER}/{crawl}.{shard}.{uuid.uuid4().hex}", crawl, shard)
+        return cls(f"{FOLDER}/{crawl}.{shard}.{uuid.uuid4().hex[:12]}", crawl, shard)
 
     @property
     def key(self) -> str:

@@ -56,12 +56,11 @@ class _PreviewRecorder:
         return True
 
 
-@dataclass
 class _NoTurns:
     """A preview writes nothing to the lake, so it claims no host. It has `HostTurns` instead."""
 
-    on_change: Callable[[], None] = lambda: None
-    is_waiting: bool = False
+    on_change: Callable[[], None]
+    is_waiting = False
 
     def take(self, name: str, delay: float, now: float) -> float:
         return now

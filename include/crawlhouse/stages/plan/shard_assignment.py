@@ -1,4 +1,4 @@
-"""Assigns sites to shards. A site has one shard for the whole batch, which is all that politeness needs."""
+"""Assigns sites to shards. A site has one shard for the whole batch, so shards need not take turns."""
 
 from __future__ import annotations
 
