@@ -6,6 +6,9 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
+# Without bytecode, each command and each parser process would compile crawlhouse again as it starts.
+unexport PYTHONDONTWRITEBYTECODE
+
 # The recipes read these from the environment, so neither make nor the shell expands what is in them.
 unexport URL
 demo: export DEMO_URL := $(if $(filter command line,$(origin URL)),$(value URL))
@@ -53,6 +56,7 @@ install: $(INSTALLED)
 $(INSTALLED): requirements.txt pyproject.toml | $(BIN)/uv
 	@echo "Installing into .venv..."
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --requirement requirements.txt --editable .
+	@$(BIN)/python -m compileall -q include
 	@touch $@
 
 $(BIN)/uv:
