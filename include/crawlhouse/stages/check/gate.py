@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
+from crawlhouse.config.quality import QualitySettings
 from crawlhouse.lake.batch import BatchContext
 from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Staged
@@ -40,9 +41,7 @@ def run_checks(batch: BatchContext, staged: Staged) -> list[CheckResult]:
         _attach_warcs(engine, batch, staged)
         results += _check_references(engine, has_fetches=batch.open.has_fetches)
         if kind == "crawl" and max(staged.counts["requests"], staged.counts["documents"]) >= quality.min_rows:
-            rows = engine.select("stages/check/rate_examples", examples=EXAMPLES)
-            examples = dict(zip(rows.columns, rows.fetchall()[0], strict=True))
-            results += measure_trends(staged.counts, _history(engine, batch), quality, examples)
+            results += _check_trends(engine, staged.counts, _history(engine, batch), quality)
         if rules := batch.definition.extract.records:
             results += check_records(engine, rules, staged.fill_rates)
             attach_staged_records(engine, rules)
@@ -57,6 +56,14 @@ def _check_references(engine: Engine, *, has_fetches: bool) -> Iterator[CheckRes
     for table, rule, count, examples in rows:
         detail = f"{count:,} {'row fails' if count == 1 else 'rows fail'}" if count else ""
         yield CheckResult.of(table, rule, not count, detail, examples or ())
+
+
+def _check_trends(engine: Engine, counts: Counts, history: list[Counts], quality: QualitySettings) -> list[CheckResult]:
+    results = measure_trends(counts, history, quality)
+    if all(result.finding.passed for result in results):
+        return results
+    rows = engine.select("stages/check/rate_examples", examples=EXAMPLES)
+    return measure_trends(counts, history, quality, dict(zip(rows.columns, rows.fetchall()[0], strict=True)))
 
 
 def _attach_warcs(engine: Engine, batch: BatchContext, staged: Staged) -> None:

@@ -9,8 +9,8 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from types import ModuleType
@@ -73,26 +73,41 @@ def _expectation(gx: Any, kind: str, arguments: Mapping[str, Any], place: int) -
 
 @contextmanager
 def _shortcuts(gx: Any) -> Iterator[None]:
-    """Within the block, the library leaves out two costs that change no result.
+    """Within the block, the library leaves out costs that change no result.
 
-    An expectation rebuilds its configuration about 100 times in a validation, which is much of a small one's cost.
-    Every frame is hashed for a fingerprint that nothing here reads, which is a quarter of a large one's.
+    Most of a small validation goes on turning each expectation into its configuration and back, about 100 times, and
+    on working out the same metrics' ids. A quarter of a large one goes on hashing the frame, for an unused fingerprint.
     """
-    kind, engine = gx.expectations.Expectation, gx.execution_engine.pandas_execution_engine
-    hashed_up_to = engine.HASH_THRESHOLD
-    original = kind.__dict__["configuration"]
-    built: dict[int, tuple[Any, Any]] = {}  # with the expectation itself, so that no other gets its id
-
-    def configuration(expectation: Any) -> Any:
-        if id(expectation) not in built:
-            built[id(expectation)] = expectation, original.fget(expectation)
-        return built[id(expectation)][1]
-
-    kind.configuration, engine.HASH_THRESHOLD = property(configuration), 0
-    try:
+    expectation, configuration = (
+        gx.expectations.Expectation,
+        gx.expectations.expectation_configuration.ExpectationConfiguration,
+    )
+    arguments = gx.core.id_dict.IDDict
+    replacements = [
+        (expectation, "configuration", property(_once_for_each(expectation.configuration.fget, id))),
+        (configuration, "to_domain_obj", _once_for_each(configuration.to_domain_obj, id)),
+        (arguments, "to_id", _once_for_each(arguments.to_id, lambda each: (type(each), repr(each)))),
+        (gx.execution_engine.pandas_execution_engine, "HASH_THRESHOLD", 0),
+    ]
+    with ExitStack() as originals:
+        for owner, name, replacement in replacements:
+            originals.callback(setattr, owner, name, vars(owner)[name])
+            setattr(owner, name, replacement)
         yield
-    finally:
-        kind.configuration, engine.HASH_THRESHOLD = original, hashed_up_to
+
+
+def _once_for_each(method: Callable[..., Any], identify: Callable[[Any], Hashable]) -> Callable[..., Any]:
+    """Remembers what a method gives when it is called without arguments."""
+    known: dict[Hashable, tuple[Any, Any]] = {}  # with the object itself, so that no other gets its id
+
+    def remembering(self: Any, *arguments: Any, **options: Any) -> Any:
+        if arguments or options:
+            return method(self, *arguments, **options)
+        if (key := identify(self)) not in known:
+            known[key] = self, method(self)
+        return known[key][1]
+
+    return remembering
 
 
 def _verdict(result: Any) -> Verdict:
@@ -112,7 +127,7 @@ def _verdict(result: Any) -> Verdict:
 @cache
 def _load() -> tuple[Any, Any]:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"  # read as the library is imported
-    with _gc_paused(), _lazy_imports(_UNUSED):
+    with _gc_paused(), _lazy_imports(_UNUSED), _hidden("sqlalchemy"):
         import great_expectations as gx
         from great_expectations.data_context.types.base import (
             DataContextConfig,
@@ -139,6 +154,17 @@ def _gc_paused() -> Iterator[None]:
         gc.freeze()
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def _hidden(name: str) -> Iterator[None]:
+    """Within the block, an optional package that is not in use yet seems not to be installed."""
+    is_hidden = sys.modules.setdefault(name, None) is None  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if is_hidden:
+            del sys.modules[name]
 
 
 class _LazyModule(ModuleType):
