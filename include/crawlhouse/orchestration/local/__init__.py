@@ -1,1 +1,1 @@
-"""An Airflow on loopback, for one machine. Only `prepare`, which runs as a child process, imports Airflow."""
+"""An Airflow on loopback, for one machine. Only the child processes `prepare` and `preloading` import Airflow."""

@@ -29,6 +29,7 @@ _PACKAGES = ("apache-airflow-core", "apache-airflow-providers-fab")
 _COMPONENTS = (("api-server",), ("dag-processor",), ("scheduler", "--skip-serve-logs"))
 _POLL_SECONDS = 0.5
 _PYTHON_MODULE = (sys.executable, "-P", "-m")
+_AIRFLOW = (*_PYTHON_MODULE, f"{__package__}.preloading")
 
 
 @dataclass(frozen=True)
@@ -67,9 +68,7 @@ def local_airflow(deployment: Deployment, home: Path, port: int = 0) -> Iterator
         environment = folder.environment(deployment, port)
         _prepare(folder, environment, versions)
         components = [
-            stack.enter_context(
-                running(name, [*_PYTHON_MODULE, "airflow", name, *flags], environment, folder.log(name))
-            )
+            stack.enter_context(running(name, [*_AIRFLOW, name, *flags], environment, folder.log(name)))
             for name, *flags in _COMPONENTS
         ]
         address = f"http://{HOST}:{port}"
