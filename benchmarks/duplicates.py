@@ -51,7 +51,7 @@ def edited(words: list[str], other: list[str], chance: random.Random) -> list[st
             return words[:place] + other[: 2 * size] + words[place:]
 
 
-def shingles(text: str) -> set[tuple[str, ...]]:
+def shingles(text: str) -> set[tuple[bytes, ...]]:
     words = words_of(text)
     return set(zip(*(words[n:] for n in range(SHINGLE)), strict=False))
 

@@ -71,7 +71,8 @@ def trap_signature(undated: bytes, own_text: str, images: Iterable[str], url: st
     for, and the time that the server says it took.
     """
     text = own_text[:-_END_OF_A_PAGE] + _TIMINGS_AND_TOKENS.sub(" ", own_text[-_END_OF_A_PAGE:])
-    counted = set(undated.lower().split()) - _words_from(url)
+    counted = set(undated.lower().split())
+    counted -= _words_from(url)
     words = text.replace("\xa0", " ").encode(errors="ignore").translate(_TO_LOWER_WORDS).split()
     pictures = ((_CACHE_BUSTER.sub("", each) if "?" in each else each).encode(errors="ignore") for each in images)
     return sum(map(xxhash.xxh3_64_intdigest, chain(filter(counted.__contains__, words), pictures))) % 2**64

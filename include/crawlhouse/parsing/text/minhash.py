@@ -16,19 +16,25 @@ BANDS = 14
 SHINGLE = 5
 _HASHES = BANDS * 8
 _UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\u0e00-\u0e7f"  # scripts in which a character stands for a word
-_WORD = re.compile(f"[{_UNSPACED}]|[^\\W{_UNSPACED}]+")
+_ONE_UNSPACED = re.compile(f"([{_UNSPACED}])")
+_OTHER_BREAK = re.compile(f"[^\\0-\\x7f\\w{_UNSPACED}]")
+_ASCII_BREAKS_TO_SPACE = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 _ROLL = np.uint64(0x9E3779B97F4A7C15)
 _FACTORS = np.array([xxh3_64_intdigest(bytes([n])) | 1 for n in range(_HASHES)], np.uint64)[:, None]
 _AT_ONCE = 512  # shingles, so that the products stay in the processor's cache
 
 
-def words_of(text: str) -> list[str]:
-    return _WORD.findall(text.casefold())
+def words_of(text: str) -> list[bytes]:
+    """Runs of letters, digits and `_`, casefolded and in UTF-8. Bytes split twice as fast as a pattern finds them."""
+    text = text.casefold()
+    if not text.isascii():
+        text = " ".join(_ONE_UNSPACED.split(_OTHER_BREAK.sub(" ", text)))
+    return text.encode().translate(_ASCII_BREAKS_TO_SPACE).split()
 
 
 def signature(text: str) -> list[int]:
     """Empty for a text that is too short to be near another."""
-    words = np.fromiter(map(xxh3_64_intdigest, map(str.encode, words_of(text))), np.uint64)
+    words = np.fromiter(map(xxh3_64_intdigest, words_of(text)), np.uint64)
     if (count := len(words) - SHINGLE + 1) < SHINGLE:
         return []
     shingles = words[:count].copy()

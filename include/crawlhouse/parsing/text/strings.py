@@ -12,7 +12,9 @@ def clean(text: str) -> str:
 
 def one_line(text: str, limit: int | None = None) -> str:
     """Clean `text` with its white space collapsed, in at most `limit` characters."""
-    line = " ".join(text.split())
-    if not line.isprintable():
-        line = " ".join(clean(line).split())
+    line = text.strip()
+    if "  " in line or not line.isprintable():  # the space is the only white space that is printable
+        line = " ".join(line.split())
+        if not line.isprintable():
+            line = " ".join(clean(line).split())
     return line[:limit].rstrip()
