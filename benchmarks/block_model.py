@@ -137,7 +137,7 @@ def _observe(example: Example) -> Observed:
     outline, in_names, in_text = example.outline, defaultdict(list), defaultdict(list)
     lengths, contents = outline.totals(outline.length), outline.totals(outline.length * example.labels)
     for box in np.flatnonzero(lengths < WRAPPER_SHARE * lengths[0]):
-        for word in outline.names[box].words:
+        for word in outline.names[outline.name[box]].words:
             in_names[word].append(contents[box] / lengths[box])
     for text, label in zip(outline.words, example.labels, strict=True):
         for word in opening_words(text):

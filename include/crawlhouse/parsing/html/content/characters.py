@@ -31,7 +31,7 @@ class Characters:
 def count_characters(texts: list[str]) -> Characters:
     sizes = np.array([len(text) for text in texts])
     points = np.frombuffer("".join(texts).encode("utf-32-le", "replace"), np.uint32)
-    classes = _class_table()[np.minimum(points, 0xFFFF)]
+    classes = _class_table().take(points, mode="clip")
     cells = np.repeat(np.arange(len(texts)) * len(_CLASSES), sizes) + classes
     counts = np.bincount(cells, minlength=len(texts) * len(_CLASSES)).reshape(len(texts), -1).astype(np.float32)
     length = sizes.astype(np.float32) + (_LETTERS_IN_A_WIDE_ONE - 1) * counts[:, WIDE]

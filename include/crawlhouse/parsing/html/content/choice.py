@@ -51,7 +51,7 @@ def choose(outline: Outline, chances: Array) -> Array:
 
 def _completed(outline: Outline, chosen: Array) -> Array:
     """Adds what belongs with the chosen blocks, whatever the model makes of it, unless it is named as chrome."""
-    content, boxes = outline.totals(outline.length * chosen), np.arange(len(outline.names))
+    content, boxes = outline.totals(outline.length * chosen), np.arange(len(outline.parent))
     main = _main_box(outline, content)  # its ancestors come before it, and their names do not count
     is_free = ~outline.is_within(_is_chrome(outline, content) & (boxes > main)) & ~_pictures_captions(outline)
     chosen = chosen | (is_free & _like_the_chosen(outline, chosen) & outline.is_within(boxes == main))
@@ -67,14 +67,14 @@ def _completed(outline: Outline, chosen: Array) -> Array:
 def _main_box(outline: Outline, content: Array) -> int:
     """The smallest box of several blocks with nearly all the content or, if that is one post of many, their thread."""
     holds_content = content >= _MAIN_SHARE * content[0]
-    posts = np.flatnonzero(holds_content & outline.is_named("post", "card") & (sum_alike(outline.look) > 1))
+    posts = np.flatnonzero(holds_content & outline.is_named("post", "card") & (outline.box_peers > 1))
     smallest = np.flatnonzero(holds_content & (outline.end - outline.start > 1)).max(initial=0)
     return int(outline.larger[posts[-1]] if len(posts) and not outline.claims.is_story else smallest)
 
 
 def _pictures_captions(outline: Outline) -> Array:
     """A story reads on without them. The caption of a table or a listing says what it means."""
-    is_exhibit = np.isin(outline.kind, (BlockKind.TABLE, BlockKind.CODE))
+    is_exhibit = (outline.kind == BlockKind.TABLE) | (outline.kind == BlockKind.CODE)
     return outline.is_within(outline.is_named("caption")) & (window_sums(is_exhibit, 1) == 0) & outline.claims.is_story
 
 
@@ -87,7 +87,7 @@ def _like_the_chosen(outline: Outline, chosen: Array) -> Array:
 def _prices_beside(outline: Outline, chosen: Array, is_free: Array) -> Array:
     """A price has so few words that the model, which is scored by words, has hardly learned to keep it."""
     counts, content = outline.characters.counts, chosen | outline.is_headline
-    is_named = outline.is_within(np.array(["price" in name.words for name in outline.names]))
+    is_named = outline.is_within(outline.by_box(["price" in name.words for name in outline.names]))
     is_price = (
         (counts[:, DIGIT] > 0) & (outline.length < _MIN_SENTENCE) & (is_named | (is_free & (counts[:, CURRENCY] > 0)))
     )
@@ -96,7 +96,8 @@ def _prices_beside(outline: Outline, chosen: Array, is_free: Array) -> Array:
 
 def _not_in_a_run_of_links(outline: Outline, chosen: Array, is_free: Array) -> Array:
     """A link counts as text if it is a sentence, a heading over text, between two texts, or in a section's list."""
-    is_sentence = (outline.length > _MIN_SENTENCE) & np.isin(outline.characters.last, (STOP, QUESTION))
+    last = outline.characters.last
+    is_sentence = (outline.length > _MIN_SENTENCE) & ((last == STOP) | (last == QUESTION))
     is_text = chosen | (is_free & ((outline.link_share < _MOSTLY_LINKS) | is_sentence))
     is_listed = (outline.kind == BlockKind.ITEM) & (is_text & outline.is_heading)[outline.last_heading]
     section = outline.surroundings[0][outline.last_heading]
@@ -106,7 +107,7 @@ def _not_in_a_run_of_links(outline: Outline, chosen: Array, is_free: Array) -> A
 
 def _is_chrome(outline: Outline, content: Array) -> Array:
     """For each box, whether it is named as chrome. A thread's posts may be named comments, but are mostly content."""
-    length, linked = outline.totals(outline.length), outline.totals(outline.length * outline.link_share)
+    length, linked = outline.box_length, outline.box_linked
     is_named = outline.is_named(*_CHROME) | (outline.is_named(*_CHROME_IF_LINKED) & (linked > length / 4))
     is_named |= outline.is_named(*_CHROME_OF_THE_BODY) & (outline.larger == 0)
     is_named |= outline.is_named(*_CHROME_OF_A_THREAD) & outline.claims.is_thread

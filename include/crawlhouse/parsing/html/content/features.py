@@ -10,14 +10,15 @@ from crawlhouse.parsing.html.content.outline import Outline
 _HOLDERS = {tag: n for n, tag in enumerate(("<h1>", "<h2>", "<h3>", "<p>", "<li>", "<dd>", "<td>", "<div>"), 1)}
 _OPENERS = {"<a>": 1, "<span>": 2, "<strong>": 3, "<b>": 3, "<em>": 4, "<i>": 4, "<small>": 5}
 _PAGE_GROUPS = [GROUPS.index(name) for name in ("article", "comments", "post", "product", "card", "reviews")]
+_GROUP_BITS = 1 << np.arange(len(GROUPS))
 _FAR = 1000
 
 
 def layout_features(outline: Outline) -> Array:
     """A row for each feature, and a column for each block."""
     repeats, tags = numbered(outline.words), [name.words[0] for name in outline.names]
-    holder_tag = np.array([_HOLDERS.get(tag, 0) for tag in tags])[outline.holder]
-    opener_tag = np.array([_OPENERS.get(tag, 0) for tag in tags])[outline.opener]
+    holder_tag = outline.by_box([_HOLDERS.get(tag, 0) for tag in tags])[outline.holder]
+    opener_tag = outline.by_box([_OPENERS.get(tag, 0) for tag in tags])[outline.opener]
     groups = _of_named_boxes(outline)
     rows = [
         *(holder_tag == number for number in _HOLDERS.values()),
@@ -60,9 +61,9 @@ def _of_surroundings(outline: Outline, repeats: Array) -> list[Array]:
     blocks = outline.end - outline.start
     shares = [length / length[0], prose / (prose[0] + 1), linked / length, prose / length, repeated / length]
     of_box = np.array(
-        [*shares, blocks, headings / blocks, prices / blocks, teasers / (headings + 0.1), sum_alike(outline.look)]
+        [*shares, blocks, headings / blocks, prices / blocks, teasers / (headings + 0.1), outline.box_peers]
     )
-    return [row for boxes in outline.surroundings for row in of_box[:, boxes]]
+    return [row for boxes in outline.surroundings for row in of_box.take(boxes, axis=1)]
 
 
 def _of_peers(outline: Outline) -> list[Array]:
@@ -83,7 +84,7 @@ def _of_place(outline: Outline, is_h1: Array) -> list[Array]:
     is_described = np.array(
         [len(text) >= len(description) > 20 and description in text[:200].lower() for text in outline.words]
     )
-    box_length, box_prose = outline.totals(outline.length), outline.totals(outline.prose)
+    box_length, box_prose = outline.box_length, outline.totals(outline.prose)
     before = np.cumsum(outline.length) - outline.length
     prose_before = (np.cumsum(outline.prose) - outline.prose) / (box_prose[0] + 1)
     last_prose = np.maximum.accumulate(np.where(outline.prose > 0, positions, -_FAR))
@@ -111,8 +112,8 @@ def _of_place(outline: Outline, is_h1: Array) -> list[Array]:
 
 def _of_named_boxes(outline: Outline) -> Array:
     """For each group of names, the share of the page in the block's nearest box of that name, or 2 if it has none."""
-    length = outline.totals(outline.length).astype(np.float32)
-    is_named = outline.groups[:, None] >> np.arange(len(GROUPS)) & 1
+    length = outline.box_length.astype(np.float32)
+    is_named = outline.by_box(np.array([name.groups for name in outline.names])[:, None] & _GROUP_BITS > 0)
     return outline.lowest_around(np.where(is_named, length[:, None] / length[0], np.float32(2))).take(outline.opener, 0)
 
 

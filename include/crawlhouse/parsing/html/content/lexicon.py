@@ -27,12 +27,12 @@ class Lexicon:
 
     def features(self, outline: Outline) -> Array:
         """A row for each feature, and a column for each block."""
-        of_box = np.array([self._of_name(name.words) for name in outline.names])
-        is_part = outline.totals(outline.length) < WRAPPER_SHARE * outline.length.sum()
+        of_box = outline.by_box([self._of_name(name.words) for name in outline.names])
+        is_part = outline.box_length < WRAPPER_SHARE * outline.length.sum()
         rows = list(outline.lowest_around(of_box * is_part[:, None])[outline.opener].T)
         rows += [of_box[boxes, 2] for boxes in (outline.opener, outline.holder, outline.parent[outline.holder])]
 
-        lowest, mean = np.array([self._of_opening(text[:_OPENING]) for text in outline.words]).T
+        lowest, mean = map(np.array, zip(*[self._of_opening(text[:_OPENING]) for text in outline.words], strict=True))
         box_mean = outline.totals(mean) / (outline.end - outline.start)
         rows += [
             lowest,
@@ -50,5 +50,5 @@ class Lexicon:
         return min(scores), -max(scores), sum(scores)
 
     def _score_opening(self, opening: str) -> tuple[float, float]:
-        scores = [self.in_text[word] for word in opening_words(opening) if word in self.in_text] or [0.0]
+        scores = [score for score in map(self.in_text.get, opening_words(opening)) if score is not None] or [0.0]
         return min(scores), sum(scores) / len(scores)

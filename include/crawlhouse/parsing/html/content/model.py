@@ -51,7 +51,7 @@ class BlockModel:
         features = np.ascontiguousarray(features)
         ruled_out = np.zeros((len(self._values), features.shape[1]), np.uint16)
         for numbers, thresholds, left in zip(self._features, self._thresholds, self._left_leaves, strict=True):
-            ruled_out |= (features[numbers] > thresholds) * left
+            ruled_out |= (features.take(numbers, axis=0) > thresholds) * left
         leaves = _LOWEST_ZERO_BIT.take(ruled_out) + np.arange(0, self._values.size, LEAVES)[:, None]
         return self._values.take(leaves).sum(axis=0, dtype=np.float64)
 

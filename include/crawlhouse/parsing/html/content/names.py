@@ -1,7 +1,9 @@
 """What an element's tag, class, id and role suggest that it holds."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache, reduce
+from itertools import groupby
+from operator import itemgetter, or_
 from typing import NamedTuple
 
 # A word that ends in * also stands for the words that begin with it. <tags> and [roles] are marked as such.
@@ -47,12 +49,14 @@ _GROUPS = {
     "note": "note* footnote* endnote* warning tip admonition callout recipe [note] [doc-endnotes] [doc-footnote]",
 }
 GROUPS = tuple(_GROUPS)
-_WORDS = [set(words.split()) for words in _GROUPS.values()]
+_MEMBERS = {(word, 1 << bit) for bit, words in enumerate(_GROUPS.values()) for word in words.split()}
+_BITS_OF_WORD = {word: sum(bit for _, bit in found) for word, found in groupby(sorted(_MEMBERS), itemgetter(0))}
 _MAX_STEM = 15
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # Blog software adds a class for each of a post's tags and categories, whose words say nothing about the layout.
 # Nor is a box of the class `has-sidebar` a sidebar.
 _TOPIC_CLASS = re.compile(r"(?:^| )(?:tag|category|product_cat|product_tag|tone|has|no|with|without)-\S+")
+_DIGITS = re.compile("[0-9]+")
 _MAX_LENGTH = 300
 
 
@@ -64,21 +68,19 @@ class Name(NamedTuple):
 
 @lru_cache(maxsize=32768)
 def name_of(tag: str, classes: str | None, identifier: str | None, purpose: str | None, role: str | None) -> Name:
-    classes = _TOPIC_CLASS.sub("", (classes or "")[:_MAX_LENGTH])
+    classes = _TOPIC_CLASS.sub("", classes[:_MAX_LENGTH]) if classes else ""
     others = f"{identifier or ''} {purpose or ''} {tag if '-' in tag else ''}"[:_MAX_LENGTH]
-    found = map(str.lower, _WORD.findall(f"{classes} {others}"))
-    words = dict.fromkeys([f"<{tag}>", *(f"[{word}]" for word in (role or "").split()[:3]), *found])
-    groups = 0
-    for word in words:
-        groups |= _groups_of(word)
-    return Name(tuple(words), groups, f"{tag}.{re.sub('[0-9]+', '', classes.partition(' ')[0])}")
+    roles = [f"[{word}]" for word in role.split()[:3]] if role else []
+    words = tuple(dict.fromkeys([f"<{tag}>", *roles, *map(str.lower, _WORD.findall(f"{classes} {others}"))]))
+    return Name(words, reduce(or_, map(_groups_of, words)), f"{tag}.{_DIGITS.sub('', classes.partition(' ')[0])}")
 
 
+@cache
 def bits_of(*groups: str) -> int:
     return sum(1 << GROUPS.index(group) for group in groups)
 
 
 @lru_cache(maxsize=8192)
 def _groups_of(word: str) -> int:
-    stems = {word, *(f"{word[:end]}*" for end in range(3, min(len(word), _MAX_STEM) + 1))}
-    return sum(1 << bit for bit, words in enumerate(_WORDS) if not stems.isdisjoint(words))
+    stems = [word, *[f"{word[:end]}*" for end in range(3, min(len(word), _MAX_STEM) + 1)]]
+    return reduce(or_, filter(None, map(_BITS_OF_WORD.get, stems)), 0)

@@ -23,7 +23,7 @@ _NO_LETTERS = re.compile(r"\W+")
 
 
 def can_vote(outline: Outline) -> bool:
-    return bool(len(outline.names) <= _MAX_BOXES and outline.length.sum() <= _MAX_LENGTH)
+    return bool(len(outline.parent) <= _MAX_BOXES and outline.length.sum() <= _MAX_LENGTH)
 
 
 def with_vote(outline: Outline, chances: Array, body: Element) -> Array:

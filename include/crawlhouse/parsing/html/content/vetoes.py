@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from crawlhouse.parsing.html.blocks import BlockKind
-from crawlhouse.parsing.html.content.arrays import Array, sum_alike
+from crawlhouse.parsing.html.content.arrays import Array
 from crawlhouse.parsing.html.content.outline import Outline
 
 _STEP = "(?:next|prev|previous|up|home|top|contents|index|page|chapter)"
@@ -37,7 +37,7 @@ def _around_the_content(outline: Outline, chances: Array) -> Array:
     """Menus and footers of the whole page and, if it marks its content, the sidebars and dialogs outside that."""
     is_content = outline.is_named("main", "article")
     in_content = outline.is_within(is_content)
-    length, linked = outline.totals(outline.length), outline.totals(outline.length * outline.link_share)
+    length, linked = outline.box_length, outline.box_linked
     is_named = ((outline.is_named("menu") & (linked > length / 2)) | outline.is_named("foot")) & (outline.larger == 0)
     if (chances[in_content] > _PLAUSIBLE).any():
         is_named |= outline.is_named("aside", "sidebar", "dialog", "footer")
@@ -51,11 +51,11 @@ def _comments_on_the_story(outline: Outline, chances: Array) -> Array:
     """To the model, comments look like a thread's posts. They may be much longer than the story that they follow."""
     top = int(np.argmax(outline.is_headline))
     # One box that is named "comment" may be the story itself, made ready for comments in its margin.
-    are_many = (sum_alike(outline.look) > 1) | np.array(
+    are_many = (outline.box_peers > 1) | outline.by_box(
         ["comment" not in name.words or "<li>" in name.words for name in outline.names]
     )
     in_comments = outline.is_within(outline.is_named("comments") & are_many & ~outline.holds(top))
-    is_paragraph = np.array([name.words[0] == "<p>" for name in outline.names])[outline.holder]
+    is_paragraph = outline.by_box([name.words[0] == "<p>" for name in outline.names])[outline.holder]
     is_in_body = outline.is_within(outline.is_named("body") & ~outline.holds(top)) & is_paragraph
     story = (is_in_body | ((outline.prose > 0) & (chances > _PLAUSIBLE))) & (outline.positions > top) & ~in_comments
     return in_comments & (np.cumsum(story & (np.cumsum(in_comments * outline.prose) == 0)) > 0)
