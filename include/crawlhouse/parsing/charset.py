@@ -5,6 +5,7 @@ turbohtml does the detection and the decoding. This module adds the two steps of
 """
 
 import re
+from functools import lru_cache
 
 import turbohtml
 from turbohtml.detect import detect
@@ -55,6 +56,7 @@ def charset_of_bom(body: bytes) -> str | None:
     return match.encoding.removesuffix("-SIG") if match.bom and match.encoding else None
 
 
+@lru_cache(maxsize=256)
 def _charset_of_header(content_type: str | None) -> str | None:
     return next(filter(None, map(_charset_named, _IN_HEADER.findall(content_type or ""))), None)
 

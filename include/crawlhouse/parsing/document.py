@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from urllib.parse import urlsplit
@@ -127,10 +127,15 @@ def describe_text(row: DocumentRow) -> None:
     row.word_count, row.text_hash = count_words(text), hash_text(text)
     row.markdown_parts = hash_parts(row.markdown) if row.markdown else []
     if text:
-        with loading():  # numpy is not needed without text
-            from crawlhouse.parsing.text.minhash import signature
-        row.signature = signature(text)
+        row.signature = _load_signature()(text)
         measure_text(row)
+
+
+@cache
+def _load_signature() -> Callable[[str], list[int]]:
+    with loading():  # numpy is not needed without text
+        from crawlhouse.parsing.text.minhash import signature
+    return signature
 
 
 def hash_parts(markdown: str) -> list[int]:
@@ -151,5 +156,6 @@ def count_words(text: str) -> int:
 
 def hash_text(text: str) -> str | None:
     """The same for texts that differ only in case, white space or Unicode form. None for no text."""
+    text = text.replace("\xa0", " ").replace("…", "...")  # as NFKC does, which is quick if it finds nothing more to do
     normal = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return xxhash.xxh3_128_hexdigest(normal.encode()) if normal else None

@@ -2,47 +2,57 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from pkgutil import resolve_name
+from typing import Any
 
-from crawlhouse.parsing.files import data, flash, plain_text, postscript
-from crawlhouse.parsing.files.office import reader as office
-from crawlhouse.parsing.files.pdf import reader as pdf
 from crawlhouse.parsing.formats import Format
-from crawlhouse.parsing.html import reader
 from crawlhouse.parsing.reading import ReadOptions, Scan
+from crawlhouse.system.sandbox_child import loading
 from crawlhouse.tables import DocumentRow
 
 
 @dataclass(frozen=True, slots=True)
 class FormatReader:
-    """Both functions take a URL, a body and its Content-Type header, and the options.
+    """`name` is for the column `extractor`: the installed package that does the reading, or else a plain name.
 
-    `name` is for the column `extractor`: the installed package that does the reading, or else a plain name.
+    The two functions are named, and imported on first use, since most parser processes meet only one format.
     """
 
     name: str
-    scan: Callable[[str, bytes, str | None, ReadOptions], Scan]
-    read: Callable[[str, bytes, str | None, ReadOptions], DocumentRow]
+    reader: str
+    scanner: str | None = None  # None if the format is too costly to open at fetch time. Its links come with its text.
 
     @property
     def is_scanned(self) -> bool:
-        return self.scan is not _no_scan
+        return self.scanner is not None
+
+    def scan(self, url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
+        return _imported(self.scanner)(url, body, content_type, options) if self.scanner else Scan()
+
+    def read(self, url: str, body: bytes, content_type: str | None, options: ReadOptions) -> DocumentRow:
+        row: DocumentRow = _imported(self.reader)(url, body, content_type, options)
+        return row
 
 
-def _no_scan(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
-    """For the formats that are too costly to open at fetch time. Their links come with their text."""
-    return Scan()
+@cache
+def _imported(name: str) -> Callable[..., Any]:
+    with loading():
+        function: Callable[..., Any] = resolve_name(f"{__package__}.{name}")
+    return function
 
 
+_OFFICE = FormatReader("firecrawl-anydoc", "files.office.reader:read")
 READERS = {
-    Format.html: FormatReader("turbohtml", reader.scan, reader.read),
-    Format.text: FormatReader("plain-text", plain_text.scan, plain_text.read),
-    Format.pdf: FormatReader("pypdfium2", _no_scan, pdf.read),
-    Format.word: FormatReader("firecrawl-anydoc", _no_scan, office.read),
-    Format.slides: FormatReader("firecrawl-anydoc", _no_scan, office.read),
-    Format.sheet: FormatReader("firecrawl-anydoc", _no_scan, office.read),
-    Format.ebook: FormatReader("firecrawl-anydoc", _no_scan, office.read),
-    Format.postscript: FormatReader("ghostscript", _no_scan, postscript.read),
-    Format.flash: FormatReader("flash-links", _no_scan, flash.read),
-    Format.json: FormatReader("json-text", data.scan_json, data.read_json),
-    Format.csv: FormatReader("csv-table", data.scan_csv, data.read_csv),
+    Format.html: FormatReader("turbohtml", "html.reader:read", "html.scanner:scan"),
+    Format.text: FormatReader("plain-text", "files.plain_text:read", "files.plain_text:scan"),
+    Format.pdf: FormatReader("pypdfium2", "files.pdf.reader:read"),
+    Format.word: _OFFICE,
+    Format.slides: _OFFICE,
+    Format.sheet: _OFFICE,
+    Format.ebook: _OFFICE,
+    Format.postscript: FormatReader("ghostscript", "files.postscript:read"),
+    Format.flash: FormatReader("flash-links", "files.flash:read"),
+    Format.json: FormatReader("json-text", "files.data:read_json", "files.data:scan_json"),
+    Format.csv: FormatReader("csv-table", "files.data:read_csv", "files.data:scan_csv"),
 }

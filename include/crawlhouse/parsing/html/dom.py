@@ -1,14 +1,25 @@
-"""Parses the DOM that a browser has written out, into the tree that the browser showed."""
+"""Parses a page as it was served, or the DOM that a browser has written out, into the tree that a browser shows."""
 
 import re
 
 from turbohtml import Document
 
 from crawlhouse.parsing.charset import parse_html
-from crawlhouse.parsing.html.visible import slots
+from crawlhouse.parsing.html import slots
 
 _DOCSIFY_INDEX = re.compile(r"^(#/(?:[^?#]*/)?)README(?:\.md)?(?=\?|$)")
 _OTHER_HOME = re.compile("homepage|onlyCover|alias")  # settings with which `#/` is not the README
+
+
+def parse_page(body: bytes, content_type: str | None, is_rendered: bool) -> Document:
+    if is_rendered:
+        return parse_dom(body)
+    tree = parse_html(body, content_type)
+    # An <iframe/> in a tracker's <noscript> never ends, and hides the rest of the page from all but browsers.
+    is_swallowed = any(
+        "</noscript>" in frame.text and frame.closest("noscript") for frame in tree.iter_elements("iframe")
+    )
+    return parse_html(body, content_type, scripting=True).remove("noscript") if is_swallowed else tree
 
 
 def parse_dom(body: bytes) -> Document:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 from turbohtml import Document, Element
 
 from crawlhouse.parsing.links import LinkCollector, Links, resolve
 from crawlhouse.parsing.relations import is_refresh, kind_of_relation, parse_refresh
-from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of, normalize, site_of
 
 _LINKING = "a, area, link, frame, iframe, embed, object, script, [onclick]"
@@ -44,7 +43,7 @@ def find_links(tree: Document, base: str, is_rendered: bool = False) -> Links:
             if kind and (href := element.attr("href")):
                 collector.add(href, kind, element.attr("title") or "")
         elif tag == "script":
-            if "json" not in (element.attr("type") or ""):
+            if len(element) and "json" not in (element.attr("type") or ""):
                 _add_navigations(collector, element.text)
         elif tag in ("frame", "iframe") and (source := element.attr("src")):
             collector.add(source, tag, element.attr("title") or "")
@@ -57,7 +56,7 @@ def find_links(tree: Document, base: str, is_rendered: bool = False) -> Links:
 
 def refresh_target(tree: Document, base: str) -> str | None:
     """Where the page's first meta refresh leads, if that is soon."""
-    for meta in tree.iter_elements("meta"):
+    for meta in tree.select("meta[http-equiv]"):
         if (meta.attr("http-equiv") or "").strip().lower() == "refresh" and is_refresh(meta.attr("content")):
             return parse_refresh(meta.attr("content"), base, tree.encoding)
     return None
@@ -94,7 +93,8 @@ def _add_navigations(collector: LinkCollector, script: str, nofollow: bool = Fal
         while (place := script.find(opening, place + 1)) >= 0:  # far quicker than a search with the pattern
             if match := pattern.match(script, place):
                 matches.append(match)
-    for match in sorted(matches, key=re.Match.start):
+    matches.sort(key=re.Match.start)
+    for match in matches:
         href = match[2].replace("\\/", "/")
         if "\\" not in href and (not href.startswith("#") or (collector.keeps_routes and _ROUTE.match(href))):
             collector.add(href, "script", nofollow=nofollow)
@@ -107,8 +107,17 @@ _START = re.compile(
 )
 
 
-def with_link_signals(row: DocumentRow, tree: Document, url: str, base: str, is_rendered: bool = False) -> DocumentRow:
-    """Adds the link counts. They cover the whole visible page, because link spam is often in footers and sidebars."""
+class LinkSignals(NamedTuple):
+    """The columns of these names."""
+
+    link_count: int
+    outside_links: int
+    outside_sites: int
+    anchor_word_share: float
+
+
+def link_signals(tree: Document, url: str, base: str, is_rendered: bool = False) -> LinkSignals:
+    """They cover the whole visible page, because link spam is often in footers and sidebars."""
     page_site, base_site = site_of(host_of(url)), site_of(host_of(base))
     sites, anchors = [], []
     for link in tree.select("a[href]"):
@@ -118,9 +127,8 @@ def with_link_signals(row: DocumentRow, tree: Document, url: str, base: str, is_
             sites.append(_site(start["host"]) if start else base_site)
             anchors.append(link.text)
     body = tree.find("body")
-    words = len(" ".join(body.strings).split()) if body and sites else 0
-    return replace(
-        row,
+    words = len(" ".join(body.stripped_strings).split()) if body and sites else 0
+    return LinkSignals(
         link_count=len(sites),
         outside_links=len(sites) - sites.count(page_site),
         outside_sites=len(set(sites) - {page_site}),

@@ -38,7 +38,7 @@ def find_faults(tree: Document) -> tuple[str, ...]:
         "no_title": title is None or not title.text.strip(),
         "no_lang": not (tree.root and (tree.root.attr("lang") or tree.root.attr("xml:lang"))),
         "duplicate_id": isinstance(ids, list) and len(set(ids)) < len(ids),
-        "image_without_alt": any(image.attr("alt") is None for image in tree.iter_elements("img")),
+        "image_without_alt": tree.select_one("img:not([alt])") is not None,
     }
     parse_faults = {_BY_PARSE_ERROR.get(error.code) for error in tree.errors}
     return tuple(fault for fault in FAULTS if found.get(fault) or fault in parse_faults)

@@ -1,69 +1,40 @@
-"""Scans and extracts HTML pages."""
+"""Extracts an HTML page: its metadata, and then its text."""
 
-from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 from turbohtml import Document, Element
 
-from crawlhouse.parsing.charset import parse_html
 from crawlhouse.parsing.html.blocks import Block, HeadingIds, Resolver, blocks_of, to_chunks, to_markdown, to_text
 from crawlhouse.parsing.html.content import main_blocks, manuals
 from crawlhouse.parsing.html.content.claims import Claims, claims_of
 from crawlhouse.parsing.html.content.model import BlockModel, shipped_model
 from crawlhouse.parsing.html.content.second_opinion import extracted_by_trafilatura
-from crawlhouse.parsing.html.dom import parse_dom
-from crawlhouse.parsing.html.links import base_of, find_links, refresh_target, with_link_signals
-from crawlhouse.parsing.html.markup_faults import find_faults
-from crawlhouse.parsing.html.metadata import read_metadata
+from crawlhouse.parsing.html.dom import parse_page
+from crawlhouse.parsing.html.links import base_of, link_signals
+from crawlhouse.parsing.html.scanner import describe
 from crawlhouse.parsing.html.selectors import SiteSelectors
 from crawlhouse.parsing.html.shells import is_shell
-from crawlhouse.parsing.html.visible import INVISIBLE, compose, simplify
-from crawlhouse.parsing.links import absolute, resolve
-from crawlhouse.parsing.reading import ReadOptions, Scan
-from crawlhouse.parsing.references import page_assets
+from crawlhouse.parsing.html.visible import compose, simplify
+from crawlhouse.parsing.links import absolute
+from crawlhouse.parsing.reading import ReadOptions
 from crawlhouse.tables import DocumentRow
-
-# The scan's own, cheap idea of chrome. Stored digests depend on it.
-_BOILERPLATE = "nav, footer, aside, body > header, [role=banner], [role=contentinfo], div#footer, div.footer"
-_MAX_FRAMES = 1000
-
-
-def scan(url: str, body: bytes, content_type: str | None, options: ReadOptions) -> Scan:
-    is_rendered = options.is_rendered
-    tree = parse_dom(body) if is_rendered else _parse(body, content_type)
-    base = base_of(tree, url)
-    links, shell = find_links(tree, base, is_rendered), is_shell(tree)
-    metas = tuple(
-        (name, meta.attr("content") or "") for meta in tree.iter_elements("meta") if (name := meta.attr("name"))
-    )
-    # Only a parser that runs scripts sees exactly where <noscript> ends, so that parser decides.
-    refresh_to = refresh_target(tree, base) and refresh_target(parse_html(body, content_type, scripting=True), base)
-    assets = page_assets(tree, base) if options.finds_assets else []
-    row = None if options.text else _describe(read_metadata(tree, base, is_rendered), tree, base, shell)
-    found = Scan(charset=tree.encoding, links=links, refresh_to=refresh_to, is_shell=shell, document=row, metas=metas)
-    found.assets = assets
-    found.visible_text = " ".join(tree.remove(INVISIBLE).stripped_strings)
-    found.own_text = " ".join(tree.remove(_BOILERPLATE).stripped_strings)
-    found.images = [image.attr("data-src") or image.attr("src") or "" for image in tree.iter_elements("img")]
-    return found
 
 
 def read(
     url: str, body: bytes, content_type: str | None, options: ReadOptions, model: BlockModel | None = None
 ) -> DocumentRow:
     """`model` is for measuring one that has not seen the page."""
-    tree = parse_dom(body) if options.is_rendered else _parse(body, content_type)
+    tree = parse_page(body, content_type, options.is_rendered)
     base = base_of(tree, url)
-    row, selectors = read_metadata(tree, base, options.is_rendered), SiteSelectors(tree, options.keep, options.drop)
-    # Both need what the next step removes:
-    claims = claims_of(tree, row) if options.text and options.method == "model" and not selectors.kept else None
-    ids = HeadingIds(tree) if options.chunk_size else None
-    row = _describe(row, tree, base, is_shell(tree))
+    row = describe(tree, base, options.is_rendered, is_shell(tree))
     if not options.text:
         return row
+    # These need what the next step removes:
+    selectors = SiteSelectors(tree, options.keep, options.drop)
+    claims = claims_of(tree, row) if options.method == "model" and not selectors.kept else None
+    ids = HeadingIds(tree) if options.chunk_size else None
     compose(tree)
-    measured = with_link_signals(row, tree, url, base, options.is_rendered)  # before the next steps change the tree
+    signals = link_signals(tree, url, base, options.is_rendered)  # before the next steps change the tree
     selectors.drop()
     resolver = partial(absolute, base=base, charset=tree.encoding) if options.markdown else None
     if selectors.kept:
@@ -76,24 +47,9 @@ def read(
         return row
     if ids and options.chunk_size:
         anchor_of = ids.of_copy if row.extractor == "trafilatura" else ids.of
-        measured.chunks = to_chunks(url, blocks, options.chunk_size, anchor_of)
-    return replace(measured, text=text, markdown=to_markdown(blocks) if resolver else None, extractor=row.extractor)
-
-
-def _parse(body: bytes, content_type: str | None) -> Document:
-    tree = parse_html(body, content_type)
-    # An <iframe/> in a tracker's <noscript> never ends, and hides the rest of the page from all but browsers.
-    is_swallowed = any(
-        "</noscript>" in frame.text and frame.closest("noscript") for frame in tree.iter_elements("iframe")
-    )
-    return parse_html(body, content_type, scripting=True).remove("noscript") if is_swallowed else tree
-
-
-def _describe(row: DocumentRow, tree: Document, base: str, shell: bool) -> DocumentRow:
-    """Add what the markup shows, the text aside."""
-    row.markup_faults, row.is_shell = list(find_faults(tree)), shell
-    sources = (frame.attr("src") for frame in islice(tree.iter_elements("frame"), _MAX_FRAMES))
-    row.frames = list(dict.fromkeys(filter(None, (resolve(src, base, tree.encoding) for src in sources if src))))
+        row.chunks = to_chunks(url, blocks, options.chunk_size, anchor_of)
+    row.text, row.markdown = text, to_markdown(blocks) if resolver else None
+    row.link_count, row.outside_links, row.outside_sites, row.anchor_word_share = signals
     return row
 
 

@@ -1,8 +1,10 @@
-"""Applies a site's `keep` and `drop` selectors."""
+"""Selects parts of a page: those that are never shown, and those of a site's `keep` and `drop` selectors."""
 
 from collections.abc import Iterable
 
 from turbohtml import Document, Element
+
+INVISIBLE = "script, style, template, iframe, noembed, noframes, svg"
 
 
 class SiteSelectors:

@@ -6,7 +6,7 @@ from itertools import islice
 
 from turbohtml import Document, Element, Node, Text
 
-from crawlhouse.parsing.html.visible import INVISIBLE
+from crawlhouse.parsing.html.selectors import INVISIBLE
 
 _MOUNT_POINTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #q-app, #svelte, #react-root, #swagger-ui, #redoc-container, redoc, "

@@ -19,6 +19,7 @@ _MAX_INDENT = 24
 _STYLE_OF_TAG = {"strong": "strong", "b": "strong", "em": "emphasis", "i": "emphasis", VERBATIM: "verbatim"}
 _STYLE_OF_TAG |= dict.fromkeys(("code", "kbd", "samp", "tt"), "code")
 _LINE_BREAK = re.compile(r"(?:  )?\n *")
+_CLOSING_MARKS = re.compile("(?<= )#+$")
 _BREAK_HINTS = dict.fromkeys(map(ord, "\xad\u200b\u2060"))  # where a line may break or not, which nobody sees
 
 
@@ -130,7 +131,7 @@ class _Splitter:
         if marks := None if self._is_cell else HEADINGS.get(self._holder.tag):
             if words := one_line(" ".join(lines)):
                 marks, self._bullet = f"{marks} {self._number()}".rstrip(), ""
-                markdown = re.sub("(?<= )#+$", r"\\\g<0>", one_line(" ".join(written)))
+                markdown = _CLOSING_MARKS.sub(r"\\\g<0>", one_line(" ".join(written))) if self._resolve else ""
                 self._append(BlockKind.HEADING, words, f"{marks} {words}", f"{marks} {markdown}", linked)
         elif len(lines) == 1:
             self._add_paragraph(lines, written, linked / length)
@@ -200,7 +201,10 @@ def _write_within_cell(rows: list[list[str]]) -> str:
 
 
 def _visible(text: str) -> str:
-    line = " ".join(text.split())
+    line = text.strip()
+    if "  " not in line and line.isprintable():  # the space is the only white space that is printable
+        return line
+    line = " ".join(line.split())
     return line if line.isprintable() else one_line(line.translate(_BREAK_HINTS))
 
 

@@ -5,9 +5,9 @@
 
 from turbohtml import Document, Element
 
-from crawlhouse.parsing.html.visible import code, formulas, gaps, hidden, icons, marks, sheets, slots, styles
-
-INVISIBLE = "script, style, template, iframe, noembed, noframes, svg"
+from crawlhouse.parsing.html import slots
+from crawlhouse.parsing.html.selectors import INVISIBLE
+from crawlhouse.parsing.html.visible import code, formulas, gaps, hidden, icons, marks, sheets, styles
 
 
 def compose(tree: Document) -> None:

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 import xxhash
@@ -19,9 +20,12 @@ _DECLARATION = re.compile(
     r"|white-space\s*:\s*pre[^;]*|list-style(?:-type)?\s*:[^;]*(?:lower|upper)-[^;]*)"
 )
 _PLAIN_SELECTOR = re.compile(r"[\w\s.#>-]{1,200}")
-_SUBJECT = re.compile(r"\.[\w-]+$|(?<=[\s>])(?:span|b|strong|em|small|label|time|cite|ol)$")
+_TAGS = ("span", "b", "strong", "em", "small", "label", "time", "cite", "ol")
+_SUBJECT = re.compile(rf"\.[\w-]+$|(?<=[\s>])(?:{'|'.join(_TAGS)})$")
 _NOT_ON_A_WIDE_SCREEN = re.compile(r"@media[^{]*(?:print|max-(?:device-)?width|speech)")
 _MAX_RULES = 10  # for one class or tag
+_MAX_CACHED = 16 * 1024**2  # bytes of rules
+_OVERHEAD = 400  # bytes that Python adds to a rule or a sheet
 
 
 class StyleRule(NamedTuple):
@@ -33,23 +37,29 @@ class StyleRule(NamedTuple):
 def apply_sheets(tree: Document) -> None:
     sheets = "".join(style.text for style in tree.iter_elements("style") if style.attr("media") != "print")
     by_subject = _rules_by_subject(sheets)
+    if not by_subject or (body := tree.find("body")) is None:
+        return
 
     @cache
     def candidates(tag: str, classes: str | None) -> list[StyleRule]:
-        subjects = (tag, *(f".{name}" for name in (classes or "").split()))
-        return sorted(rule for subject in subjects for rule in by_subject.get(subject, ()))
+        subjects = [tag, *[f".{name}" for name in (classes or "").split()]]
+        return sorted(chain.from_iterable(filter(None, map(by_subject.get, subjects))))
 
-    body = tree.find("body")
-    for element in body.iter_elements() if body and by_subject else ():
+    for element in body.select(", ".join(["[class]", *filter(by_subject.__contains__, _TAGS)])):
         if rules := candidates(element.tag, element.attr("class")):
             with suppress(SelectorSyntaxError):
                 if matching := [rule.declarations for rule in rules if element.matches(rule.selector)]:
                     element.attrs["style"] = ";".join([*matching, element.attr("style") or ""])
 
 
-@cached(LRUCache(32), key=lambda sheets: xxhash.xxh3_128_digest(sheets.encode(errors="replace")))
+def _bytes_of(by_subject: dict[str, list[StyleRule]]) -> int:
+    rules = chain.from_iterable(by_subject.values())
+    return _OVERHEAD + sum(_OVERHEAD + len(rule.selector) + len(rule.declarations) for rule in rules)
+
+
+@cached(LRUCache(_MAX_CACHED, _bytes_of), key=lambda sheets: xxhash.xxh3_128_digest(sheets.encode(errors="replace")))
 def _rules_by_subject(sheets: str) -> dict[str, list[StyleRule]]:
-    """A site's pages mostly have the same sheets."""
+    """A site's pages mostly have the same sheets, but a shard takes the pages of hundreds of sites in turn."""
     by_subject: dict[str, list[StyleRule]] = defaultdict(list)
     for subject, rule in _rules_in(sheets):
         if len(by_subject[subject]) < _MAX_RULES:
