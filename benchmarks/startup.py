@@ -30,7 +30,9 @@ TIMED = {
 
 def crawl() -> None:
     links = " ".join(f'<a href="/{n}">Page {n}</a>' for n in range(1, 5))
-    site = Server({f"/{n or ''}": f"<title>Page {n}</title><p>This is page {n}. {links}" for n in range(5)}, address=HOST)
+    site = Server(
+        {f"/{n or ''}": f"<title>Page {n}</title><p>This is page {n}. {links}" for n in range(5)}, address=HOST
+    )
     subprocess.run([COMMAND, "run", site.url(), "--wait", "0"], check=True, capture_output=True)
 
 
@@ -52,7 +54,9 @@ def main() -> None:
         rounds = [[timed(words) for words in TIMED.values()] for _ in range(runs)]
     medians = [[median(each) for each in zip(*times, strict=True)] for times in zip(*rounds, strict=True)]
     for name, (seconds, cpu) in zip(TIMED, medians, strict=True):
-        print(f"{name}: {seconds:.2f} s ({seconds / medians[0][0]:.2f} times), {cpu:.2f} CPU s ({cpu / medians[0][1]:.2f} times)")
+        print(
+            f"{name}: {seconds:.2f} s ({seconds / medians[0][0]:.2f} times), {cpu:.2f} CPU s ({cpu / medians[0][1]:.2f} times)"
+        )
 
 
 if __name__ == "__main__":

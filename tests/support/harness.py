@@ -99,7 +99,7 @@ class Rig:
         return {url: (change, reason) for url, change, reason in rows}
 
     def sql(self, query, *values):
-        with open_views(self.lake) as views:
+        with open_views(self.lake, only_for=query) as views:
             return [
                 tuple(row.values()) for row in views.db.sql(query, params=values or None).to_arrow_table().to_pylist()
             ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import gc
 import io
 import sys
 from collections.abc import Iterable, Mapping
@@ -72,7 +73,7 @@ class MainGroup(CommandGroup):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return resolve_name(f"crawlhouse.cli.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
+        return _load(f"crawlhouse.cli.{COMMANDS[cmd_name]}") if cmd_name in COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -82,6 +83,19 @@ class MainGroup(CommandGroup):
         except (CrawlhouseError, OSError) as error:
             click.echo(f"Error: {printable(str(error), lines=True)}", err=True)
             ctx.exit(2 if isinstance(error, UserError) else 1)
+
+
+def _load(target: str) -> click.Command:
+    """What imports make lives until the exit, so the garbage collector is kept from going through it."""
+    modules = len(sys.modules)
+    gc.disable()
+    try:
+        command: click.Command = resolve_name(target)
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        gc.enable()
+    return command
 
 
 @click.group(cls=MainGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})

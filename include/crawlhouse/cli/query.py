@@ -33,10 +33,9 @@ def with_crawl_and_batch(command: Callable[..., None]) -> Callable[..., None]:
 def query_result(
     deployment: Deployment, query: str, crawl: str | None, as_of: int | None
 ) -> Iterator[pa.RecordBatchReader]:
-    with (
-        open_views(*chosen_crawls(deployment, crawl, as_of), as_of=as_of) as views,
-        user_query(views, sys.stdin.read() if query == "-" else query) as result,
-    ):
+    lake, crawls = chosen_crawls(deployment, crawl, as_of)
+    text = sys.stdin.read() if query == "-" else query
+    with open_views(lake, crawls, as_of=as_of, only_for=text) as views, user_query(views, text) as result:
         yield result
 
 

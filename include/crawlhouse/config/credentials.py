@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
 
-import yaml
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from crawlhouse.config.header_fields import CookieName, CookieValue, HeaderName, HeaderValue, Text
@@ -113,6 +112,8 @@ def _file_text(path: str, name: str) -> str:
 
 def _parsed(text: str, name: str) -> object:
     """Numbers stay as they are written, so that a password such as 0123 is kept."""
+    import yaml  # most commands read none
+
     try:
         try:
             return json.loads(text, parse_int=str, parse_float=str)

@@ -208,5 +208,6 @@ class Engine:
 
     def _types(self, schema: pa.Schema) -> list[tuple[str, str]]:
         if not all(kind in _TYPES for kind in schema.types):
-            _TYPES.update(zip(schema.types, map(str, self.db.from_arrow(schema.empty_table()).types), strict=True))
+            empty = pa.Table.from_batches([], schema)  # `empty_table` would import pandas
+            _TYPES.update(zip(schema.types, map(str, self.db.from_arrow(empty).types), strict=True))
         return [(f'"{field.name}"', _TYPES[field.type]) for field in schema]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import tempfile
 import time
@@ -16,8 +17,6 @@ from crawlhouse.lake.head import Files, Head
 from crawlhouse.lake.lake import Crawl, Lake
 from crawlhouse.lake.record_views import record_views
 from crawlhouse.lake.snapshots import Sources, sources_of
-from crawlhouse.lake.state_files import attach_state
-from crawlhouse.lake.waits import attach_taken
 from crawlhouse.system.columns import Table
 from crawlhouse.tables import PARTITION_KEYS, PUBLISHED
 
@@ -26,27 +25,59 @@ EVERY_BATCH = range(1, sys.maxsize)
 
 @contextmanager
 def open_views(
-    lake: Lake, crawls: Sequence[Crawl] | None = None, *, as_of: int | None = None, after: int | None = None
+    lake: Lake,
+    crawls: Sequence[Crawl] | None = None,
+    *,
+    as_of: int | None = None,
+    after: int | None = None,
+    only_for: str | None = None,
 ) -> Iterator[Engine]:
-    """Every table shows the same batches: those with `after < batch <= as_of` that were wholly published by now."""
+    """Every table shows the same batches: those with `after < batch <= as_of` that were wholly published by now.
+
+    With `only_for`, the views that this query does not need may be missing. That can save downloading the state.
+    """
     heads = {crawl: crawl.log.read() for crawl in (lake.crawls() if crawls is None else crawls)}
     with Engine(memory=None) as engine:
         attach_tables(engine, lake, heads, range((after or 0) + 1, sys.maxsize if as_of is None else as_of + 1))
-        engine.run("lake/views/records")
-        for statement in record_views(engine, heads, is_past=as_of is not None):
-            engine.db.execute(statement)
-        states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
-        attach_state(engine, {crawl: head for crawl, head in states.items() if head})
-        if as_of is None:
-            attach_taken(engine, lake, heads)
-        engine.run("lake/views/frontier")
-        engine.run("lake/views/study")
-        engine.run("lake/views/freshness", now=time.time())
-        if lost := [crawl.name for crawl, head in states.items() if head is None]:
-            for view in ("urls", "assets", "hosts", "freshness"):
-                reason = f"the state of {lost[0]} has been compacted since. The tables and the other views can."
-                _refuse(engine, view, f"`{view}` cannot be shown as of batch {as_of}: {reason}")
+        needed = None if only_for is None else _relations_in(engine, only_for)
+        if _lacks(engine, needed):
+            engine.run("lake/views/records")
+            for statement in record_views(engine, heads, is_past=as_of is not None):
+                engine.db.execute(statement)
+        if _lacks(engine, needed):
+            _attach_state_views(engine, lake, heads, as_of)
+        if _lacks(engine, needed):
+            engine.run("lake/views/study")
         yield engine
+
+
+def _relations_in(engine: Engine, query: str) -> set[str] | None:
+    """The tables and views that a query names. None unless it is a SELECT that can read no others."""
+    ((tree,),) = engine.db.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
+    if not tree.startswith('{"error":false') or re.search('"type":"(TABLE_FUNCTION|SHOW_REF)"', tree):
+        return None
+    return {name.lower() for name in re.findall(r'"table_name":"(.*?)"[,}]', tree)}
+
+
+def _lacks(engine: Engine, relations: set[str] | None) -> bool:
+    return relations is None or not relations <= {name for (name,) in engine.db.execute("SHOW TABLES").fetchall()}
+
+
+def _attach_state_views(engine: Engine, lake: Lake, heads: dict[Crawl, Head], as_of: int | None) -> None:
+    # A query of the published tables starts sooner without these imports.
+    from crawlhouse.lake.state_files import attach_state
+    from crawlhouse.lake.waits import attach_taken
+
+    states = {crawl: _state_as_of(head, as_of) for crawl, head in heads.items()}
+    attach_state(engine, {crawl: head for crawl, head in states.items() if head})
+    if as_of is None:
+        attach_taken(engine, lake, heads)
+    engine.run("lake/views/frontier")
+    engine.run("lake/views/freshness", now=time.time())
+    if lost := [crawl.name for crawl, head in states.items() if head is None]:
+        for view in ("urls", "assets", "hosts", "freshness"):
+            reason = f"the state of {lost[0]} has been compacted since. The tables and the other views can."
+            _refuse(engine, view, f"`{view}` cannot be shown as of batch {as_of}: {reason}")
 
 
 def attach_tables(engine: Engine, lake: Lake, heads: dict[Crawl, Head], batches: range = EVERY_BATCH) -> None:

@@ -108,7 +108,7 @@ def _any_of(engine: Engine, patterns: Collection[str]) -> str | None:
         return _ANY_URL
     joined = "|".join(f"(?:{pattern})" for pattern in sorted(patterns))
     try:
-        engine.db.execute("SELECT regexp_matches('', $pattern)", {"pattern": joined})
+        engine.db.execute("SELECT regexp_matches('', $pattern)", {"pattern": joined}).fetchall()
     except duckdb.InvalidInputException:
         return _ANY_URL
     return joined or None

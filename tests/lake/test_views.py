@@ -1,0 +1,33 @@
+"""What opening the views sets up, and what that costs."""
+
+import pytest
+
+from crawlhouse.lake.views import open_views
+from harness import Rig
+
+
+@pytest.fixture(scope="module")
+def lake(tmp_path_factory):
+    rig = Rig(tmp_path_factory.mktemp("lake"), ["https://a.example/"], scope__max_pages=0)
+    assert rig.batch() is None
+    return rig.lake
+
+
+@pytest.mark.parametrize(
+    ("query", "has_state"),
+    [
+        ("SELECT count(*) FROM Pages JOIN main.links ON url = source", False),
+        ("FROM chunks WHERE text = 'urls'", False),
+        ('SELECT (SELECT url FROM "URLS") FROM (SELECT count(*) FROM pages)', True),
+        ("WITH urls AS (FROM urls) SELECT url FROM urls", True),
+        ("SELECT url FROM query_table('ur' || 'ls')", True),
+        ("SELECT count(*) FROM information_schema.tables", True),
+        ("SHOW TABLES", True),
+        ("CREATE TABLE mine AS FROM urls; SELECT url FROM mine", True),
+        ("FROM page_links()", True),
+    ],
+)
+def test_a_query_gets_the_views_that_it_needs(lake, query, has_state):
+    with open_views(lake) as every, open_views(lake, only_for=query) as some:
+        assert some.db.sql(query).fetchall() == every.db.sql(query).fetchall()
+        assert (("urls",) in some.db.sql("SHOW TABLES").fetchall()) == has_state
