@@ -53,10 +53,9 @@ def main() -> None:
         crawl()
         rounds = [[timed(words) for words in TIMED.values()] for _ in range(runs)]
     medians = [[median(each) for each in zip(*times, strict=True)] for times in zip(*rounds, strict=True)]
+    base, base_cpu = medians[0]
     for name, (seconds, cpu) in zip(TIMED, medians, strict=True):
-        print(
-            f"{name}: {seconds:.2f} s ({seconds / medians[0][0]:.2f} times), {cpu:.2f} CPU s ({cpu / medians[0][1]:.2f} times)"
-        )
+        print(f"{name}: {seconds:.2f} s ({seconds / base:.2f} times), {cpu:.2f} CPU s ({cpu / base_cpu:.2f} times)")
 
 
 if __name__ == "__main__":
