@@ -9,18 +9,24 @@ import duckdb
 import pytest
 
 import crawlhouse
+import full_web
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.log import FORMAT
 from crawlhouse.operations.purge import Target, purge
+from crawlhouse.query.mirror.writer import write_mirror
 from crawlhouse.query.search import Query, search
 from crawlhouse.query.view_script import view_script
 from crawlhouse.stages.maintain import maintain
 from crawlhouse.web.warc import read_record
+from delta_tables import differing, synced
+from full_web import APP, CDN, SHOP, product
 from loopback import article
 from old_web import HARBOUR, MILL, rig_for, routes
+from scripted import needs_chromium
 
 LATER_COLUMNS = ("headline", "author", "modified_at", "markdown")
 each_format = pytest.mark.parametrize("old", range(1, FORMAT + 1), indirect=True)
+every_feature = pytest.mark.parametrize("old", ["1-full"], indirect=True)
 
 
 @pytest.fixture
@@ -113,3 +119,47 @@ def test_the_later_columns_are_null_until_a_reextraction(old, serve, location, t
     assert [hit.url for hit in search(rig.crawl, Query(("ebb",))).hits] == [f"{HARBOUR}/copy"]
     assert_null(as_of=last)
     assert proxy.log == []
+
+
+@every_feature
+def test_a_lake_with_every_feature_opens_whole(old, tmp_path):
+    lake, held = old
+    assert_holds(lake, held)
+    assert {row["kind"] for row in held["batches"]} == {"crawl", "import", "reextract", "purge"}
+    events = [event for batch in crawlhouse.read_changes(lake, "full") for event in batch.changes()]
+    assert len(events) == len(held["changes"])
+    latest = {event.url: event.document for event in events}
+    assert b"all about guide" in latest[f"{APP}/#/guide"].body(rendered=True)
+    assert latest[f"{SHOP}/p/lamp"].body() == product("lamp", "17.25").encode()
+
+    crawl = Lake(str(lake)).crawl("full")
+    assert [hit.url for hit in search(crawl, Query(("desk",))).hits] == [f"{SHOP}/p/desk"]
+    mirrored = write_mirror(crawl, tmp_path / "mirror")
+    assert (mirrored.pages, mirrored.assets, mirrored.unreadable) == (len(held["pages"]), 2, 0)
+
+
+@needs_chromium
+@every_feature
+def test_a_lake_with_every_feature_is_crawled_on_from(old, serve, inbox):
+    lake, held = old
+    proxy = serve(full_web.routes() | {f"{SHOP}/p/desk": product("desk", "199")})
+    rig = full_web.rig_for(lake, proxy, inbox).run()  # the lake has revisits queued
+
+    last = max(row["batch"] for row in held["batches"])
+    changes = rig.sql("SELECT url, reason FROM changes WHERE batch > ? AND reason <> 'reextracted'", last)
+    assert changes == [(f"{SHOP}/p/desk", "data")]
+    asked = {request.path for request in proxy.log}
+    assert asked >= {f"{APP}/api/guide", f"{CDN}/shop.css"}
+    assert f"{SHOP}/p/secret" not in asked
+    history = "SELECT (fields->>'price')::DOUBLE FROM record_history WHERE name = 'products' AND url = ? GROUP BY ALL"
+    assert rig.column(history, f"{SHOP}/p/lamp") == [17.25, 19.5, 24]
+    assert rig.column(history, f"{SHOP}/p/desk") == [199, 240]
+
+    rig.alert()
+    waited, new = inbox.texts()
+    assert "price: 17.25" in waited
+    assert "price: 199" in new
+    assert all(table.is_updated for table in synced(rig).values())
+    assert differing(rig) == []
+    maintain(rig.lake, "full", grace=0)
+    assert_holds(lake, {name: held[name] for name in ("pages", "chunks", "records_lengths")}, as_of=last)
