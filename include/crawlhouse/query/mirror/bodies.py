@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import pickle
 from array import array
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import IntEnum
 from operator import attrgetter
@@ -17,6 +16,7 @@ from crawlhouse.lake.lake import Crawl
 from crawlhouse.query.body import MissingBodies, has_expired_any, is_blank, stored_records
 from crawlhouse.query.mirror.catalog import Catalog, MirrorFile
 from crawlhouse.query.mirror.rewriting import Rewritten, needs_rewriting, rewrite
+from crawlhouse.system.read_ahead import read_ahead
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.web import warc
 
@@ -54,7 +54,8 @@ class Drafter:
             failed: set[int] = set()
             while True:
                 wanted = array("q")
-                for file, work in self._in_parallel(files, sandbox, workers):
+                records = stored_records(self._crawl.store, files, attrgetter("key", "start", "length"))
+                for (file, _), work in read_ahead(lambda each: self._write(*each, sandbox), records, workers):
                     if (used := self._result(file, work)) is None:
                         failed.add(file.id)
                     elif used:
@@ -78,17 +79,6 @@ class Drafter:
             if self._states[each] == _State.UNUSED:
                 self._states[each] = _State.WANTED
                 yield each
-
-    def _in_parallel(
-        self, files: Iterable[MirrorFile], sandbox: Sandbox, workers: int
-    ) -> Iterator[tuple[MirrorFile, Future[Rewritten]]]:
-        ahead: deque[tuple[MirrorFile, Future[Rewritten]]] = deque()
-        with ThreadPoolExecutor(workers, "mirror") as threads:
-            for file, record in stored_records(self._crawl.store, files, attrgetter("key", "start", "length")):
-                ahead.append((file, threads.submit(self._write, file, record, sandbox)))
-                if len(ahead) > 4 * workers:
-                    yield ahead.popleft()
-            yield from ahead
 
     def _write(self, file: MirrorFile, record: bytes | None, sandbox: Sandbox) -> Rewritten:
         try:

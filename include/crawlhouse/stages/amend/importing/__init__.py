@@ -32,13 +32,14 @@ from crawlhouse.lake.state_files import attach_state
 from crawlhouse.stages.amend import open_amendment
 from crawlhouse.stages.amend.importing.captures import ArchivedCapture, Archives
 from crawlhouse.stages.amend.importing.files import warc_files
-from crawlhouse.stages.amend.importing.plan import ImportPlanner, in_order
+from crawlhouse.stages.amend.importing.plan import ImportPlanner
 from crawlhouse.stages.amend.importing.summary import OLDER, ImportSummary
 from crawlhouse.stages.amend.importing.visits import CaptureVisitor, result_of
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.stages.fetch.recorder import Recorder
 from crawlhouse.system.hardware import cores
+from crawlhouse.system.read_ahead import in_order
 from crawlhouse.system.sandbox import Sandbox, sandbox_for
 from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DOCUMENTS

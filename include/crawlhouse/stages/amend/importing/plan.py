@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -30,7 +28,7 @@ from crawlhouse.stages.amend.importing.captures import ArchivedCapture, Archives
 from crawlhouse.stages.amend.importing.summary import KNOWN, OLDER, ImportSummary
 from crawlhouse.stages.merge.verdicts import REDIRECTS_UNTIL_MOVED
 from crawlhouse.system.columns import Hash
-from crawlhouse.system.hardware import cores
+from crawlhouse.system.read_ahead import in_order
 from crawlhouse.system.sandbox import ParseFailure, Sandbox
 from crawlhouse.urls import key_of
 from crawlhouse.web import warc
@@ -39,7 +37,6 @@ from crawlhouse.web.parser_tasks import scan_sheet
 from crawlhouse.web.politeness import robots, tdmrep
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _Row = tuple[ArchivedCapture, dict[str, Any]]  # a capture that a query gives, and its whole row
 _SQL = "stages/amend/importing"
@@ -61,17 +58,6 @@ class ArchivedRules:
     policy: str  # a `UrlKind`
     read_at: float
     rules: str | None
-
-
-def in_order(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """As `map`, on threads that keep the parser processes busy. Only a few results wait in memory."""
-    ahead: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(cores() + 1, "import") as threads:
-        for item in items:
-            ahead.append(threads.submit(work, item))
-            if len(ahead) > 4 * cores():
-                yield ahead.popleft().result()
-        yield from (each.result() for each in ahead)
 
 
 class ImportPlanner:
