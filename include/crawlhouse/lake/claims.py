@@ -12,11 +12,13 @@ import struct
 import uuid
 from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pydantic import ValidationError
 
+from crawlhouse.errors import StoreError
 from crawlhouse.lake.head import Owner, Record, unreadable
 from crawlhouse.lake.owners import is_dead
 from crawlhouse.lake.stores import Store
@@ -49,7 +51,11 @@ class Claim(Record):
     rests: dict[int, Rest] = {}
 
     def is_live(self, now: float) -> bool:
-        return not self.is_over and now < self.runs_out_at + MAX_CLOCK_SKEW and not is_dead(self.owner)
+        if self.is_over or now >= self.runs_out_at + MAX_CLOCK_SKEW:
+            return False
+        with suppress(StoreError):  # a reader's cache folder, where the file locks are, may be read-only
+            return not is_dead(self.owner)
+        return True
 
     def is_spent(self, now: float) -> bool:
         """Whether no crawl has any more to learn from it."""

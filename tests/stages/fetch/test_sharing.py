@@ -14,6 +14,7 @@ import pytest
 from console_rig import Console
 from crawlhouse.errors import CrawlhouseError
 from crawlhouse.lake.head import Owner
+from crawlhouse.lake.waits import waits_of
 from crawlhouse.query.preview import preview
 from crawlhouse.stages.fetch import fetch
 from crawlhouse.stages.plan import Idle, has_work
@@ -141,8 +142,8 @@ def test_a_long_retry_after_holds_every_crawl_which_says_so_and_opens_no_more_ba
     assert run_slice(second)["pages"] == 1
 
 
-@pytest.mark.parametrize("is_on_this_machine", [True, False])
-def test_a_killed_crawls_claim_runs_out_while_the_other_hosts_go_on(serve, location, tmp_path, is_on_this_machine):
+def test_a_killed_crawls_claim_runs_out_while_the_other_hosts_go_on(serve, location, tmp_path, monkeypatch):
+    is_on_this_machine = not location.startswith("s3://")  # where a file lock says at once that it has died
     site, own = serve(branching("a", 100)), serve({"/": article("own")})
     doomed = crawl(location, "doomed", site, politeness__delay=0.3, fetch__timeout=60 if is_on_this_machine else 1)
     heir = crawl(location, "heir", site, own, scope__max_depth=0, batch__duration=20)
@@ -150,6 +151,9 @@ def test_a_killed_crawls_claim_runs_out_while_the_other_hosts_go_on(serve, locat
     machine = {} if is_on_this_machine else {"XDG_CACHE_HOME": str(tmp_path / "elsewhere")}
     with fetching_elsewhere(doomed, site, **machine):
         assert heir.why(site.url()).startswith("Waiting: its host waits for the crawl doomed, whose turn it is.")
+        with monkeypatch.context() as reader:
+            reader.setenv("XDG_CACHE_HOME", __file__)  # no folder can be made there
+            assert waits_of(heir.crawl, [site.host, own.host]).keys() == {site.host}
         assert heir.sql("SELECT host, waits_for FROM hosts WHERE waits_for NOTNULL") == [(site.host, "doomed")]
     killed_at = time.time()
     assert run_slice(heir, ticket)["pages"] == 2

@@ -12,6 +12,7 @@ import pytest
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.errors import StoreError, UserError
+from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.claims import KEPT_FOR, Claim, ClaimFiles, Rest, list_claims
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.state import HostRecord
@@ -20,6 +21,7 @@ from crawlhouse.stages.fetch import claim_keeper
 from crawlhouse.stages.fetch.claim_keeper import ClaimKeeper
 from crawlhouse.stages.fetch.hosts import Host
 from crawlhouse.urls import key_of
+from crawlhouse.web.http.outcome import Outcome
 
 SITE, HOST, SIBLING = "example.org", "a.example.org", "b.example.org"
 
@@ -56,10 +58,9 @@ class Asker:
             time.sleep(0.005)
 
     def release(self, name=HOST, *, backoff=0):
-        delay, now = self.definition.politeness.delay, time.time()
-        host = Host(HostRecord(name, SITE, now + max(delay, backoff), failures=int(backoff > 0)), self.definition)
-        host.pause_without_backoff = delay
-        self.turns.release(host, now)
+        host = Host(HostRecord(name, SITE, failures=int(backoff > 0)), self.definition)
+        host.pause_without_backoff, host.backoff_for_others = self.definition.politeness.delay, backoff
+        self.turns.release(host, time.time())
 
     def ask(self, name=HOST, **outcome):
         self.wait_for(name)
@@ -153,6 +154,23 @@ def test_a_backoff_is_handed_on_unless_the_host_has_answered_another_crawl_in_be
             asker.release(backoff=backoff)
     with slice_of(store, "third") as third:
         assert third.take() > 3500
+
+
+@pytest.mark.parametrize(
+    ("outcome", "status", "seconds"),
+    [(Outcome.rate_limited, 429, 86400), (Outcome.server_error, 503, 86400), (Outcome.refused, None, 120)],
+)
+def test_a_long_backoff_holds_other_crawls_only_if_the_host_has_said_that_it_is_overloaded(
+    store, outcome, status, seconds
+):
+    with slice_of(store, "failing") as failing:
+        failing.wait_for()
+        host = Host(HostRecord(HOST, SITE, failures=20), failing.definition)
+        visit = Visit(QueuedUrl(f"https://{HOST}/", f"https://{HOST}/"), time.time(), outcome=outcome, status=status)
+        host.set_next_allowed(visit, delay_factor=0)
+        failing.turns.release(host, time.time())
+    with slice_of(store, "other") as other:
+        assert other.take() == pytest.approx(seconds, abs=10)
 
 
 @pytest.mark.parametrize("skew", [-4, 4])

@@ -34,7 +34,7 @@ class Host:
         self.is_parked = False  # it gives no more pages, as the browser cannot take them
         self.seed_delay = 0.0
         self.last_took = 0.0
-        self.pause_without_backoff = 0.0  # after the last response
+        self.pause_without_backoff = self.backoff_for_others = 0.0  # after the last response
         self._token = product_token(definition.politeness.user_agent)
         self._rules: dict[str, Robots] = {}
 
@@ -80,6 +80,7 @@ class Host:
         self.has_said_to_wait |= bool(retry_after) or outcome is Outcome.rate_limited
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
         self.pause_without_backoff = delays.pause(record.delay, 0, retry_after)
+        self.backoff_for_others = delays.backoff_for_others(record.failures * has_failed, visit.status)
         record.next_allowed = visit.ended + delays.pause(record.delay, record.failures * has_failed, retry_after)
 
     def await_partner(self, site: str) -> bool:

@@ -105,8 +105,8 @@ class Turns:
             # Failures count in a row. A host that answers another crawl in between is not closed to it for a day.
             theirs = self._rivals.rest(turn.key, turn.site)
             answers_others = theirs.asked_at > turn.rest.asked_at and not theirs.has_failed
-            until = ended + host.pause_without_backoff if answers_others else host.record.next_allowed
-            turn.rest = Rest(ended, until, host.record.failures > 0)
+            pause = max(host.pause_without_backoff, 0 if answers_others else host.backoff_for_others)
+            turn.rest = Rest(ended, ended + pause, host.record.failures > 0)
             delay = min(host.delay(), MAX_ADAPTIVE_PAUSE)
             if delay > self._delay or host.pause_without_backoff > max(self._delay, MAX_ADAPTIVE_PAUSE):
                 self._delay = max(self._delay, delay)

@@ -11,6 +11,7 @@ from crawlhouse.web.http.outcome import Outcome
 MAX_ADAPTIVE_PAUSE = 60
 MAX_RETRY_AFTER = 30 * 86400
 MAX_IDLE_FOR_FAILING_HOST = 60  # the longest that a slice sits idle for a failing host
+MAX_BACKOFF_FOR_OTHERS = 120
 _BRIEF_BACKOFFS = (0, 1, 2, 4, 8, 16)
 _HOST_WIDE = {Outcome.dns, Outcome.refused, Outcome.rate_limited}
 
@@ -40,6 +41,12 @@ def put_off(times_before: int) -> float:
 
 def pause(steady: float, failures: int, retry_after: float | None) -> float:
     return max(steady, backoff(failures), min(retry_after or 0, MAX_RETRY_AFTER))
+
+
+def backoff_for_others(failures: int, status: int | None) -> float:
+    """What other crawls wait. A refusal or a failed connection may be due to one crawl's credentials, proxy or port."""
+    is_overloaded = status is not None and (status == 429 or status >= 500)
+    return backoff(failures) if is_overloaded else min(backoff(failures), MAX_BACKOFF_FOR_OTHERS)
 
 
 class HostScheduler:
