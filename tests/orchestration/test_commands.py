@@ -34,9 +34,8 @@ def alive(process):
         return False
 
 
-@pytest.mark.xdist_group("airflow")
-def test_up_prints_a_login_listens_on_one_loopback_port_and_leaves_nothing_running(tmp_path, airflow_home):
-    command = [CRAWLHOUSE, "up", "--port", "0", "--home", airflow_home, "--crawls", tmp_path]
+def test_up_prints_a_login_listens_on_one_loopback_port_and_leaves_nothing_running(tmp_path):
+    command = [CRAWLHOUSE, "up", "--port", "0", "--home", tmp_path / "home", "--crawls", tmp_path]
     with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as up:
         try:
             address, user, password = (up.stdout.readline().split()[-1] for _ in range(3))
@@ -48,7 +47,7 @@ def test_up_prints_a_login_listens_on_one_loopback_port_and_leaves_nothing_runni
         assert up.wait(60) == 0
     assert [f"http://{ip}:{port}" for ip, port in listening] == [address]
     assert not any(map(alive, family))
-    assert stat.S_IMODE((airflow_home / "admin-password").stat().st_mode) == 0o600
+    assert stat.S_IMODE((tmp_path / "home/admin-password").stat().st_mode) == 0o600
 
 
 def test_a_component_does_not_outlive_a_launcher_that_is_killed(tmp_path):

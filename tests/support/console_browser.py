@@ -62,6 +62,10 @@ class Visitor:
             "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
         )
 
+    def stop_refreshing(self):
+        """A live page that is left open would keep Airflow's server busy through the tests that follow."""
+        self.console.evaluate("document.getElementById('live')?.remove()")
+
     def leave(self):
         self.tab.context.close()
 
@@ -90,18 +94,30 @@ _add_user_once = cache(add_user)
 
 @pytest.fixture
 def admin(chromium, airflow):
-    return _logged_in(chromium, airflow, airflow.username, airflow.password)
+    yield (visitor := _logged_in(chromium, airflow, airflow.username, airflow.password))
+    visitor.stop_refreshing()
 
 
 @pytest.fixture
 def viewer(chromium, airflow):
     _add_user_once(airflow, "vera", "Viewer")
-    return _logged_in(chromium, airflow, "vera")
+    yield (visitor := _logged_in(chromium, airflow, "vera"))
+    visitor.stop_refreshing()
 
 
 @pytest.fixture(params=["admin", "viewer"])
 def person(request, chromium, airflow):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forget_crawls(airflow_deployment):
+    """Deletes the definitions that a module's tests have added, as Airflow reads each one again every few seconds."""
+    folder = Path(airflow_deployment.crawls)
+    before = set(folder.glob("*.yaml"))
+    yield
+    for added in set(folder.glob("*.yaml")) - before:
+        added.unlink()
 
 
 @pytest.fixture(scope="module")

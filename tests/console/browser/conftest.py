@@ -1,1 +1,1 @@
-from console_browser import admin, person, stored_crawl, viewer  # noqa: F401
+from console_browser import admin, forget_crawls, person, stored_crawl, viewer  # noqa: F401
