@@ -59,13 +59,17 @@ def spans(airflow: LocalAirflow, run_path: str) -> Spans:
     return {name: (min(times), max(times)) for name, times in moments.items()}
 
 
-def report(runs: list[Spans]) -> float:
-    """Gives the greatest overhead."""
+def print_spans(runs: list[Spans]) -> None:
     print(f"{'Mean seconds':<16}{'running':>9}{'until the next starts':>24}")
     for name, following in pairwise((*TASKS, None)):
         running = mean(run[name][1] - run[name][0] for run in runs[:-1])
         gap = mean((run[following] if following else after["plan"])[0] - run[name][1] for run, after in pairwise(runs))
         print(f"{name:<16}{running:>9.1f}{gap:>24.1f}")
+
+
+def report(runs: list[Spans]) -> float:
+    """Gives the greatest overhead."""
+    print_spans(runs)
     overheads = [after["plan"][0] - run["plan"][0] - SLICE for run, after in pairwise(runs)]
     print(f"Beyond its {SLICE} s of fetching, each batch took: {', '.join(f'{each:.1f}' for each in overheads)} s")
     return max(overheads)
