@@ -13,37 +13,47 @@ Rank = Callable[[QueuedUrl], tuple[float, ...]]  # the lowest goes first
 
 
 class PriorityQueue:
-    """A priority queue whose URLs can change rank while they wait."""
+    """A priority queue whose URLs can change rank while they wait.
+
+    They are ranked only when the first is asked for, and all at once if most have changed, as a site's menu does
+    with every page.
+    """
 
     def __init__(self, rank: Rank) -> None:
         self._rank = rank
-        self._heap: list[tuple[tuple[float, ...], str]] = []
-        self._entries: dict[str, tuple[tuple[float, ...], QueuedUrl]] = {}
+        self._heap: list[tuple[tuple[float, ...], str]] = []  # with outdated ranks, and URLs that have left
+        self._entries: dict[str, QueuedUrl] = {}
+        self._changed: dict[str, QueuedUrl] = {}
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def put(self, queued: QueuedUrl) -> None:
         """Add a URL, or move it to its new rank."""
-        rank, before = self._rank(queued), self._entries.get(queued.url)
-        if before is not None and before[0] == rank:
-            return
-        self._entries[queued.url] = rank, queued
-        heapq.heappush(self._heap, (rank, queued.url))
-        if len(self._heap) > 2 * len(self._entries) + 64:  # mostly outdated ranks
-            self._heap = [(rank, url) for url, (rank, _) in self._entries.items()]
-            heapq.heapify(self._heap)
+        self._entries[queued.url] = self._changed[queued.url] = queued
 
     def discard(self, url: str) -> None:
         self._entries.pop(url, None)
+        self._changed.pop(url, None)
 
     def first(self) -> QueuedUrl | None:
+        if self._changed:
+            self._rank_changed()
         while self._heap:
             rank, url = self._heap[0]
-            if (current := self._entries.get(url)) and current[0] == rank:
-                return current[1]
+            if (queued := self._entries.get(url)) and self._rank(queued) == rank:
+                return queued
             heapq.heappop(self._heap)
         return None
+
+    def _rank_changed(self) -> None:
+        rank, changed, self._changed = self._rank, self._changed, {}
+        if 2 * len(changed) > len(self._entries) or len(self._heap) > 2 * len(self._entries):
+            self._heap = [(rank(queued), url) for url, queued in self._entries.items()]
+            heapq.heapify(self._heap)
+        else:
+            for url, queued in changed.items():
+                heapq.heappush(self._heap, (rank(queued), url))
 
 
 class HostQueue:
