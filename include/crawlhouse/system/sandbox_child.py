@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import fcntl
 import gc
+import math
 import os
 import pickle
 import resource
@@ -18,32 +19,38 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum, auto
 from functools import cache
-from typing import BinaryIO, cast
 
 _LENGTH = struct.Struct("<Q")
+_TIMEVAL = struct.Struct("ll")
 _BUFFER_BYTES = 1024**2  # so that a page seldom has to wait for its reader halfway
 
 
 class Channel:
     """Length-prefixed messages over a socket.
 
-    `multiprocessing.connection` makes twice the system calls, and at each one a busy process switches threads.
+    `multiprocessing.connection` makes twice the system calls, and at each one a busy process switches threads. So does
+    a socket with Python's own timeout, which is why the kernel keeps the time here.
     """
 
     def __init__(self, end: socket.socket) -> None:
         end.settimeout(None)
         end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _BUFFER_BYTES)
-        self._socket, self._reader = end, cast(BinaryIO, end.makefile("rb", 64 * 1024))
+        self._socket, self._reader = end, open(end.fileno(), "rb", 256 * 1024, closefd=False)  # noqa: SIM115
         self._timeout: float | None = None
 
     def send(self, message: bytes) -> None:
-        self._socket.sendall(_LENGTH.pack(len(message)) + message)
+        try:
+            self._socket.sendall(_LENGTH.pack(len(message)) + message)
+        except BlockingIOError:
+            raise TimeoutError from None
 
     def receive(self, timeout: float | None = None) -> bytes:
         """Raises EOFError once the other end has closed. After a TimeoutError the channel is of no more use."""
         if timeout != self._timeout:
             self._timeout = timeout
-            self._socket.settimeout(timeout)
+            interval = _TIMEVAL.pack(*divmod(math.ceil((timeout or 0) * 1e6), 10**6))
+            for direction in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
+                self._socket.setsockopt(socket.SOL_SOCKET, direction, interval)
         (length,) = _LENGTH.unpack(self._read(_LENGTH.size))
         return self._read(length)
 
@@ -52,7 +59,9 @@ class Channel:
         self._socket.close()
 
     def _read(self, length: int) -> bytes:
-        if len(data := self._reader.read(length)) < length:
+        if (data := self._reader.read(length)) is None:
+            raise TimeoutError
+        if len(data) < length:
             raise EOFError
         return data
 

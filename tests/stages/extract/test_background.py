@@ -61,13 +61,10 @@ def test_a_page_that_a_users_function_reads_is_left(serve, tmp_path, eager, extr
     assert rig.sql("SELECT url, bytes FROM records_sizes") == [(site.url("/p1"), len(site.routes["/p1"]))]
 
 
-@pytest.mark.parametrize("shortage", ["times out", "is late"])
-def test_what_a_busy_machine_cannot_finish_is_left(serve, tmp_path, eager, extractions, monkeypatch, shortage):
-    if shortage == "times out":
-        monkeypatch.setattr(background, "Sandbox", lambda workers, **_: Sandbox(workers, timeout=1e-6))
-    else:
-        monkeypatch.setattr(background, "GRACE_SECONDS", 0)
-        monkeypatch.setattr(background, "Sandbox", lambda *_, **__: _Stuck(1))
+@pytest.mark.parametrize(("timeout", "grace"), [(0.01, 120), (120, 0)], ids=["times out", "is late"])
+def test_what_a_busy_machine_cannot_finish_is_left(serve, tmp_path, eager, extractions, monkeypatch, timeout, grace):
+    monkeypatch.setattr(background, "Sandbox", lambda *_, **__: _Stuck(1, timeout=timeout))
+    monkeypatch.setattr(background, "GRACE_SECONDS", grace)
     site = serve(branching("a", 2))
     rig = Rig(tmp_path, [site.url()]).run()
     assert sorted(extractions) == [site.url(), site.url("/p1")]

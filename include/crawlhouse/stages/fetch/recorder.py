@@ -71,10 +71,10 @@ class Recorder:
 
     def add(self, visit: Visit) -> None:
         if visit.warc_record:
-            if not self._warc.tell():
-                self._warc.write(warc.info_record(Path(self._warc_key).name, {"isPartOf": self._batch.crawl.name}))
-            visit.warc_filename, visit.warc_record_offset = self._warc_key, self._warc.tell()
-            visit.warc_record_length = self._warc.write(visit.warc_record)
+            if not self._size:
+                self._write(warc.info_record(Path(self._warc_key).name, {"isPartOf": self._batch.crawl.name}))
+            visit.warc_filename, visit.warc_record_offset = self._warc_key, self._size
+            visit.warc_record_length = self._write(visit.warc_record)
             if visit.document:
                 visit.document.warc_record_offset = visit.warc_record_offset
                 self._contents.rows.append(visit.document)
@@ -98,11 +98,15 @@ class Recorder:
             self._lease.progress, self._reported = self._progress(waiting), now
         if self._upload and self._upload.done():
             self._await_upload()
-        is_full = self._warc.tell() > SEGMENT_BYTES or self._values > SEGMENT_VALUES
+        is_full = self._size > SEGMENT_BYTES or self._values > SEGMENT_VALUES
         has_large_rows = self._background and self._background.size > SEGMENT_ROW_BYTES
         if self._contents.visits and (is_full or has_large_rows or now - self._opened > SEGMENT_SECONDS):
             self._close_segment()
             self._open_segment()
+
+    def _write(self, record: bytes) -> int:
+        self._size += len(record)  # `tell` is a system call, and so a switch of threads
+        return self._warc.write(record)
 
     def _progress(self, waiting: int) -> Progress:
         return Progress(seconds=time.monotonic() - self._began, waiting=waiting, **self._counts)
@@ -112,10 +116,10 @@ class Recorder:
         self._warc_key = f"{self._batch.crawl.warc_folder(self._batch.open.number)}/{name}.warc.gz"
         self._file = self._scratch / name
         self._warc, self._contents = self._file.open("wb"), _Contents()
-        self._values, self._opened = 0, time.monotonic()
+        self._size, self._values, self._opened = 0, 0, time.monotonic()
 
     def _close_segment(self) -> None:
-        warc_key = self._warc_key if self._warc.tell() else None
+        warc_key = self._warc_key if self._size else None
         self._warc.close()
         self._await_upload()  # a slow store slows the slice, and unsaved work does not pile up
         self._contents.hosts = self._hosts.drain_changes()

@@ -199,7 +199,7 @@ class Visitor:
         if queued.kind in _STATUS_ONLY:
             return Request(url, 0, cookies=cookies, headers_only=True)
         conditions = {"If-None-Match": queued.etag, "If-Modified-Since": queued.last_modified}
-        is_hash_valid = (queued.body_hash or "").startswith(self._hash_prefix(visit))
+        is_hash_valid = queued.body_hash and queued.body_hash.startswith(self._hash_prefix(visit))
         headers = {name: value for name, value in conditions.items() if value and is_hash_valid}
         if queued.kind is UrlKind.ASSET:
             is_foreign = site_of(host_of(url)) != site_of(host_of(queued.source or queued.seed))

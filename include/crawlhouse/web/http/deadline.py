@@ -32,7 +32,7 @@ class DeadlineReader(io.RawIOBase):
         self._file = sock.makefile("rb", buffering=0)  # holds the socket open until the body is read
         self._socket = sock
         self._deadline = deadline
-        self._timeout = 0.0
+        self._timeout = sock.gettimeout() or 0.0
         self.count = 0
 
     def readable(self) -> bool:
