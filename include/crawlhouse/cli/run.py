@@ -65,10 +65,16 @@ def run(deployment: Deployment, targets: tuple[str, ...], batches: int | None, a
     with open_views(lake, [lake.crawl(definition.name)]) as views:
         print_hosts(views)
         assets = views.records("query/asset_totals", since=began) if definition.fetch.assets else []
-        lines = [] if any(row["recent"] for row in assets) else runner.why_nothing_was_stored()
-        lines = [*(lines or runner.shells_stored(views)), *_asset_summary(assets)]
+        reasons = [] if any(row["recent"] for row in assets) else runner.why_nothing_was_stored()
+        lines = [*(reasons or runner.shells_stored(views)), *_asset_summary(assets)]
+        has_pages = not reasons or views.count("(FROM documents LIMIT 1)")
     if lines:
         click.echo("\n".join(["", *map(printable, lines)]))
+    if has_pages:
+        _suggest_query(definition, deployment)
+
+
+def _suggest_query(definition: Definition, deployment: Deployment) -> None:
     place = "" if deployment.lake == Deployment.from_environment().lake else f" --lake {shlex.quote(deployment.lake)}"
     query = f"SELECT url, title, word_count FROM pages WHERE crawl = '{definition.name}' LIMIT 10"
     click.echo(f'\nTry: crawlhouse sql{place} "{query}"')

@@ -23,6 +23,7 @@ from crawlhouse.query.progress import ProgressWatcher, describe
 from crawlhouse.stages.alert import alert, require_channels
 from crawlhouse.stages.check.validation import preload
 from crawlhouse.stages.plan import Idle, plan
+from crawlhouse.system.plurals import counted
 from crawlhouse.system.signals import on_stop_signal
 
 MAX_IDLE = 60
@@ -108,12 +109,7 @@ class Runner:
         check(self._lake, ticket)
         publish(self._lake, ticket)
         self._stored += counts["added"] + counts["changed"]
-        summary = ", ".join(
-            f"{counts[name]:,} {name}" for name in ("requests", "errors", "added", "changed", "removed")
-        )
-        if batch.kind == "import":
-            summary = summary.replace("requests", "captures")
-        self._display.say(f"Batch {ticket.batch}: {summary}.")
+        self._display.say(_summary(batch, counts))
         self._alert()
 
     def _alert(self) -> None:
@@ -139,8 +135,10 @@ class Runner:
                 for process in running if self._stopping.is_set() else ():
                     process.stop_fetching()
                 running[0].is_busy(wait=0.5)
-                activity = "extracting" if batch.kind == "import" else describe(watcher.latest)
-                self._display.show(f"Batch {ticket.batch}: {activity}")
+                if batch.kind != "crawl":
+                    self._display.show(f"Batch {ticket.batch}: extracting")
+                elif watcher.latest.requests:
+                    self._display.show(f"Batch {ticket.batch}: {describe(watcher.latest)}")
         return batch
 
     def _start_processes(self, count: int) -> None:
@@ -162,3 +160,9 @@ class Runner:
     def _stop(self) -> None:
         self._stopping.set()
         self._display.say("Publishing what has been fetched. Ctrl-C again stops at once.")
+
+
+def _summary(batch: OpenBatch, counts: dict[str, int]) -> str:
+    visits = counted(counts["requests"], "capture" if batch.kind == "import" else "request")
+    changes = ", ".join(f"{counts[name]:,} {name}" for name in ("added", "changed", "removed"))
+    return f"Batch {batch.number}: {visits}, {counted(counts['errors'], 'error')}, {changes}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import signal
@@ -76,6 +77,14 @@ class ShardProcess:
             self._connection.send(message)
 
 
+class _WithoutPandas:
+    """Arrow imports pandas if it can, only to see that a list is no data frame. That is a third of a shard's start."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("a shard does without pandas", name=name)
+
+
 def _listen(connection: Connection, jobs: SimpleQueue[Job | None]) -> None:
     stop = threading.Event()
     try:
@@ -97,11 +106,15 @@ def _serve(connection: Connection) -> None:
     logging.getLogger("crawlhouse").addHandler(logging.StreamHandler())
     logging.getLogger("crawlhouse").setLevel(logging.INFO)
 
+    sys.meta_path.insert(0, _WithoutPandas())
+    gc.disable()  # what is imported stays for good
     from crawlhouse.lake.lake import Lake
     from crawlhouse.stages.extract import extract
     from crawlhouse.stages.fetch import fetch
     from crawlhouse.system.sandbox import Sandbox
 
+    gc.freeze()
+    gc.enable()
     deployment = Deployment.from_environment()
     lake = Lake(deployment.lake)
     with Sandbox(1) as warm:

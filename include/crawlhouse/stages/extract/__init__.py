@@ -25,6 +25,8 @@ from crawlhouse.system.sandbox import Sandbox, sandbox_for
 from crawlhouse.system.scratch import scratch_folder
 from crawlhouse.tables import DocumentRow
 
+_PAGES_FOR_A_WORKER = 10  # fewer are seldom worth the start of another process
+
 
 def extract(
     lake: Lake, ticket: Ticket, shard: int, *, functions: str = "", warm: Sandbox | None = None
@@ -59,7 +61,8 @@ def extract(
 def _workers(batch: BatchContext, shard: int) -> int:
     """Twice the shard's share of the cores, by its pages so far, so that it can use those of a shard that is done."""
     pages = [state.progress.pages for state in batch.shards()]
-    return min(cores(), max(1, round(2 * cores() * pages[shard] / max(1, sum(pages)))))
+    share = round(2 * cores() * pages[shard] / max(1, sum(pages)))
+    return max(1, min(share, cores(), pages[shard] // _PAGES_FOR_A_WORKER))
 
 
 def _described(store: Store, segment: Segment, scratch: Path) -> set[int | None]:
