@@ -16,6 +16,7 @@ from crawlhouse.tables import DocumentRow
 
 MIN_PAGES = 100  # fewer take about as long to extract as one more parser process takes to start
 GRACE_SECONDS = 2.0  # for a segment's last pages, once it has closed
+_REMEMBERED_BYTES = 10_000_000  # of rows, for identical pages: the frontier needs the memory too
 
 Extractions = Collection[Future[DocumentRow]]
 
@@ -30,7 +31,7 @@ class BackgroundExtractor:
         field_rules = {name: rule for name, rule in settings.records.items() if not rule.function}
         definition = definition.model_copy(update={"extract": settings.model_copy(update={"records": field_rules})})
         self._sandbox = Sandbox(workers, timeout=settings.timeout, is_background=True)
-        self._extractor = Extractor(definition, "", self._sandbox, workers, topic)
+        self._extractor = Extractor(definition, "", self._sandbox, workers, topic, _REMEMBERED_BYTES)
         self._threads = ThreadPoolExecutor(workers, "extract")
         self._waiting: list[Visit] = []
         self._started: list[Future[DocumentRow]] = []

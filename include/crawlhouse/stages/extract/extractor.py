@@ -25,8 +25,6 @@ from crawlhouse.tables import DocumentRow
 from crawlhouse.urls import host_of, site_of
 from crawlhouse.web.parser_tasks import extract_record
 
-_REMEMBERED_CHARACTERS = 50_000_000
-
 
 class SiteOptions:
     """How a definition has each site's pages read."""
@@ -46,11 +44,17 @@ class Extractor:
     """It remembers its latest rows, so that a site's byte-identical pages are read once."""
 
     def __init__(
-        self, definition: Definition, functions: str, sandbox: Sandbox, workers: int, topic: Topic | None = None
+        self,
+        definition: Definition,
+        functions: str,
+        sandbox: Sandbox,
+        workers: int,
+        topic: Topic | None = None,
+        remembered_bytes: int = 50_000_000,
     ) -> None:
         self._records = RecordReader(definition, functions, sandbox)
         self._options, self._sandbox, self._workers, self._topic = SiteOptions(definition), sandbox, workers, topic
-        self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(_REMEMBERED_CHARACTERS, size_of)
+        self._rows: LRUCache[Hashable, DocumentRow] = LRUCache(remembered_bytes, size_of)
         self._lock = threading.Lock()
 
     def read(self, visits: Iterable[Visit], warc: Path) -> Iterator[DocumentRow]:
