@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -96,9 +96,9 @@ def _shortcuts(gx: Any) -> Iterator[None]:
         yield
 
 
-def _once_for_each(method: Callable[..., Any], identify: Callable[[Any], Hashable]) -> Callable[..., Any]:
+def _once_for_each(method: Callable[..., Any], identify: Callable[[Any], object]) -> Callable[..., Any]:
     """Remembers what a method gives when it is called without arguments."""
-    known: dict[Hashable, tuple[Any, Any]] = {}  # with the object itself, so that no other gets its id
+    known: dict[object, tuple[Any, Any]] = {}  # with the object itself, so that no other gets its id
 
     def remembering(self: Any, *arguments: Any, **options: Any) -> Any:
         if arguments or options:
