@@ -18,8 +18,6 @@ from harness import Rig
 from inbox import TOKEN
 from shared_airflow import SLICE
 
-pytestmark = pytest.mark.xdist_group("airflow")
-
 
 @pytest.fixture
 def sites(airflow_sites):
@@ -149,7 +147,11 @@ def test_a_quarantine_and_a_batch_are_told_of_through_a_connection(airflow, depl
 
 
 def test_a_backfill_fetches_nothing(airflow, sites):
+    # Without a run for this year, the schedule would make one as the DAG is unpaused, and that one does fetch.
     new_year = datetime(2024, 1, 1, tzinfo=UTC)
+    this_year = {"dag_run_id": "done", "logical_date": new_year.replace(year=datetime.now(UTC).year).isoformat()}
+    airflow.api.call("POST", "/dags/crawl_yearly/dagRuns", this_year)
+    airflow.api.call("PATCH", "/dags/crawl_yearly/dagRuns/done", {"state": "success"})
     period = {"from_date": new_year.isoformat(), "to_date": (new_year + timedelta(days=1)).isoformat()}
     airflow.api.call("POST", "/backfills", {"dag_id": "crawl_yearly", **period})
     airflow.api.unpause("crawl_yearly")
@@ -157,7 +159,7 @@ def test_a_backfill_fetches_nothing(airflow, sites):
         "the backfill", lambda: [r for r in airflow.api.runs("crawl_yearly") if r.run_type == "backfill" and r.is_over]
     )
     assert (run.state, set(states(airflow, run).values())) == ("success", {"skipped"})
-    assert sites["untouched"].log == []
+    assert (len(airflow.api.runs("crawl_yearly")), sites["untouched"].log) == (2, [])
 
 
 def test_a_users_mistake_fails_the_run_without_a_retry(airflow):
