@@ -36,8 +36,9 @@ up: $(INSTALLED)
 cluster: $(INSTALLED)
 	@exec $(BIN)/python -m benchmarks.cluster --s3 "$$CLUSTER_S3"
 
+# Three workers suit two cores, as tests also wait: for a host's delay, for a timeout, or for Airflow.
 test: $(INSTALLED)
-	$(BIN)/pytest -q --numprocesses 2 --dist loadgroup
+	$(BIN)/pytest -q --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

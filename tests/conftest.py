@@ -11,7 +11,7 @@ from shared_airflow import (  # noqa: F401
     airflow,
     airflow_deployment,
     airflow_sites,
-    pytest_collection_modifyitems,
+    shares_airflow,
     statsd,
     stop_airflow_between,
 )
@@ -27,6 +27,21 @@ os.environ.update(
 )
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share Airflow, or a fixture of their module, go to one worker, so that it is set up only once.
+
+    Airflow's tests start first, as they take longest.
+    """
+    for item in items:
+        if shares_airflow(item):
+            item.add_marker(pytest.mark.xdist_group("airflow"))
+        elif any(each[-1].scope == "module" for each in item._fixtureinfo.name2fixturedefs.values()):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition(".py")[0].replace("/", ".")))
+    yield
+    items.sort(key=lambda item: not shares_airflow(item))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -23,8 +23,6 @@ from crawlhouse.tables import PUBLISHED
 from harness import Rig
 from loopback import Response, Server, article
 
-pytestmark = pytest.mark.xdist_group("readers")
-
 ROOT = Path(__file__).parents[2]
 CRAWL = "python-tutorial"  # the one that the example DAG reads
 RUN_THE_EXAMPLE_TWICE = """

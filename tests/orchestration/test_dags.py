@@ -9,8 +9,6 @@ import pytest
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.orchestration.local.home import Home, shipped
 
-pytestmark = pytest.mark.xdist_group("dagbag")
-
 EXAMPLES = Path(__file__).parents[2] / "include" / "crawls"
 SEEDS = "seeds: [https://example.org/]\n"
 DEFINITIONS = {

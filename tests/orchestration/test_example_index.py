@@ -6,14 +6,10 @@ import subprocess
 import sys
 from contextlib import closing
 
-import pytest
-
 from crawlhouse.orchestration.local.home import shipped
 from crawlhouse.orchestration.local.runs import crawl_to_the_end
 from harness import Rig
 from loopback import Response, article, branching, paragraphs
-
-pytestmark = pytest.mark.xdist_group("airflow")
 
 CRAWL = "python-tutorial"
 RUN_WITH_A_MODEL = """

@@ -72,7 +72,6 @@ SITES = {
     },
     "video": {"/": article("home", ["/clip"]), "/clip": Response(b"\0" * 9999, headers={"Content-Type": "video/mp4"})},
 }
-pytestmark = pytest.mark.xdist_group("messy")
 
 
 @pytest.fixture(scope="module")

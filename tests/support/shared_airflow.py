@@ -1,4 +1,4 @@
-"""The one real Airflow that the tests of the xdist group `airflow` share, and the crawls that it starts with."""
+"""The one real Airflow that tests share, and the crawls that it starts with."""
 
 import json
 import time
@@ -18,18 +18,13 @@ DATED = {"table": "documents", "type": "expect_column_values_to_not_be_null", "a
 _running = ExitStack()
 
 
-def _shares_airflow(item):
+def shares_airflow(item):
     return item is not None and "airflow" in item.fixturenames
 
 
-@pytest.hookimpl(trylast=True)
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: not _shares_airflow(item))
-
-
 def stop_airflow_between(item, nextitem):
-    """Even an idle Airflow takes half a core, so its tests run together and it stops after the last."""
-    if _shares_airflow(item) and not _shares_airflow(nextitem):
+    """Even an idle Airflow keeps a core partly busy, so its tests run together and it stops after the last."""
+    if shares_airflow(item) and not shares_airflow(nextitem):
         _running.close()
 
 

@@ -9,8 +9,6 @@ from crawlhouse.errors import Quarantined
 from loopback import article, branching
 from shared_airflow import DATED
 
-pytestmark = pytest.mark.xdist_group("airflow")
-
 
 def wait_for_state(visitor, state):
     visitor.console.locator(".badge").get_by_text(state, exact=True).wait_for()

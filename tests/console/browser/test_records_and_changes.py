@@ -4,8 +4,6 @@ import pytest
 
 import shop
 
-pytestmark = pytest.mark.xdist_group("airflow")
-
 
 @pytest.fixture(scope="module")
 def rig(stored_crawl):

@@ -2,13 +2,9 @@
 
 import re
 
-import pytest
-
 from console_browser import Visitor, add_user
 from console_rig import every_route
 from loopback import branching
-
-pytestmark = pytest.mark.xdist_group("airflow")
 
 
 def refusals(tab, routes):

@@ -7,8 +7,6 @@ from crawlhouse.operations import control
 from crawlhouse.operations.purge import Target, purge
 from loopback import Response, Server, article, moved, single_page_app
 
-pytestmark = pytest.mark.xdist_group("airflow")
-
 CRAWL = "/crawls/truthful"
 LONG_HOST = "a-rather-long-name.of-one-department.example.org"
 

@@ -10,8 +10,6 @@ from delta_tables import synced
 from inbox import TOKEN, Inbox
 from loopback import Response, article, single_page_app, text_file
 
-pytestmark = pytest.mark.xdist_group("airflow")
-
 RULE = "extract: {records: {heads: {fields: {name: title}}}, chunks: {size: 400}}\n"
 
 

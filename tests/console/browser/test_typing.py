@@ -9,8 +9,6 @@ from crawlhouse.config.loading import find_definition
 from crawlhouse.console.security import MAX_FORM_BYTES
 from loopback import article
 
-pytestmark = pytest.mark.xdist_group("airflow")
-
 
 def upload(console, content):
     console.get_by_label("Or upload").set_input_files({"name": "ours.csv", "mimeType": "text/csv", "buffer": content})
@@ -74,13 +72,14 @@ def test_an_uploaded_seed_is_updated_edited_and_deleted_and_the_crawl_follows(
     assert tags == [([],), ([],), (["fruit"],)]
 
 
-def test_a_new_crawl_keeps_its_fields_and_its_upload_through_mistakes(admin, airflow_deployment):
+def test_a_new_crawl_keeps_its_fields_and_its_upload_through_mistakes(admin, airflow_deployment, tmp_path):
     console = admin.open("/new")
     console.get_by_label("Name").fill("thousand")
     console.get_by_label("Most pages").fill("1,000")
     console.get_by_label("Runs").select_option("Only when started")
     console.get_by_label("Contact").fill("Ann (at home)")
-    upload(console, b"x" * MAX_FORM_BYTES)
+    (large := tmp_path / "large.csv").write_bytes(b"x" * MAX_FORM_BYTES)
+    console.get_by_label("Or upload").set_input_files(large)  # Playwright takes seconds to pass on so many bytes
     console.get_by_role("button", name="Create", exact=True).click()
     assert "at most 20 MB" in error_of(console, "Or upload")
     upload(console, b"url\nhttp://127.0.0.1:9/\n")
