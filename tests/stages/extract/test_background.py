@@ -6,10 +6,11 @@ import time
 import pytest
 
 from crawlhouse.lake.head import Owner
+from crawlhouse.lake.owners import local_owner
 from crawlhouse.stages.extract import background
-from crawlhouse.stages.fetch import recorder
+from crawlhouse.stages.fetch import fetch, recorder
 from crawlhouse.system.sandbox import Sandbox
-from harness import Rig
+from harness import WARM, Rig
 from loopback import branching, text_file
 
 OF_THE_FETCH = "fetched_at, warc_filename, warc_record_offset, warc_record_length"
@@ -48,6 +49,26 @@ def test_rows_are_the_same_wherever_they_are_made(serve, tmp_path, eager, extrac
     assert sorted(extractions) == sorted(map(site.url, site.routes))
     rows = f"SELECT * EXCLUDE ({OF_THE_FETCH}) FROM documents ORDER BY url"
     assert early.sql(rows) == late.sql(rows)
+
+
+def test_a_retry_keeps_the_stored_segments_rows_and_makes_none_twice(serve, tmp_path, eager, extractions, monkeypatch):
+    site = serve(branching("a", 4, width=1))
+    rig, add = Rig(tmp_path, [site.url()]), recorder.Recorder.add
+
+    def crash(self, visit):
+        add(self, visit)
+        if visit.queued.url == site.url("/p2"):
+            raise RuntimeError("killed")
+
+    with local_owner() as owner:
+        ticket = rig.plan(owner)
+        with monkeypatch.context() as patched, pytest.raises(RuntimeError):  # noqa: PT012
+            patched.setattr(recorder, "SEGMENT_SECONDS", 0)
+            patched.setattr(recorder.Recorder, "add", crash)
+            fetch(rig.lake, ticket, 0, rig.deployment, warm=WARM)
+        rig.finish(ticket)
+    assert (site.pages_asked(), extractions) == (["/", "/p1", "/p2", "/p2", "/p3"], [])
+    assert rig.column("SELECT url FROM documents WHERE text LIKE '%all about%'") == sorted(map(site.url, site.routes))
 
 
 def test_a_page_that_a_users_function_reads_is_left(serve, tmp_path, eager, extractions, monkeypatch):
