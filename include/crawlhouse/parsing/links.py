@@ -96,10 +96,10 @@ class LinkCollector:
         if position is None:
             position = self._positions[target] = len(links.targets)
             links.targets.append(target)
-            links.anchors.append(one_line(anchor, MAX_ANCHOR_LENGTH))
+            links.anchors.append(anchor := one_line(anchor, MAX_ANCHOR_LENGTH))
             links.kinds.append(kind)
             links.nofollow.append(nofollow)
-            self._bytes_left -= len(target) + len(links.anchors[-1])
+            self._bytes_left -= len(target) + len(anchor)
             return position
         if not links.anchors[position]:
             links.anchors[position] = one_line(anchor, MAX_ANCHOR_LENGTH)

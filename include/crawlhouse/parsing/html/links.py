@@ -63,13 +63,17 @@ def refresh_target(tree: Document, base: str) -> str | None:
 
 
 def _add_link(collector: LinkCollector, element: Element, kind: str) -> None:
-    written = (element.attr("href") or "").strip()
-    href = written if collector.keeps_routes and _ROUTE.match(written) else written.partition("#")[0]
-    if href[:11].lower() == "javascript:":
+    href = (element.attr("href") or "").strip()
+    if "#" in href and not (collector.keeps_routes and _ROUTE.match(href)):
+        href = href.partition("#")[0]
+    if not href:
+        return
+    if href[0] in "jJ" and href[:11].lower() == "javascript:":
         _add_navigations(collector, href, _is_nofollow(element))
-    elif href:
-        text = element.text
-        anchor = text if text.strip() and "{" not in text else next(filter(str.strip, _labels_of(element)), "")
+    else:
+        anchor = element.text.strip()
+        if not anchor or "{" in anchor:
+            anchor = next(filter(str.strip, _labels_of(element)), "")
         collector.add(href, kind, anchor, _is_nofollow(element))
 
 

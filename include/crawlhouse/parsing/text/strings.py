@@ -17,4 +17,4 @@ def one_line(text: str, limit: int | None = None) -> str:
         line = " ".join(line.split())
         if not line.isprintable():
             line = " ".join(clean(line).split())
-    return line[:limit].rstrip()
+    return line if limit is None or len(line) <= limit else line[:limit].rstrip()
