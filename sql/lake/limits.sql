@@ -1,20 +1,20 @@
 -- Takes state_urls, state_assets, state_seeds and page_limits.
 -- Gives `spent`, the pages that count against the budgets, and `limited_urls`: state_urls with `capped_by`, the budget
 -- that keeps a URL from being fetched. With no budget set, both fold away before a URL is read.
--- Gives limited_assets likewise.
+-- Gives limited_assets likewise, and the macro with_caps, which adds `capped_by` to any part of state_urls.
 SET VARIABLE has_limits = (
     EXISTS (FROM page_limits WHERE max_pages IS NOT NULL OR max_pages_per_host IS NOT NULL)
     OR EXISTS (FROM state_seeds WHERE max_pages IS NOT NULL)
 );
 SET VARIABLE has_caps = getvariable('has_limits') OR EXISTS (FROM page_limits WHERE max_detours IS NOT NULL);
 
-CREATE OR REPLACE VIEW spent AS
+CREATE OR REPLACE VIEW spent WITH (DEFER_BINDING) AS
 SELECT crawl, host_key, seed, count(*) AS pages
 FROM state_urls
 WHERE getvariable('has_limits') AND asked AND kind = 'page'
 GROUP BY ALL;
 
-CREATE OR REPLACE VIEW limited_urls AS
+CREATE OR REPLACE MACRO with_caps(some_urls) AS TABLE
 WITH used AS MATERIALIZED (FROM spent),
 full_crawls AS (
     SELECT crawl, CASE WHEN coalesce(pages, 0) >= max_pages THEN 'scope.max_pages' ELSE 'scope.max_pages_per_host' END AS setting
@@ -39,13 +39,15 @@ SELECT
         WHEN detours > max_detours THEN 'selection.max_detours'
         ELSE coalesce(full_crawls.setting, full_hosts.setting, full_seeds.setting)
     END AS capped_by
-FROM state_urls urls
+FROM query_table(some_urls) urls
 LEFT JOIN (SELECT crawl, max_detours FROM page_limits WHERE max_detours IS NOT NULL) USING (crawl)
 LEFT JOIN full_crawls USING (crawl)
 LEFT JOIN full_hosts USING (crawl, host_key)
 LEFT JOIN full_seeds USING (crawl, seed);
 
-CREATE OR REPLACE VIEW limited_assets AS
+CREATE OR REPLACE VIEW limited_urls WITH (DEFER_BINDING) AS FROM with_caps(state_urls);
+
+CREATE OR REPLACE VIEW limited_assets WITH (DEFER_BINDING) AS
 SELECT
     assets.*,
     CASE WHEN NOT keeps_assets THEN 'fetch.assets' WHEN NOT asked AND coalesce(spent, 0) >= max_assets THEN 'fetch.max_assets' END AS capped_by

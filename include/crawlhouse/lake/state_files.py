@@ -12,7 +12,7 @@ from crawlhouse.lake.engine import Engine, parquet, quote
 from crawlhouse.lake.head import Files, Head, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import schema_of
-from crawlhouse.lake.state import HOST_RANKS, PAGE_RANKS, REVISITS, STATE
+from crawlhouse.lake.state import HISTORY, HOST_RANKS, PAGE_RANKS, REVISITS, STATE, URLS
 from crawlhouse.lake.state_cache import local_paths, trim_cache
 from crawlhouse.system.columns import Table
 
@@ -25,10 +25,26 @@ _LIMITS = pa.schema(
         "keeps_assets": pa.bool_(),
     }
 )
+# A join on one key alone becomes a filter in the scan. The host's skips row groups, as the files are sorted by it.
+_BY_HOST = "SEMI JOIN (SELECT DISTINCT host_key FROM query_table(keys)) USING (host_key)"
+_BY_KEY = f"{_BY_HOST} SEMI JOIN query_table(keys) USING (url_key)"
 
 
 def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     """Make the views `state_<table>` of these crawls' current rows, and those of sql/lake/limits.sql."""
+    attach_state_tables(engine, heads)
+    revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
+    _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
+    attach_ranks(engine, heads)
+    scopes = [_limits(crawl, stored_definition(head.definition)) for crawl, head in heads.items() if head.definition]
+    engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
+    paused = [{"crawl": crawl.name, "host": host} for crawl, head in heads.items() for host in head.paused_hosts]
+    engine.load("paused_hosts", pa.Table.from_pylist(paused, _PAUSED))
+    engine.run("lake/limits")
+
+
+def attach_state_tables(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
+    """The part of `attach_state` that leaves out revisits, ranks and limits."""
     for table in STATE.values():
         rows = {
             crawl: current_rows(engine, crawl, table, head.state.get(table.name, [])) for crawl, head in heads.items()
@@ -38,16 +54,26 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     every_setting = engine.blank(schema_of(Seed))  # an older file lacks the later ones
     seeds = {crawl: f"{every_setting} UNION ALL BY NAME {rows}" for crawl, rows in seeds.items()}
     _view_of_crawls(engine, "state_seeds", schema_of(Seed), seeds)
-    revisits = {crawl: _all_of(crawl, head.revisits.files) for crawl, head in heads.items() if head.revisits}
-    _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
-    attach_ranks(engine, heads)
-    scopes = [_limits(crawl, stored_definition(head.definition)) for crawl, head in heads.items() if head.definition]
-    engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
-    paused = [{"crawl": crawl.name, "host": host} for crawl, head in heads.items() for host in head.paused_hosts]
-    engine.load("paused_hosts", pa.Table.from_pylist(paused, _PAUSED))
-    engine.run("lake/limits")
     for crawl, head in heads.items():
         trim_cache(crawl, head)
+
+
+def attach_lookups(engine: Engine, crawl: Crawl, head: Head) -> None:
+    """Make the table macros urls_by_host, urls_by_key, history_by_host and history_by_key.
+
+    Each takes the name of a relation of keys, and gives those rows of `state_<table>`. Unlike a join with that view, it
+    holds only the wanted keys of the deltas in memory. url_versions() gives every row of `urls`, replaced or not.
+
+    A query that looks up many keys must turn off the reordering of joins. DuckDB takes each join to leave a fifth of
+    the rows, and may then make its hash table of the state and not of the keys.
+    """
+    versions = _every_version(engine, crawl, URLS, head.state.get(URLS.name, []))
+    engine.db.execute(f"CREATE MACRO url_versions() AS TABLE {versions}")
+    for table in (URLS, HISTORY):
+        for name, joins in (("by_host", _BY_HOST), ("by_key", _BY_KEY)):
+            rows = current_rows(engine, crawl, table, head.state.get(table.name, []), joins)
+            select = f"SELECT {quote(crawl.name)} AS crawl, * FROM ({rows})"
+            engine.db.execute(f"CREATE MACRO {table.name}_{name}(keys) AS TABLE {select}")
 
 
 def attach_ranks(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
@@ -60,16 +86,17 @@ def attach_ranks(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     engine.run("lake/views/ranks")
 
 
-def current_rows(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files]) -> str:
-    """SQL for each key's newest row. Only the deltas' keys are held in memory, and filters reach the files."""
-    rows = engine.blank(table.schema)
-    if layers:
-        rows += f" UNION ALL BY NAME FROM {parquet(local_paths(crawl, layers))}"
+def current_rows(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files], joins: str = "") -> str:
+    """SQL for each key's newest row. Only the deltas' keys are held in memory, and filters reach the files.
+
+    `joins` may choose among the keys.
+    """
+    rows = f"FROM ({_every_version(engine, crawl, table, layers)}) stored {joins}"
     if len(layers) < 2:
         return rows
     same_key = " AND ".join(f"newer.{column} = stored.{column}" for column in table.key)
-    deltas = parquet(local_paths(crawl, layers[1:]))
-    return f"FROM ({rows}) stored ANTI JOIN {deltas} newer ON {same_key} AND newer.version > stored.version"
+    deltas = f"FROM {parquet(local_paths(crawl, layers[1:]))} {joins}"
+    return f"{rows} ANTI JOIN ({deltas}) newer ON {same_key} AND newer.version > stored.version"
 
 
 def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Table]) -> dict[str, Files]:
@@ -85,6 +112,11 @@ def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Tabl
     }
 
 
+def _every_version(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files]) -> str:
+    files = f" UNION ALL BY NAME FROM {parquet(local_paths(crawl, layers))}" if layers else ""
+    return engine.blank(table.schema) + files
+
+
 def _limits(crawl: Crawl, definition: Definition) -> dict[str, object]:
     others = {"max_detours": definition.selection.detour_limit, "max_interval": definition.revisit.max_interval}
     assets = {"keeps_assets": definition.fetch.assets, "max_assets": definition.fetch.max_assets}
@@ -98,4 +130,6 @@ def _all_of(crawl: Crawl, files: Files) -> str:
 def _view_of_crawls(engine: Engine, name: str, schema: pa.Schema, rows: Mapping[Crawl, str]) -> None:
     parts = [f"SELECT {quote(crawl.name)} AS crawl, * FROM ({select})" for crawl, select in rows.items()]
     none = engine.blank(schema.insert(0, pa.field("crawl", pa.string())))
-    engine.db.execute(f"CREATE OR REPLACE VIEW {name} AS {' UNION ALL BY NAME '.join(parts or [none])}")
+    select = " UNION ALL BY NAME ".join(parts or [none])
+    # Binding takes milliseconds, and a caller reads few of these views.
+    engine.db.execute(f"CREATE OR REPLACE VIEW {name} WITH (DEFER_BINDING) AS {select}")

@@ -9,6 +9,6 @@ SELECT host_key, url_key, url, stored_at, text_hash, signature, true AS is_orpha
 FROM state_history ANTI JOIN touched USING (host_key, url_key)
 WHERE live AND duplicate_of IN (SELECT url FROM touched WHERE was_live);
 
-CREATE VIEW originals AS
+CREATE VIEW originals WITH (DEFER_BINDING) AS
 FROM state_history ANTI JOIN (FROM verdicts WHERE change IS NOT NULL) USING (host_key, url_key)
 WHERE live AND duplicate_of IS NULL AND text_hash IS NOT NULL;

@@ -1,22 +1,22 @@
--- Takes `comparisons` and state_history. Gives emptied_pages: those that have lost a record field along with most of
--- their host's, as after a redesign. With a null $min_pages there are none.
+-- Takes `verdicts` and history_by_host. Gives emptied_pages: those that have lost a record field along with most of
+-- their host's, as after a redesign.
 -- A field has collapsed if most of the host's pages with such records had it, and it has gone from at least $min_pages and
 -- half of the latest that were seen: those of this batch, or twice $min_pages if the batch is smaller.
 -- If it has gone from a page that lists several records, that one page counts as $min_pages.
-CREATE TABLE emptied_pages AS
+CREATE OR REPLACE TABLE emptied_pages AS
 WITH losses AS MATERIALIZED (
     SELECT host_key, url_key, listed_names, unnest(newly_emptied) AS field
-    FROM comparisons WHERE $min_pages::INT IS NOT NULL AND change = 'changed'
+    FROM verdicts WHERE change = 'changed'
 ),
 visited AS MATERIALIZED (
     SELECT host_key, url_key, fields_now AS filled_fields, emptied_fields, emptied_at, began AS observed_at
-    FROM comparisons SEMI JOIN losses USING (host_key) WHERE was_live AND state = 'fetched' AND removal IS NULL
+    FROM verdicts SEMI JOIN losses USING (host_key) WHERE was_live AND state = 'fetched' AND removal IS NULL
 ),
 pages AS (
     SELECT *, true AS is_visited FROM visited
     UNION ALL BY NAME
     SELECT host_key, filled_fields, emptied_fields, emptied_at, observed_at, false AS is_visited
-    FROM state_history SEMI JOIN losses USING (host_key) ANTI JOIN visited USING (url_key) WHERE live
+    FROM history_by_host(losses) ANTI JOIN visited USING (url_key) WHERE live
 ),
 sightings AS (
     SELECT

@@ -1,4 +1,4 @@
--- Takes staged_hosts, state_hosts, held_back, `diversions`, emptied_pages, `verdicts`, new_history and state_history.
+-- Takes staged_hosts, troubled_hosts, held_back, `diversions`, emptied_pages, `verdicts`, new_history and history_by_host.
 -- Gives reported_hosts: the shards' reports, in which a host is flagged as sick if pages of it are held back, and cleared
 -- if it has shown only good pages. A re-extraction of that host clears the flag too, and makes its notices ordinary text.
 -- An import's captures say nothing of how a host is today.
@@ -6,15 +6,15 @@ CREATE TABLE reported_hosts AS
 WITH hosts AS (
     FROM staged_hosts
     UNION ALL BY NAME
-    SELECT * EXCLUDE (crawl, version, host_key)
-    FROM state_hosts SEMI JOIN verdicts USING (host_key) ANTI JOIN staged_hosts USING (host)
-    WHERE NOT $is_import AND (sick IS NOT NULL OR len(notices) > 0)
+    SELECT * EXCLUDE (host_key)
+    FROM troubled_hosts SEMI JOIN verdicts USING (host_key) ANTI JOIN staged_hosts USING (host)
+    WHERE NOT $is_import
 ),
 -- A host's other pages say nothing of a field, so that flag stays while a page is held back for it.
 still_emptied AS (
     SELECT host_key
-    FROM (FROM new_history UNION ALL BY NAME FROM state_history ANTI JOIN new_history USING (url_key))
-    SEMI JOIN (FROM state_hosts WHERE sick IS NOT NULL) USING (host_key)
+    FROM (FROM new_history UNION ALL BY NAME FROM history_by_host(troubled_hosts) ANTI JOIN new_history USING (url_key))
+    SEMI JOIN (FROM troubled_hosts WHERE sick IS NOT NULL) USING (host_key)
     WHERE live AND held_body IS NOT NULL AND len(emptied_fields) > 0
 ),
 answered AS (

@@ -1,17 +1,21 @@
--- Takes `edges`, `steps`, `verdicts`, state_urls, and the function `decide` of frontier/following.py.
+-- Takes `edges`, `steps`, `peers`, `verdicts`, urls_by_key, and the function `decide` of frontier/following.py.
 -- Gives found_urls: the visited URLs, those seen for the first time, and the waiting or
 -- missing ones that gained links.
 -- Also gives `known`, what the state had on them, and slice_visits. The state's column `held` is a URL's skip reason.
-CREATE TABLE slice_visits AS FROM verdicts WHERE $is_crawl;
+CREATE TABLE slice_visits AS
+SELECT
+    host_key, url_key, url, kind, seed, depth, hops, found, state, reason, tries, not_before, asked, began, outcome,
+    inlinks, cash, promise, detours
+FROM verdicts WHERE $is_crawl;
 
 -- `decide` runs in Python, so links are first grouped into sightings: one for each URL and each set of seeds with the
--- same scope, which is named by its `peer`.
+-- same scope, which is named by its peer.
 CREATE TABLE sightings AS
 WITH grouped AS (
     SELECT
         target AS url, nofollow,
         CASE WHEN steps.link_kind IS NULL THEN 'page' ELSE coalesce(steps.kind, edges.kind) END AS kind,
-        arg_min(seed, found_at(began, place)) AS seed,
+        arg_min(seed_key, found_at(began, place)) AS seed_key,
         min(edges.depth + coalesce(steps.depth, 1)) AS depth,
         min(CASE WHEN steps.depth = 0 THEN hops + 1 ELSE 0 END) AS hops,
         min(found_at(began, place)) AS found,
@@ -21,20 +25,23 @@ WITH grouped AS (
         min(detours) AS detours
     FROM edges LEFT JOIN steps USING (link_kind)
     WHERE $is_crawl
-    GROUP BY 1, 2, 3, CASE WHEN steps.link_kind IS NULL THEN peer ELSE edges.seed END
+    GROUP BY 1, 2, 3, CASE WHEN steps.link_kind IS NULL THEN peer_key ELSE seed_key END
 )
 SELECT key_of(host_of(url)) AS host_key, key_of(url) AS url_key, * FROM grouped;
 
--- A join on one key alone becomes a Bloom filter in the scan, which then decodes only the rows that pass it.
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- see attach_lookups
 CREATE TABLE known AS
-SELECT * EXCLUDE (crawl, version, url)
-FROM state_urls SEMI JOIN (SELECT url_key FROM sightings UNION ALL SELECT url_key FROM slice_visits) USING (url_key);
+WITH wanted AS NOT MATERIALIZED (SELECT host_key, url_key FROM sightings UNION ALL SELECT host_key, url_key FROM slice_visits)
+SELECT * EXCLUDE (crawl, version, url) FROM urls_by_key(wanted);
+RESET disabled_optimizers;
 
 -- Of several sightings of a URL that nothing has let in so far, the first one that does counts.
 CREATE TABLE candidates AS
 WITH decided AS MATERIALIZED (
-    SELECT *, decide(url, kind, depth, hops, seed, nofollow) AS decision
-    FROM sightings
+    SELECT
+        host_key, url_key, url, kind, seed, depth, hops, found, nofollow,
+        decide(url, kind, depth, hops, seed, nofollow) AS decision
+    FROM sightings JOIN peers USING (seed_key)
     ANTI JOIN (FROM known WHERE kind <> 'link' AND (held IS NULL OR state <> 'queued')) USING (host_key, url_key)
     ANTI JOIN slice_visits USING (host_key, url_key)
 ),

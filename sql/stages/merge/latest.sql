@@ -1,6 +1,6 @@
--- Takes `visits`, staged_documents, state_history and state_hosts. Gives `latest`, each URL's last visit with what was
--- read from it; `previous`, what was known of those URLs; and wanted_versions, the pages whose history does not say
--- enough of their current version.
+-- Takes `visits`, staged_documents, history_by_key and state_hosts. Gives `latest`, each URL's last visit with what was
+-- read from it; `previous`, what was known of those URLs; troubled_hosts, those that are or have been sick; and
+-- wanted_versions, the pages whose history does not say enough of their current version.
 -- A stored body hash is 8 characters for the settings that it was read under, and then the 16 of `body_digest`.
 CREATE MACRO body_digest(body_hash) AS right(body_hash, 16);
 CREATE MACRO looks_like_login(url) AS regexp_matches(
@@ -36,15 +36,18 @@ read AS (
 SELECT last_visits.*, extractor IS NOT NULL AS extracted, read.* EXCLUDE (url, warc_record_offset, extractor)
 FROM last_visits LEFT JOIN read USING (url, warc_record_offset);
 
-CREATE TABLE previous AS SELECT * EXCLUDE (crawl, version, url) FROM state_history SEMI JOIN latest USING (url_key);
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- see attach_lookups
+CREATE TABLE previous AS SELECT * EXCLUDE (crawl, version, url) FROM history_by_key(latest);
+RESET disabled_optimizers;
+
+CREATE TABLE troubled_hosts AS SELECT * EXCLUDE (crawl, version) FROM state_hosts WHERE sick IS NOT NULL OR len(notices) > 0;
 
 -- A page's last body may be one that was never accepted: its parser failed or, in older rows, it was held back.
 CREATE TABLE wanted_versions AS
-WITH troubled_hosts AS (SELECT host_key FROM state_hosts WHERE sick IS NOT NULL OR len(notices) > 0)
 SELECT
     url, partition,
     previous.body IS NULL OR previous.body_hash IS NOT DISTINCT FROM body_digest(previous.body_hash)
-        OR host_key IN (FROM troubled_hosts) AS is_last_body_doubtful
+        OR host_key IN (SELECT host_key FROM troubled_hosts) AS is_last_body_doubtful
 FROM latest JOIN previous USING (host_key, url_key)
 WHERE extracted AND live
     AND (previous.details_hash IS NULL OR is_last_body_doubtful AND latest.recipe IS DISTINCT FROM previous.recipe);

@@ -1,14 +1,14 @@
--- Takes visited_history, duplicate_status_changed, stale_framesets, `observations`, `learned` and state_history.
+-- Takes visited_history, duplicate_status_changed, stale_framesets, `observations`, `learned` and history_by_key.
 -- Gives new_history, the delta of that table for the batch that publishes into $partition.
 CREATE TABLE new_history AS
 WITH unvisited AS (
-    FROM (SELECT url_key FROM duplicate_status_changed UNION SELECT url_key FROM stale_framesets)
+    FROM (SELECT host_key, url_key FROM duplicate_status_changed UNION SELECT host_key, url_key FROM stale_framesets)
     ANTI JOIN visited_history USING (url_key)
 ),
 history AS (
     FROM visited_history
     UNION ALL BY NAME
-    SELECT * EXCLUDE (crawl, version) FROM state_history SEMI JOIN unvisited USING (url_key)
+    SELECT * EXCLUDE (crawl, version) FROM history_by_key(unvisited)
 )
 SELECT history.* REPLACE (
     -- Without a valid hash, a stale frameset is read whole at its next visit. With none, what differs is the site's change.

@@ -1,28 +1,9 @@
--- Takes found_urls, shorter_paths, stale_framesets, `verdicts` and state_urls. Gives new_urls, the batch's delta of that
--- table. Two kinds of URL are queued again at once: a stale frameset, and one that gave no page until now, to which a
--- live page has moved. Otherwise a redirect that is reversed would lose the page at both URLs.
-CREATE TABLE new_urls AS
-WITH changed AS NOT MATERIALIZED (
-    FROM shorter_paths UNION ALL BY NAME FROM found_urls ANTI JOIN shorter_paths USING (url_key)
-),
-moved_to AS (
-    FROM (SELECT key_of(redirect_to) AS url_key FROM verdicts WHERE change = 'removed' AND change_reason = 'moved')
-    ANTI JOIN verdicts USING (url_key)
-),
-wanted AS (FROM moved_to UNION SELECT url_key FROM stale_framesets),
-urls AS (
-    FROM changed
-    UNION ALL BY NAME
-    SELECT * EXCLUDE (crawl, version) FROM state_urls SEMI JOIN (FROM wanted ANTI JOIN changed USING (url_key)) USING (url_key)
-),
-marked AS (
-    SELECT *, CASE
-        WHEN state = 'fetched' AND url_key IN (SELECT url_key FROM stale_framesets) THEN 'a change to its frames'
-        WHEN gave_no_page(state, reason) AND url_key IN (FROM moved_to) THEN 'a page moved to it'
-    END AS requeued_for
-    FROM urls
-)
-SELECT * EXCLUDE (requeued_for) REPLACE (
-    if(requeued_for IS NULL, state, 'queued') AS state, coalesce(requeued_for, reason) AS reason
-)
-FROM marked;
+-- Takes found_urls and shorter_paths. Gives the view new_urls, the batch's delta of that table. It is changed_urls, and in
+-- place of any of those, requeued_urls, which is empty unless requeued_urls.sql replaces it.
+CREATE VIEW changed_urls WITH (DEFER_BINDING) AS
+FROM shorter_paths UNION ALL BY NAME FROM found_urls ANTI JOIN shorter_paths USING (url_key);
+
+CREATE TABLE requeued_urls AS FROM found_urls WHERE false;
+
+CREATE VIEW new_urls WITH (DEFER_BINDING) AS
+FROM requeued_urls UNION ALL BY NAME FROM changed_urls ANTI JOIN requeued_urls USING (url_key);

@@ -31,7 +31,7 @@ JOIN sites USING (host_key)
 LEFT JOIN duplicates USING (url)
 LEFT JOIN (SELECT url AS seed, tags FROM state_seeds) USING (seed);
 
-CREATE VIEW out_documents AS
+CREATE VIEW out_documents WITH (DEFER_BINDING) AS
 SELECT * REPLACE (
     CASE WHEN NOT is_purged(canonical) THEN canonical END AS canonical, without_purged_links(markdown) AS markdown,
     without_purged_urls(structured_data) AS structured_data, records_without_purged_urls(records) AS records
@@ -43,7 +43,7 @@ FROM reclassified_documents stored JOIN duplicate_status_changed status USING (u
 
 CREATE TABLE relinked AS SELECT url AS source, began FROM verdicts WHERE accepted AND links_hash IS NOT NULL;
 
-CREATE VIEW out_links AS
+CREATE VIEW out_links WITH (DEFER_BINDING) AS
 WITH links AS (
     SELECT
         source, unnest(targets) AS target, unnest(anchors) AS anchor, unnest(link_kinds) AS kind,
@@ -52,7 +52,7 @@ WITH links AS (
 )
 FROM links WHERE NOT is_purged(target);
 
-CREATE VIEW out_fetches AS
+CREATE VIEW out_fetches WITH (DEFER_BINDING) AS
 SELECT
     visits.* REPLACE (
         coalesce(visits.error, verdicts.extract_error) AS error,

@@ -173,17 +173,19 @@ def test_a_body_that_was_never_accepted_hides_no_edit(serve, tmp_path, monkeypat
     assert events(rig.set(extract__markdown=True), site) == {"/": TEXT}
 
 
-@pytest.mark.parametrize("left", [None, b"cut"], ids=["deleted", "damaged"])
-def test_with_the_body_lost_the_fingerprint_decides_and_nothing_is_learned(serve, location, left):
-    site = serve({path: article(path) for path in ("/same", "/edited")})
+def test_with_the_body_lost_the_fingerprint_decides_and_nothing_is_learned(serve, location):
+    sites = [serve({path: article(f"{name} {path}") for path in ("/same", "/edited")}) for name in ("a", "b")]
+    seeds = [site.url(path) for site in sites for path in site.routes]
     with older_release():
-        rig = rig_of(location, site).run()
-    for file in rig.lake.store.files("warc"):
-        rig.lake.store.put(file.key, left) if left else rig.lake.store.delete([file.key])
-    rebuild(site)
-    site.routes["/edited"] = article("other")
-    assert events(rig, site) == {"/same": REEXTRACTED, "/edited": TEXT}
-    assert list(history(rig, site, "evidence").values()) == [[None], [None]]
+        rig = Rig(location, seeds, scope__sitemaps=False, batch__shards=2).run()
+    deleted, damaged = rig.lake.store.files("warc")  # one for each site
+    rig.lake.store.delete([deleted.key])
+    rig.lake.store.put(damaged.key, b"cut")
+    for site in sites:
+        rebuild(site)
+        site.routes["/edited"] = article(f"other {site.host}")
+    assert rig.revisit_all().last_changes() == dict(zip(seeds, [REEXTRACTED, TEXT] * 2, strict=True))
+    assert list(history(rig, sites[0], "evidence").values()) == [[None]] * 4
 
 
 def test_a_batch_that_an_older_release_extracted_is_judged_by_its_way(serve, tmp_path, rereads):
@@ -254,23 +256,24 @@ def test_a_frameset_changes_for_the_reason_that_its_frames_do(serve, tmp_path):
     assert events(rig, site) == {"/": TEXT}
 
 
-@pytest.mark.parametrize(
-    ("edit", "reasons"),
-    [
-        ("nothing", (REEXTRACTED, REEXTRACTED)),
-        ("a word", (TEXT, REEXTRACTED)),
-        ("all", (TEXT, ("changed", "promoted"))),
-    ],
-)
-def test_a_duplicate_that_a_new_reading_parts_from_its_original_is_reextracted(serve, tmp_path, edit, reasons):
-    story, notes = paragraphs("story", 12), " ".join(paragraphs("notes", 12))
-    site = serve({"/": article("story", text=story, footer=notes), "/copy": article("copy", text=story)})
-    rig = Rig(tmp_path, [site.url()], sites={site.host: {"keep": "article"}}).run()
-    rig.set(seeds=[site.url(), site.url("/copy")]).run()
-    assert rig.column("SELECT duplicate_kind FROM pages WHERE duplicate_of IS NOT NULL") == ["near"]
-    texts = {"nothing": story, "a word": [*story, "Corrected."], "all": paragraphs("another", 12)}
-    site.routes["/"] = article("story", text=texts[edit], footer=notes) + "<!-- again -->"
-    assert events(rig.set(sites={site.host: {"keep": "article, footer"}}), site) == dict(
-        zip(site.routes, reasons, strict=True)
-    )
-    assert rig.column("SELECT count(*) FROM corpus") == [2]
+def test_a_duplicate_that_a_new_reading_parts_from_its_original_is_reextracted(serve, tmp_path):
+    def original(path, text):
+        return article(path, text=text, footer=" ".join(paragraphs(f"notes on {path}", 12)))
+
+    stories = {path: paragraphs(path, 12) for path in ("/same", "/corrected", "/rewritten")}
+    site = serve({path: original(path, story) for path, story in stories.items()})
+    rig = rig_of(tmp_path, site, sites={site.host: {"keep": "article"}}).run()
+    site.routes |= {f"{path}-copy": article("copy", text=story) for path, story in stories.items()}
+    rig.set(seeds=[site.url(path) for path in site.routes]).run()
+    assert rig.column("SELECT duplicate_kind FROM pages WHERE duplicate_of IS NOT NULL") == ["near"] * 3
+    stories |= {"/corrected": [*stories["/corrected"], "Corrected."], "/rewritten": paragraphs("another", 12)}
+    site.routes |= {path: original(path, story) + "<!-- again -->" for path, story in stories.items()}
+    assert events(rig.set(sites={site.host: {"keep": "article, footer"}}), site) == {
+        "/same": REEXTRACTED,
+        "/same-copy": REEXTRACTED,
+        "/corrected": TEXT,
+        "/corrected-copy": REEXTRACTED,
+        "/rewritten": TEXT,
+        "/rewritten-copy": ("changed", "promoted"),
+    }
+    assert rig.column("SELECT count(*) FROM corpus") == [6]

@@ -16,13 +16,14 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.purges import register_purge_functions
 from crawlhouse.lake.rows import read_rows, schema_of, to_arrow
 from crawlhouse.lake.state import STATE, HostRecord
-from crawlhouse.lake.state_files import attach_state, write_deltas
+from crawlhouse.lake.state_files import attach_lookups, attach_state_tables, write_deltas
 from crawlhouse.lake.views import load_rows
 from crawlhouse.stages.merge.assets import find_assets
 from crawlhouse.stages.merge.duplicates import mark_duplicates
 from crawlhouse.stages.merge.fill_rates import fill_rates
 from crawlhouse.stages.merge.frames import join_frames
 from crawlhouse.stages.merge.observations import record_observations
+from crawlhouse.stages.merge.sick_hosts import flag_hosts, hold_back
 from crawlhouse.stages.merge.urls import find_urls
 from crawlhouse.stages.merge.verdicts import judge_visits
 from crawlhouse.stages.usage import Meter
@@ -30,6 +31,7 @@ from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.tables import CHANGES, DOCUMENTS, FETCHES, LINKS, DocumentRow
 
 _MEMORY = "3GB"  # holds a batch of 100,000 pages; DuckDB spills the rest of a larger one
+_SMALL_BATCH = 1_000_000  # bytes of staged files that are quicker loaded once than opened by each query
 
 
 def merge(lake: Lake, ticket: Ticket, *, functions: str = "", warm: Sandbox | None = None) -> dict[str, int]:
@@ -48,7 +50,8 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
     segments = [segment for shard in shards for segment in shard.segments]
     if not all(shard.fetched for shard in shards) or any(each.warc and not each.documents for each in segments):
         raise CrawlhouseError(f"Batch {number} cannot be merged until every shard is fetched and extracted.")
-    attach_state(engine, {batch.crawl: batch.head})
+    attach_state_tables(engine, {batch.crawl: batch.head})
+    attach_lookups(engine, batch.crawl, batch.head)
     register_purge_functions(engine, batch.head.purges)
     _attach_segments(engine, batch, segments)
     partition = f"date={batch.open.date}/batch={number}"
@@ -57,6 +60,7 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
     engine.run("stages/merge/visits")
     join_frames(engine, batch.crawl, batch.definition.extract.chunks)
     judge_visits(engine, batch, functions, warm)
+    hold_back(engine, batch)
     mark_duplicates(engine)
     engine.run("stages/merge/history", partition=partition, with_text=batch.definition.extract.text)
     engine.run("stages/merge/stale_framesets")
@@ -66,7 +70,7 @@ def _stage(engine: Engine, batch: BatchContext, functions: str, warm: Sandbox | 
     find_assets(engine, batch)
     record_observations(engine, is_crawl=batch.open.has_fetches)
     engine.run("stages/merge/new_history", partition=partition)
-    engine.run("stages/merge/flag_hosts", is_import=batch.open.kind == "import")
+    flag_hosts(engine, batch)
     engine.run("frontier/new_hosts")
 
     # The rows to publish, each named out_<table>:
@@ -90,9 +94,11 @@ def _attach_segments(engine: Engine, batch: BatchContext, segments: list[Segment
     visits = [batch.store.local(segment.visits, engine.scratch) for segment in segments]
     keys = (key for segment in segments for key in (segment.described, segment.documents) if key)
     documents = [batch.store.local(key, engine.scratch) for key in keys]
-    engine.view("stored_visits", visits, schema_of(Visit))
-    engine.db.execute("CREATE VIEW staged_visits AS SELECT * RENAME (lead AS queued) FROM stored_visits")
-    engine.view("extracted", documents, schema_of(DocumentRow))
+    engine.view("visit_files", visits, schema_of(Visit))
+    engine.view("document_files", documents, schema_of(DocumentRow))
+    kind = "TABLE" if sum(path.stat().st_size for path in (*visits, *documents)) < _SMALL_BATCH else "VIEW"
+    engine.db.execute(f"CREATE {kind} staged_visits AS SELECT * RENAME (lead AS queued) FROM visit_files")
+    engine.db.execute(f"CREATE {kind} extracted AS FROM document_files")
     reports = (batch.store.local(segment.hosts, engine.scratch) for segment in segments if segment.hosts)
     latest = {record.host: record for path in reports for record in read_rows(path, HostRecord)}
     engine.load("staged_hosts", to_arrow(HostRecord, list(latest.values())))

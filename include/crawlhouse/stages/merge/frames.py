@@ -20,9 +20,9 @@ from crawlhouse.tables import DOCUMENTS, DocumentRow
 
 def join_frames(engine: Engine, crawl: Crawl, chunks: ChunkSettings | None) -> None:
     """Takes the view `extracted`, and gives staged_documents: the same rows, with framesets filled in."""
-    query = "FROM extracted WHERE len(frames) > 0 AND text IS NOT NULL"
-    framesets = list(from_arrow(DocumentRow, engine.db.sql(query).to_arrow_reader()))
-    if framesets:
+    documents, with_frames = "FROM extracted", "extracted WHERE len(frames) > 0 AND text IS NOT NULL"
+    if engine.count(with_frames):
+        framesets = list(from_arrow(DocumentRow, engine.db.sql(f"FROM {with_frames}").to_arrow_reader()))
         engine.run("stages/merge/frames")
         load_rows(engine, crawl, DOCUMENTS, "frame_sources", "stored_frames")
         rows = engine.records("stages/merge/frame_texts")
@@ -40,11 +40,12 @@ def join_frames(engine: Engine, crawl: Crawl, chunks: ChunkSettings | None) -> N
                 cut = (excerpts_of(part["text"], passages_in(part["text"], False), chunks.size) for part in parts)
                 frameset.chunks = chunks_of(frameset.url, chain.from_iterable(cut))
             describe_text(frameset)
-    engine.load("framesets", to_arrow(DocumentRow, framesets))
+        engine.load("framesets", to_arrow(DocumentRow, framesets))
+        documents += " WHERE len(frames) = 0 OR text IS NULL UNION ALL BY NAME FROM framesets"
     times = [name for name, each in stored_fields(DocumentRow).items() if each.type is datetime]  # staged as seconds
     engine.db.execute(
-        f"CREATE VIEW staged_documents AS SELECT * REPLACE ({', '.join(f'to_timestamp({t}) AS {t}' for t in times)}) "
-        "FROM (FROM extracted WHERE len(frames) = 0 OR text IS NULL UNION ALL BY NAME FROM framesets)"
+        "CREATE VIEW staged_documents WITH (DEFER_BINDING) AS "
+        f"SELECT * REPLACE ({', '.join(f'to_timestamp({time}) AS {time}' for time in times)}) FROM ({documents})"
     )
 
 

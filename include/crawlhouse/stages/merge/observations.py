@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from crawlhouse.lake.engine import Engine
+from crawlhouse.lake.state import HISTORY, LASTMODS
 from crawlhouse.stages.revisit.history import LastmodHistory, VisitHistory, after_new_lastmod, after_visit
 from crawlhouse.stages.revisit.rates import RATES, typical_rate
 from crawlhouse.stages.revisit.stored import CHUNK, array_of, arrays_of
@@ -15,10 +16,17 @@ from crawlhouse.stages.revisit.stored import CHUNK, array_of, arrays_of
 def record_observations(engine: Engine, *, is_crawl: bool) -> None:
     """Gives `observations`, new_lastmods, and `learned`: the new estimates for the URLs that were visited before."""
     engine.run("stages/merge/observations", is_crawl=is_crawl)
-    engine.load("dated", pa.concat_tables(map(_dated, _chunks(engine.db.table("redated").to_arrow_table()))))
-    engine.db.execute("CREATE VIEW new_lastmods AS FROM dropped_lastmods UNION ALL BY NAME FROM dated")
-    compared = engine.select("stages/merge/compared").to_arrow_table()
-    engine.load("learned", pa.concat_tables(map(_learned, _chunks(compared))))
+    if engine.count("observations WHERE kind IN ('sitemap', 'feed')"):
+        engine.run("stages/merge/listings")
+        engine.load("dated", pa.concat_tables(map(_dated, _chunks(engine.db.table("redated").to_arrow_table()))))
+        engine.db.execute("CREATE VIEW new_lastmods AS FROM dropped_lastmods UNION ALL BY NAME FROM dated")
+    else:
+        engine.view("new_lastmods", [], LASTMODS.schema)
+    if engine.count("observations WHERE observed_before IS NOT NULL"):
+        compared = engine.select("stages/merge/compared").to_arrow_table()
+        engine.load("learned", pa.concat_tables(map(_learned, _chunks(compared))))
+    else:
+        engine.view("learned", [], HISTORY.schema)
 
 
 def _chunks(rows: pa.Table) -> Iterator[pa.Table]:

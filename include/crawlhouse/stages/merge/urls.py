@@ -13,7 +13,7 @@ from crawlhouse.tables import LINKS
 
 
 def find_urls(engine: Engine, batch: BatchContext) -> None:
-    """Gives the tables new_anchors and new_urls."""
+    """Gives new_anchors and new_urls."""
     scope = stored_scope(batch.crawl, batch.head)
     engine.run("stages/merge/scope_roots")
     for root in from_arrow(ScopeRoot, engine.db.table("new_anchors").to_arrow_reader()):
@@ -24,6 +24,8 @@ def find_urls(engine: Engine, batch: BatchContext) -> None:
     if scope.limits_depth():
         _shorten_paths(engine, batch.crawl)
     engine.run("stages/merge/new_urls")
+    if engine.count("stale_framesets") or engine.count("verdicts WHERE change = 'removed' AND change_reason = 'moved'"):
+        engine.run("stages/merge/requeued_urls")
 
 
 def _shorten_paths(engine: Engine, crawl: Crawl) -> None:

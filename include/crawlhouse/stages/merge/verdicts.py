@@ -1,4 +1,4 @@
-"""Decides what each visit means for its page: added, changed, removed, held back or the same."""
+"""Decides what each visit means for its page: added, changed, removed or the same."""
 
 from __future__ import annotations
 
@@ -10,9 +10,6 @@ from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.tables import DOCUMENTS
 
 REDIRECTS_UNTIL_MOVED = 3  # visits in a row, for a redirect that calls itself temporary
-SICK_PAGES = 3
-NOTICE_RETRY_AFTER = 6 * 3600
-MAX_DIVERSION = 30 * 86400
 _OF_A_VERSION = (
     "hash_metadata(title, description, canonical, published_at, headline, author) AS metadata_hash",
     "hash_details(text, markdown, modified_at, chunks) AS details_hash",
@@ -27,9 +24,4 @@ def judge_visits(engine: Engine, batch: BatchContext, functions: str, warm: Sand
     load_rows(engine, batch.crawl, DOCUMENTS, "wanted_versions", "stored_versions", columns=_OF_A_VERSION)
     engine.run("stages/merge/differences", with_text=with_text, max_redirects=REDIRECTS_UNTIL_MOVED)
     reread_earlier_bodies(engine, batch, functions, warm)
-    engine.run("stages/merge/comparisons", with_text=with_text)
-    may_hold = batch.open.kind not in ("purge", "import") and batch.definition.quality.hold_sick_hosts
-    min_pages = SICK_PAGES if may_hold else None
-    engine.run("stages/merge/diversions", min_pages=min_pages, now=batch.open.opened_at, max_age=MAX_DIVERSION)
-    engine.run("stages/merge/field_collapses", min_pages=min_pages)
-    engine.run("stages/merge/verdicts", min_pages=min_pages, retry_after=NOTICE_RETRY_AFTER)
+    engine.run("stages/merge/verdicts", with_text=with_text)

@@ -14,7 +14,7 @@ from crawlhouse.lake.engine import Engine
 from crawlhouse.lake.head import Head
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.rows import from_arrow
-from crawlhouse.lake.state_files import attach_state
+from crawlhouse.lake.state_files import attach_lookups, attach_state
 from crawlhouse.stages.assignment import ASSET_QUEUE, ASSIGNMENT, HOSTS, KNOWN, KNOWN_ASSETS, QUEUE, SITES, Assignment
 from crawlhouse.stages.plan.shard_assignment import ReadyHost, assign_shards
 from crawlhouse.system.hardware import cores
@@ -33,24 +33,38 @@ class BatchPlanner:
         self._shards = definition.batch.shards or cores()
         # Some settings, such as budgets, can change without `admit` storing the new definition.
         attach_state(engine, {crawl: head.but(definition=definition.frozen())})
+        attach_lookups(engine, crawl, head)
         engine.db.execute(f"CREATE MACRO score(queued) AS {ORDERINGS[definition.selection.order].sql('queued')}")
+        engine.run("stages/plan/open_hosts")
+        if engine.count("open_hosts") > HOSTS_IN_A_SHARD * self._shards:
+            engine.run("stages/plan/drop_finished_hosts")
         # A topic's example pages get a batch of their own, as nothing can be ranked before they have been read.
         examples = self._ready_hosts(definition.selection.examples) if definition.selection.examples else []
         self.hosts, self._seeds_only = examples or self._ready_hosts(None), bool(examples)
 
     def _ready_hosts(self, only_seeds: list[str] | None) -> list[ReadyHost]:
-        self._engine.run("stages/plan/waiting", now=self._now, only_seeds=only_seeds)
+        """Reads the queues of the hosts that have waited longest, and of more only if too few of those are ready."""
+        limit, open_hosts = HOSTS_IN_A_SHARD * self._shards, self._engine.count("open_hosts")
+        looked_at = limit + limit // 8
+        while True:
+            self._engine.run("stages/plan/waiting", now=self._now, only_seeds=only_seeds, hosts=looked_at)
+            if len(ready := self._first_ready(limit)) == limit or looked_at >= open_hosts:
+                return ready
+            looked_at *= 4
+
+    def _first_ready(self, limit: int) -> list[ReadyHost]:
         ready = self._engine.batches(
             "stages/plan/ready_hosts",
             now=self._now,
             duration=self._definition.batch.duration,
             max_idle=self._max_idle,
             max_idle_if_failing=min(self._max_idle, MAX_IDLE_FOR_FAILING_HOST),
-            limit=HOSTS_IN_A_SHARD * self._shards,
+            limit=limit,
         )
         return list(from_arrow(ReadyHost, ready))
 
     def next_at(self) -> float | None:
+        """For a plan with no hosts, which has read every queue."""
         next_at: float | None = self._engine.records("stages/plan/next_time")[0]["next_at"]
         return next_at
 
