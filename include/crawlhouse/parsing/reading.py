@@ -66,6 +66,7 @@ class Scan:
     relevance: float = 0
     visible_words: int = 0  # only with `counts_words`
     visible_hash: str = ""  # likewise
+    says_not_found: bool = False  # likewise: `own_text` is no more than such a notice
     # A sitemap or a feed has these, and no `format`:
     listing: ListingKind | None = None
     lastmods: list[float | None] = field(default_factory=list)  # for each link, in seconds since the epoch

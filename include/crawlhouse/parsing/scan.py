@@ -1,5 +1,6 @@
 """The scan: a quick pass over every body at fetch time, for its links, robots directives and fingerprint."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -20,6 +21,8 @@ from crawlhouse.parsing.text.topic import Topic, relevance
 
 HEADERS = ("content-type", "x-robots-tag", "tdm-reservation", "content-signal", "content-usage", "link", "refresh")
 _DEFAULTS = ReadOptions()
+_NOT_FOUND = re.compile(r"\b404\b|\bnot found\b", re.IGNORECASE)
+_NOTICE_WORDS = 25
 
 
 def scan(
@@ -60,6 +63,7 @@ def scan(
         found.warning = f"it has too many links; only the first {len(found.links):,} were read"
     if options.counts_words:
         found.visible_words, found.visible_hash = count_words(found.visible_text), hash_text(found.visible_text) or ""
+        found.says_not_found = bool(_NOT_FOUND.search(found.own_text)) and count_words(found.own_text) < _NOTICE_WORDS
     found.relevance = relevance(topic, found.visible_text) if topic else 0
     found.document = found.document and complete(found.document, url, found_format, options, link_header=link_header)
     # These are not worth sending back from the parser process:

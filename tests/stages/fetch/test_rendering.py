@@ -157,3 +157,22 @@ def test_a_servers_new_noindex_holds_whatever_the_scripts_do(tmp_path, serve):
     closed.routes["/api/home"] = Response("", 401)
     assert set(rig.revisit_all().last_changes().values()) == {("removed", "noindex")}
     assert rig.texts() == {}
+
+
+def test_a_page_that_its_app_no_longer_finds_is_removed(tmp_path, serve):
+    script = """fetch("/_sidebar.md"); fetch(`/${location.hash.slice(2) || "home"}.md`).then(async answer =>
+        root.innerHTML = `<nav>${"A long menu. ".repeat(20)}</nav>` + (answer.ok ? await answer.text() : "404"))"""
+    files = {
+        "/home.md": article("home", ["#/deleted", "#/mistyped", "#/short", "#/errors"]),
+        "/deleted.md": article("soon gone"),
+        "/short.md": "<h1>Coming soon</h1>",
+        "/errors.md": article("404 Not Found"),
+    }
+    site = serve({"/": inline(script), **files})
+    rig = Rig(tmp_path, [site.url()], render__when="auto").run()
+    assert rig.texts().keys() == {site.url(path) for path in ("/", "/#/deleted", "/#/short", "/#/errors")}
+    assert site.url("/mistyped.md") in rig.why(site.url("/#/mistyped"))
+
+    del site.routes["/deleted.md"]
+    assert "soon gone" in rig.revisit_all().texts()[site.url("/#/deleted")]
+    assert rig.revisit_all().last_changes() == {site.url("/#/deleted"): ("removed", "not_found")}

@@ -38,6 +38,7 @@ class OpenPage:
     visit: Visit
     refused: dict[str, str] = field(default_factory=dict)  # the reasons, by URL
     failures: list[FailedRequest] = field(default_factory=list)  # those of them that may have spoilt it
+    lacks_data: bool = False  # a request for data got a 404 or a 410
     postponed: str | None = None  # why it has to wait for another batch
     is_blameless: bool = False  # that reason will have passed by then, so this does not count as a try
     names: dict[str, str] = field(default_factory=dict)  # redirects' targets, and the same without their session ids
@@ -226,7 +227,9 @@ def _deliver(waiter: _Waiter, url: str, answer: _Answer) -> None:
         page, status = waiter.page, answer.reply and answer.reply.status
         page.refused[url] = answer.problem
         # An API's "no such item" is what the site has to say, where a missing script is a fault.
-        if not (answer.is_harmless or waiter.type == "stylesheet" or (waiter.type == "data" and status in (404, 410))):
+        if waiter.type == "data" and status in (404, 410):
+            page.lacks_data = True
+        elif not (answer.is_harmless or waiter.type == "stylesheet"):
             is_own = site_of(host_of(url)) == site_of(host_of(page.visit.queued.url))
             page.failures.append(FailedRequest(url, answer.problem, answer.is_transient, is_own, waiter.type == "data"))
     waiter.future.set_result(answer.reply)

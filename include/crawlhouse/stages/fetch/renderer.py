@@ -127,7 +127,7 @@ class Renderer:
 
     def _scan(self, page: OpenPage, rendering: Rendering) -> OpenPage:
         """The one method that runs on a fetching thread."""
-        visit = self._visitor.scan_rendered(page.visit, rendering, page.failures)
+        visit = self._visitor.scan_rendered(page.visit, rendering, page.failures, lacks_data=page.lacks_data)
         if visit.assets is not None:  # so the page is stored
             visit.assets = list(dict.fromkeys([*visit.assets, *page.assets]))
             for request in page.data:

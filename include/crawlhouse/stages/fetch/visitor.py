@@ -89,7 +89,9 @@ class Visitor:
             self._scan(visit, response)
         return visit
 
-    def scan_rendered(self, visit: Visit, rendering: Rendering, failures: list[FailedRequest]) -> Visit:
+    def scan_rendered(
+        self, visit: Visit, rendering: Rendering, failures: list[FailedRequest], *, lacks_data: bool = False
+    ) -> Visit:
         """Fill in a visit that `fetch` has left to the browser."""
         assert visit.response is not None
         assert visit.served is not None
@@ -104,9 +106,9 @@ class Visitor:
                 visit.outcome, visit.error = Outcome.unreadable, str(failure)
                 return visit
         keys = sorted({failure.key for failure in failures})
-        now = RenderSummary(
-            words=found.visible_words, text_hash=found.visible_hash, is_empty=found.is_shell, failures=keys
-        )
+        is_gone = lacks_data and found.says_not_found
+        is_empty = found.is_shell and not is_gone
+        now = RenderSummary(words=found.visible_words, text_hash=found.visible_hash, is_empty=is_empty, failures=keys)
         spoilt = None if rendering.error else why_spoilt(now, _version_at_stake(queued, served), failures, queued.tries)
         target = rendering.redirect_to and normalize_with_route(rendering.redirect_to)
         has_failed = spoilt or not (target or record)
@@ -122,6 +124,9 @@ class Visitor:
             visit.redirect_to = self._options.parameters.apply(target)
         elif rendering.dom is None:
             visit.outcome, visit.error = Outcome.render_failed, rendering.error or "it leads to no http(s) URL"
+        elif is_gone:
+            visit.outcome, visit.status = Outcome.client_error, 404
+            visit.error = "its server answered, but its data is missing and it says that it was not found"
         elif not self._is_refresh(visit, found):
             visit.rendering = now.model_dump_json()
             self._note_rendered(visit, _with_directives_of(served, found), rendering.dom, record)
