@@ -138,7 +138,8 @@ def grow(lake: Lake, batches: int, warm: Sandbox) -> None:
             print(f"Maintenance after batch {done:,}: {time.process_time() - began:.1f} CPU s", flush=True)
 
 
-def compare(old_lake: Path, warm: Sandbox) -> None:
+def move_to_s3(old_lake: Path) -> Any:
+    """Copies the lake to s3://old, and gives the server's count of requests."""
     requests = multiprocessing.get_context("spawn").Value("q")
     os.environ.update(
         AWS_ENDPOINT_URL=start(serve_s3, old_lake, requests),
@@ -147,6 +148,11 @@ def compare(old_lake: Path, warm: Sandbox) -> None:
         AWS_DEFAULT_REGION="us-east-1",
         AWS_EC2_METADATA_DISABLED="true",
     )
+    return requests
+
+
+def compare(old_lake: Path, warm: Sandbox) -> None:
+    requests = move_to_s3(old_lake)
     run_batch(Lake("s3://new/imports"), warm)
     costs: dict[Lake, list[tuple[int, float, int]]] = {Lake("s3://new/lake"): [], Lake("s3://old"): []}
     for _ in range(WINDOW):

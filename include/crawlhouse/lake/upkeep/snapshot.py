@@ -23,12 +23,9 @@ def write_snapshot(crawl: Crawl) -> int:
     head = crawl.log.read()
     if not (commits := loose_commits(head)) or not head.is_purge_done:
         return 0
-    kept, weight = list(head.snapshots), sum(map(_weight, commits))
-    while kept and kept[-1].weight <= 2 * weight and kept[-1].weight + weight <= _FULL:
-        weight += kept.pop().weight
-    absorbed, last = head.snapshots[len(kept) :], commits[-1]
-    first = absorbed[0].first if absorbed else commits[0].batch
-    new = Snapshot(first=first, last=last.batch, folder=crawl.new_folder("snapshots", last.batch), weight=weight)
+    last = commits[-1]
+    *kept, new = next_snapshots(head.snapshots, commits, crawl.new_folder("snapshots", last.batch))
+    absorbed = head.snapshots[len(kept) :]
     _write(crawl, new.folder, [read_index(crawl, snapshot) for snapshot in absorbed], commits)
 
     def apply(now: Head) -> Head:
@@ -41,6 +38,15 @@ def write_snapshot(crawl: Crawl) -> int:
         return len(commits)
     remove_folder(crawl.store, new.folder)
     return 0
+
+
+def next_snapshots(snapshots: Sequence[Snapshot], commits: Sequence[Commit], folder: str) -> list[Snapshot]:
+    """The last is new. It takes in the commits, and the latest snapshots unless they are much heavier or full."""
+    kept, first, weight = list(snapshots), commits[0].batch, sum(map(_weight, commits))
+    while kept and kept[-1].weight <= 2 * weight and kept[-1].weight + weight <= _FULL:
+        absorbed = kept.pop()
+        first, weight = absorbed.first, weight + absorbed.weight
+    return [*kept, Snapshot(first=first, last=commits[-1].batch, folder=folder, weight=weight)]
 
 
 def _write(crawl: Crawl, folder: str, absorbed: Sequence[SnapshotIndex], commits: Sequence[Commit]) -> None:
