@@ -7,10 +7,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from crawlhouse.config.locations import s3_client
 from crawlhouse.errors import StoreError
 from crawlhouse.lake import upkeep
 from crawlhouse.lake.batch import commit, finish_copying
-from crawlhouse.lake.head import Files, OpenBatch, Owner, Staged, Ticket
+from crawlhouse.lake.head import Commit, Files, OpenBatch, Owner, Staged, Ticket
 from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.snapshots import loose_commits
 from crawlhouse.lake.state import URLS
@@ -81,15 +82,54 @@ def test_the_views_show_the_same_batches_after_maintenance(location):
         depths(crawl, as_of=2)
 
 
-def test_a_crawl_keeps_its_own_log_entries_small(tmp_path):
-    crawl = crawl_with(tmp_path)
+@pytest.fixture(scope="module")
+def never_maintained(tmp_path_factory):
+    crawl = crawl_with(tmp_path_factory.mktemp("lake"))
     for _ in range(62):
         upkeep.run_upkeep(crawl, close(crawl, open_batch(crawl)))
-    head = crawl.log.read()
+    return crawl
+
+
+def test_a_crawl_keeps_its_own_log_entries_small(never_maintained):
+    crawl, head = never_maintained, never_maintained.log.read()
     assert [done.batch for done in head.commits] == list(range(41, 63))
     assert (len(loose_commits(head)), len(head.snapshots)) == (2, 1)
     assert len(head.state["urls"]) <= upkeep.MAX_LAYERS
     assert (seen(crawl), depths(crawl)) == (dict.fromkeys(range(1, 63), 1), [62])
+
+
+def test_ten_thousand_small_batches_leave_few_snapshots():
+    snapshots, most = [], 0
+    for first in range(1, 10_001, upkeep.MAX_LOOSE_COMMITS):
+        numbers = range(first, first + upkeep.MAX_LOOSE_COMMITS)
+        commits = [Commit(batch=number, date="", version=0, parts={}, rows={"documents": 10}) for number in numbers]
+        snapshots = snapshot.next_snapshots(snapshots, commits, "")
+        most = max(most, len(snapshots))
+    assert [number for each in snapshots for number in range(each.first, each.last + 1)] == list(range(1, 10_001))
+    assert most <= 8
+
+
+def test_requests_on_s3_follow_the_snapshots_and_not_the_batches(never_maintained, bucket):
+    local, remote, sent = never_maintained.store, Lake(bucket).store, []
+    for file in (*local.files("_crawls"), *local.files("documents")):
+        remote.put(file.key, local.get(file.key))
+
+    def note(request, **_):
+        sent.append(request)
+
+    def requests(only_for):
+        sent.clear()
+        with open_views(Lake(bucket), only_for=only_for) as views:
+            assert views.count("pages") == 62
+        return len(sent)
+
+    s3_client().meta.events.register("before-send.s3", note)
+    try:
+        # Five find the crawl's head. Then come the snapshot's index and documents, and the last two batches'.
+        assert 0 < requests("FROM pages") <= 9
+        assert requests(None) <= 10 + upkeep.MAX_LAYERS
+    finally:
+        s3_client().meta.events.unregister("before-send.s3", note)
 
 
 def test_a_small_delta_does_not_rewrite_a_large_base():
