@@ -4,7 +4,8 @@ python benchmarks/views.py [--batches 10000] [--pages 10]
 
 One real batch is the pattern of all the others. The first half add pages, and the second half change them. The crawl
 has never had maintenance, and is at its worst: just before `publish` would write a snapshot and compact the state.
-The snapshots are those that `publish` would have left. The parts that they replace are not written, as no view reads them.
+The snapshots are those that `publish` would have left. No view reads the parts that they replace, so those are
+not written.
 """
 
 from __future__ import annotations

@@ -140,7 +140,7 @@ class SeedIndex(Mapping[str, Seed]):
 
     def _seed(self, row: int) -> Seed:
         values = {name: column[row].as_py() for name, column in self._columns.items()}
-        seed = Seed(**values | {"tags": tuple(values["tags"])})
+        seed = Seed(tags=tuple(values.pop("tags")), **values)
         return self._loaded.setdefault(seed.url, seed)
 
 

@@ -191,7 +191,7 @@ def test_after_any_edits_the_state_is_as_if_everything_had_been_judged(tmp_path,
         for url, row in urls.items():
             assert new_urls[url] == judged_afresh(scope, row, unblocks), step
             if url not in scope.purged:
-                outlook = Outlook(url, head, scope, False, {}, None, None)
+                outlook = Outlook(**dict.fromkeys(Outlook.__annotations__) | {"url": url, "scope": scope})
                 assert outlook.skip_reason(row | {"fetched_at": row["asked"]}) == new_urls[url]["held"]
             changed += new_urls[url] != row
         assert new_urls.keys() - urls.keys() == {url for url in scope.seeds if url not in scope.purged} - urls.keys()
