@@ -165,7 +165,7 @@ def asset_judged_afresh(scope, row, unblocks):
     return new | {"state": "queued"} if row["state"] == "blocked" and (unblocks or new != row) else new
 
 
-@pytest.mark.parametrize("number", range(2))
+@pytest.mark.parametrize("number", [10, 12])  # between them, these meet the most kinds of change
 def test_after_any_edits_the_state_is_as_if_everything_had_been_judged(tmp_path, monkeypatch, number):
     monkeypatch.setattr(admission, "require_browser", lambda deployment: None)
     rng = random.Random(number)
@@ -240,6 +240,17 @@ def test_a_change_has_only_the_urls_judged_that_it_can_affect(tmp_path, monkeypa
     rig.purge("host", "b.org")
     assert judged_after() == c  # as a redirect of their seed's might have kept them in scope
     assert judged_after(scope__include=["/1"]) > a | c
+
+
+def test_the_purge_of_a_seeds_redirect_takes_its_host_out_of_scope(tmp_path):
+    rig = MadeUpCrawl(tmp_path, [A])
+    rig.admit()
+    rig.store(anchors=[{"url": B, "seed": A}])
+    rig.store(urls=[found(stored_scope(rig.crawl, rig.head), B + "page", A)])
+    assert rig.rows()[0][B + "page"]["held"] is None
+    rig.purge("url", B)
+    rig.admit()
+    assert rig.rows()[0][B + "page"]["held"] == "scope.stay_on"
 
 
 @pytest.mark.filterwarnings("ignore:Possible nested set")
