@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import duckdb
@@ -17,7 +16,6 @@ import pyarrow as pa
 from crawlhouse.config.deployment import duckdb_memory, variable
 from crawlhouse.config.values import parse_size
 from crawlhouse.errors import OutOfMemory, StoreError, discard_hint
-from crawlhouse.lake.databases import Database
 from crawlhouse.lake.head import Files
 from crawlhouse.lake.stores import Store
 from crawlhouse.system.columns import Table
@@ -87,32 +85,33 @@ class Engine:
     _remote: RangedFiles | None = None
 
     def __init__(self, memory: str | None = "2GB") -> None:
-        """`memory` is what the work needs, or None for all there is. The deployment's setting replaces it.
-
-        A user's own SQL may leave anything behind, so it needs None, with which the database is never used again.
-        """
+        """`memory` is what the work needs, or None for all there is. The deployment's setting replaces it."""
         share = int(memory_bytes() * _MEMORY_SHARE)
         self._memory = duckdb_memory() or min(parse_size(memory or share), share)
         self._cleanup = ExitStack()
         try:
             self.scratch = self._cleanup.enter_context(scratch_folder())
-            threads = max(1, min(cores(), self._memory // _MEMORY_FOR_A_THREAD))
-            database = Database(self._memory, threads, self.scratch / "spill", is_reusable=memory is not None)
-            self._database = self._cleanup.enter_context(database)
-            self.db = self._database.connection
+            self.db = duckdb.connect(
+                config={
+                    "autoinstall_known_extensions": False,
+                    "python_enable_replacements": False,
+                    "temp_directory": str(self.scratch / "spill"),
+                    "memory_limit": f"{self._memory}B",
+                    "threads": max(1, min(cores(), self._memory // _MEMORY_FOR_A_THREAD)),
+                }
+            )
+            self._cleanup.callback(self.db.close)
             self.db.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
             self.run("lake/macros")
         except BaseException as error:
-            self.__exit__(type(error), error, error.__traceback__)
+            self.__exit__(None, error, None)
             raise
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
-        self._cleanup.__exit__(kind, error, trace)
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        self._cleanup.close()
         self.raise_store_failure(error)
         # An error that has passed through an Arrow reader keeps only its text.
         if isinstance(error, duckdb.OutOfMemoryException | MemoryError) or (
@@ -135,7 +134,6 @@ class Engine:
     def stored(self, store: Store, keys: Sequence[str], schema: pa.Schema) -> str:
         """SQL for the rows of these files, read where they are. An engine reads only one store in this way."""
         if self._remote is None and (remote := store.remote()):
-            self._database.is_reusable = False
             self.db.register_filesystem(remote)
             self._remote = remote
         if self._remote is None:
@@ -189,7 +187,6 @@ class Engine:
 
         vectorised.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]  # DuckDB counts the parameters
         self.db.create_function(name, vectorised, types, declared, type="arrow", null_handling="special")  # type: ignore[call-overload]
-        self._database.functions.append(name)
 
     def export(self, select: str, path: Path, table: Table | None = None) -> Path:
         """Write a query's rows to one local file. With `table`, the file is laid out as that table's are."""
