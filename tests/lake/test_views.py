@@ -1,5 +1,8 @@
 """What opening the views sets up, and what that costs."""
 
+import subprocess
+import sys
+
 import pytest
 
 from crawlhouse.lake.views import open_views
@@ -31,3 +34,9 @@ def test_a_query_gets_the_views_that_it_needs(lake, query, has_state):
     with open_views(lake) as every, open_views(lake, only_for=query) as some:
         assert some.db.sql(query).fetchall() == every.db.sql(query).fetchall()
         assert (("urls",) in some.db.sql("SHOW TABLES").fetchall()) == has_state
+
+
+def test_the_views_do_without_pandas(lake):
+    """Arrow imports it, if it is installed, to convert Python's values. That would double a small query's time."""
+    code = "import sys, crawlhouse\nwith crawlhouse.connect(sys.argv[1]): print('pandas' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code, lake.location], text=True) == "False\n"

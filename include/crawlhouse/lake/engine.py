@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -176,6 +176,12 @@ class Engine:
     def load(self, name: str, rows: pa.Table) -> None:
         self.db.execute(f"DROP TABLE IF EXISTS {name}")
         self.db.from_arrow(rows).create(name)
+
+    def load_records(self, name: str, rows: Sequence[Mapping[str, Any]], schema: pa.Schema) -> None:
+        """For rows of plain values. Arrow would import pandas to convert them, which takes longer than most queries."""
+        columns = ", ".join(f"unnest(?::{kind}[]) AS {column}" for column, kind in self._types(schema))
+        values = [[row.get(column) for row in rows] for column in schema.names]
+        self.db.execute(f"CREATE OR REPLACE TABLE {name} AS SELECT {columns}", values)
 
     def function(self, name: str, function: Callable[..., Any], types: list[str], fields: Sequence[str] = ()) -> None:
         """Let queries call a Python function that gives a text or, with `fields`, a tuple of texts."""

@@ -37,9 +37,9 @@ def attach_state(engine: Engine, heads: Mapping[Crawl, Head]) -> None:
     _view_of_crawls(engine, "state_revisits", REVISITS.schema, revisits)
     attach_ranks(engine, heads)
     scopes = [_limits(crawl, stored_definition(head.definition)) for crawl, head in heads.items() if head.definition]
-    engine.load("page_limits", pa.Table.from_pylist(scopes, _LIMITS))
+    engine.load_records("page_limits", scopes, _LIMITS)
     paused = [{"crawl": crawl.name, "host": host} for crawl, head in heads.items() for host in head.paused_hosts]
-    engine.load("paused_hosts", pa.Table.from_pylist(paused, _PAUSED))
+    engine.load_records("paused_hosts", paused, _PAUSED)
     engine.run("lake/limits")
 
 

@@ -31,7 +31,8 @@ class Taken:
 
 def attach_taken(engine: Engine, lake: Lake, crawls: Collection[Crawl]) -> None:
     """Makes the table taken_hosts, from which lake/views/frontier.sql tells what those crawls' hosts wait for."""
-    engine.load("taken_hosts", to_arrow(Taken, _taken_from(lake, {crawl.name for crawl in crawls})))
+    if taken := _taken_from(lake, {crawl.name for crawl in crawls}):
+        engine.load("taken_hosts", to_arrow(Taken, taken))
 
 
 def waits_of(crawl: Crawl, hosts: Collection[str]) -> dict[str, Taken]:
