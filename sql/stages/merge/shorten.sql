@@ -1,6 +1,7 @@
--- Takes `shortened`, `edges`, earlier_links, found_urls, state_urls and shorter_paths. It is one round of a loop.
+-- Takes `shortened`, `edges`, earlier_links, found_urls, urls_by_key and shorter_paths. It is one round of a loop.
 -- Gives the next shorter_paths, with the rows of the links' targets at their lower depth, and the next `shortened`:
 -- those of the targets that have links of their own.
+SET disabled_optimizers = 'join_order,build_side_probe_side';  -- see attach_lookups
 CREATE OR REPLACE TABLE nearer AS
 WITH onward AS (
     SELECT target, link_kind, shortened.depth
@@ -14,11 +15,8 @@ reached AS MATERIALIZED (
     FROM onward LEFT JOIN steps USING (link_kind)
     GROUP BY target
 ),
-urls AS (
-    FROM found_urls
-    UNION ALL BY NAME
-    SELECT * EXCLUDE (crawl, version) FROM state_urls SEMI JOIN (FROM reached ANTI JOIN found_urls USING (url_key)) USING (url_key)
-)
+unchanged AS (FROM reached ANTI JOIN found_urls USING (url_key)),
+urls AS (FROM found_urls UNION ALL BY NAME SELECT * EXCLUDE (crawl, version) FROM urls_by_key(unchanged))
 SELECT urls.* REPLACE (
     reached.depth AS depth,
     CASE
@@ -28,6 +26,7 @@ SELECT urls.* REPLACE (
 )
 FROM urls JOIN reached USING (host_key, url_key) LEFT JOIN shorter_paths so_far USING (host_key, url_key)
 WHERE reached.depth < least(urls.depth, so_far.depth);
+RESET disabled_optimizers;
 
 CREATE OR REPLACE TABLE shorter_paths AS FROM nearer UNION ALL BY NAME FROM shorter_paths ANTI JOIN nearer USING (url_key);
 
