@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -23,6 +23,7 @@ class Taken:
     host_key: Hash | None = None
     site_key: Hash | None = None
     rests_until: float | None = None
+    is_fetching: bool = True  # the crawl's slice is still running
 
     @property
     def rest_end(self) -> datetime | None:
@@ -31,30 +32,40 @@ class Taken:
 
 def attach_taken(engine: Engine, lake: Lake, crawls: Collection[Crawl]) -> None:
     """Makes the table taken_hosts, from which lake/views/frontier.sql tells what those crawls' hosts wait for."""
-    if taken := _taken_from(lake, {crawl.name for crawl in crawls}):
+
+    def sites() -> set[int]:
+        return {site for (site,) in engine.db.execute("SELECT DISTINCT key_of(site) FROM state_hosts").fetchall()}
+
+    if taken := _taken_from(lake, {crawl.name for crawl in crawls}, sites):
         engine.load("taken_hosts", to_arrow(Taken, taken))
 
 
 def waits_of(crawl: Crawl, hosts: Collection[str]) -> dict[str, Taken]:
     """Those of the hosts that the crawl could not ask now, because of another. The longest rest says most."""
-    taken = sorted(_taken_from(crawl.lake, {crawl.name}), key=lambda each: each.rests_until or 0)
+    taken = _taken_from(crawl.lake, {crawl.name}, lambda: {key_of(site_of(host)) for host in hosts})
+    taken.sort(key=lambda each: each.rests_until or 0)
     by_host, by_site = {each.host_key: each for each in taken}, {each.site_key: each for each in taken}
     found = {host: by_host.get(key_of(host)) or by_site.get(key_of(site_of(host))) for host in hosts}
     return {host: each for host, each in found.items() if each}
 
 
-def _taken_from(lake: Lake, crawls: set[str]) -> list[Taken]:
-    """A crawl that is alone in its lake costs one listing."""
-    now, taken = time.time(), []
+def _taken_from(lake: Lake, crawls: set[str], sites: Callable[[], set[int]]) -> list[Taken]:
+    """What others have taken of those crawls' sites. A crawl that is alone in its lake costs one listing."""
     others = [files for files in list_claims(lake.store) if crawls - {files.crawl}]
-    sites = read_sites(lake.store, [key for files in others for key in files.site_keys])
-    for files, claim in zip(others, read_claims(lake.store, others), strict=True):
+    if not others:
+        return []
+    now, ours, taken = time.time(), sites(), []
+    theirs = read_sites(lake.store, [key for files in others for key in files.site_keys])
+    common = {key: ours.intersection(each) for key, each in theirs.items()}
+    wanted = [files for files in others if any(map(common.get, files.site_keys))]
+    for files, claim in zip(wanted, read_claims(lake.store, wanted), strict=True):
         if claim is None:
             continue
-        rests = claim.rests.items()
-        taken += [Taken(files.crawl, host, rests_until=rest.until) for host, rest in rests if rest.until > now]
-        if claim.is_live(now):
-            whole = (site for key in files.site_keys for site in sites.get(key, frozenset()) - claim.shared)
+        is_live = claim.is_live(now)
+        rests = {host: rest.until for host, rest in claim.rests.items() if rest.until > now}
+        taken += [Taken(files.crawl, host, rests_until=until, is_fetching=is_live) for host, until in rests.items()]
+        if is_live:
+            whole = {site for key in files.site_keys for site in common.get(key, ())} - claim.shared
             taken += [Taken(files.crawl, site_key=site) for site in whole]
             taken += [Taken(files.crawl, host) for host in claim.hosts]
     return taken

@@ -8,16 +8,19 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby, pairwise
+from threading import Event
 
 import pytest
 
 from console_rig import Console
 from crawlhouse.errors import CrawlhouseError
+from crawlhouse.lake.claims import Claim, ClaimFiles
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.waits import waits_of
 from crawlhouse.query.preview import preview
 from crawlhouse.stages.fetch import fetch
-from crawlhouse.stages.plan import Idle, has_work
+from crawlhouse.stages.plan import Idle, has_work, plan
+from crawlhouse.urls import key_of, site_of
 from harness import WARM, Rig
 from loopback import Response, article, branching, single_page_app, text_file
 
@@ -116,6 +119,30 @@ def test_a_batch_holds_nothing_outside_its_slice_and_a_crawl_delay_is_handed_on(
     assert hand_overs(site)[0] >= 0.4
 
 
+def test_a_slice_sits_out_a_delay_after_another_crawl_that_it_would_not_after_itself(serve, tmp_path):
+    site = serve({"/": article("home")})
+    slow = crawl(tmp_path, "slow", site, politeness__delay=1.5)
+    ticket = plan(slow.lake, slow.definition, OWNER, slow.deployment, max_idle=0.1)
+    run_slice(crawl(tmp_path, "quick", site))
+    assert run_slice(slow, ticket)["requests"] == 1
+    assert hand_overs(site)[0] >= 1.5
+
+
+def test_a_slice_that_gets_no_turn_ends_before_its_task_times_out_and_at_once_if_stopped(serve, tmp_path):
+    site, stop = serve({"/": article("home")}), Event()
+    hurried = crawl(tmp_path, "hurried", site, batch__duration=1, airflow__task_timeout=1)
+    stopped = crawl(tmp_path, "stopped", site)
+    hung = ClaimFiles.new("hung", 0)
+    hung.write(hurried.lake.store, Claim(owner=Owner(id="far"), runs_out_at=time.time() + 20))
+    hung.add_sites(hurried.lake.store, [key_of(site_of(site.host))])
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(fetch, stopped.lake, stopped.plan(OWNER), 0, stopped.deployment, stop=stop, warm=WARM)
+        run_slice(hurried)
+        stop.set()
+    assert waiting.result()["requests"] == 0
+    assert not site.log
+
+
 def test_a_long_retry_after_holds_every_crawl_which_says_so_and_opens_no_more_batches(serve, tmp_path, wait):
     site = serve({"/": [Response("Slow down", 429, {"Retry-After": "3600"}), article("home")]})
     lake, own = tmp_path / "lake", serve({"/": article("own")})
@@ -147,7 +174,7 @@ def test_a_killed_crawls_claim_runs_out_while_the_other_hosts_go_on(serve, locat
     site, own = serve(branching("a", 100)), serve({"/": article("own")})
     doomed = crawl(location, "doomed", site, politeness__delay=0.3, fetch__timeout=60 if is_on_this_machine else 1)
     heir = crawl(location, "heir", site, own, scope__max_depth=0, batch__duration=20)
-    ticket = heir.plan(OWNER)
+    ticket, onlooker = heir.plan(OWNER), crawl(location, "onlooker", site)
     machine = {} if is_on_this_machine else {"XDG_CACHE_HOME": str(tmp_path / "elsewhere")}
     with fetching_elsewhere(doomed, site, **machine):
         assert heir.why(site.url()).startswith("Waiting: its host waits for the crawl doomed, whose turn it is.")
@@ -155,6 +182,8 @@ def test_a_killed_crawls_claim_runs_out_while_the_other_hosts_go_on(serve, locat
             reader.setenv("XDG_CACHE_HOME", __file__)  # no folder can be made there
             assert waits_of(heir.crawl, [site.host, own.host]).keys() == {site.host}
         assert heir.sql("SELECT host, waits_for FROM hosts WHERE waits_for NOTNULL") == [(site.host, "doomed")]
+        with pytest.raises(CrawlhouseError, match="The crawl doomed is fetching from"):
+            preview(onlooker.definition, onlooker.deployment, site.url(), warm=WARM)
     killed_at = time.time()
     assert run_slice(heir, ticket)["pages"] == 2
     assert turns(site) == ["doomed", "heir"]

@@ -15,8 +15,10 @@ from crawlhouse.errors import StoreError, UserError
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.claims import KEPT_FOR, Claim, ClaimFiles, Rest, list_claims
 from crawlhouse.lake.head import Owner
+from crawlhouse.lake.lake import Lake
 from crawlhouse.lake.state import HostRecord
 from crawlhouse.lake.stores.folder import FolderStore
+from crawlhouse.lake.waits import waits_of
 from crawlhouse.stages.fetch import claim_keeper
 from crawlhouse.stages.fetch.claim_keeper import ClaimKeeper
 from crawlhouse.stages.fetch.hosts import Host
@@ -24,6 +26,13 @@ from crawlhouse.urls import key_of
 from crawlhouse.web.http.outcome import Outcome
 
 SITE, HOST, SIBLING = "example.org", "a.example.org", "b.example.org"
+
+
+def until(condition):
+    deadline = time.time() + 30
+    while not condition():
+        assert time.time() < deadline
+        time.sleep(0.005)
 
 
 class Watched:
@@ -52,14 +61,16 @@ class Asker:
         return self.turns.take(name, self.definition.politeness.delay, now) - now
 
     def wait_for(self, name=HOST):
-        deadline = time.time() + 30
-        while self.take(name) > 0:
-            assert time.time() < deadline
-            time.sleep(0.005)
+        until(lambda: self.take(name) <= 0)
 
     def release(self, name=HOST, *, backoff=0):
         host = Host(HostRecord(name, SITE, failures=int(backoff > 0)), self.definition)
-        host.pause_without_backoff, host.backoff_for_others = self.definition.politeness.delay, backoff
+        host.pause_for_others, host.backoff_for_others = self.definition.politeness.delay, backoff
+        self.turns.release(host, time.time())
+
+    def answer(self, host, outcome, status):
+        visit = Visit(QueuedUrl(f"https://{HOST}/", f"https://{HOST}/"), time.time(), outcome=outcome, status=status)
+        host.set_next_allowed(visit, delay_factor=0)
         self.turns.release(host, time.time())
 
     def ask(self, name=HOST, **outcome):
@@ -93,9 +104,52 @@ def test_a_crawl_that_is_alone_never_waits_and_pays_the_same_for_every_batch(sto
             assert alone.take(sites[batch]) == 0
             alone.release(sites[batch], backoff=3600)
     assert calls == {"put": 3, "files": 1, "get": 1, "delete": 1}
-    assert len(store.files("_claims")) == 1
+    assert len(store.files("_claims")) == 2
+    with slice_of(store, "alone", ["example.com"]):  # a batch without those sites keeps their rests
+        pass
     with slice_of(store, "later", sites) as later:
         assert later.take(sites[0]) > 3500
+
+
+def test_a_slice_or_a_reader_gets_only_the_sites_of_a_crawl_that_shares_none(store, tmp_path, monkeypatch):
+    with slice_of(store, "unrelated", ["example.com"]) as unrelated:
+        unrelated.ask("example.com", backoff=3600)
+    read, get = [], FolderStore.get
+    monkeypatch.setattr(FolderStore, "get", lambda self, key: (read.append(key), get(self, key))[1])
+    with slice_of(store, "ours") as ours:
+        ours.ask()
+        assert waits_of(Lake(str(tmp_path)).crawl("ours"), [HOST]) == {}
+        assert [key.rpartition(".")[2] for key in read if "unrelated" in key] == ["sites", "sites"]
+
+        until(lambda: ours.take("example.com") < math.inf)  # as when a page needs a script from there
+        assert ours.take("example.com") > 3500
+
+
+@pytest.mark.parametrize("content", [b"", b'{"owner": {"id', b'{"owner": 3}'])
+def test_a_damaged_claim_holds_its_sites_for_a_while_and_stops_no_crawl(store, tmp_path, wait, content):
+    damaged = ClaimFiles.new("damaged", 0)
+    damaged.add_sites(store, [key_of(SITE)])
+    store.put(damaged.key, content)
+    store.put(f"{damaged.name}.1.sites", content)
+    with slice_of(store, "ours", [SITE, "example.com"]) as ours:
+        assert (ours.take(), ours.take("example.com")) == (math.inf, 0)
+    assert waits_of(Lake(str(tmp_path)).crawl("ours"), [HOST])[HOST].crawl == "damaged"
+    wait(KEPT_FOR + 200)
+    with slice_of(store, "ours") as ours:
+        assert ours.take() == 0
+    assert [files.crawl for files in list_claims(store)] == ["ours"]
+
+
+def test_a_slice_that_is_too_busy_to_use_its_turn_gives_it_up_and_gets_another(store, quick, monkeypatch):
+    monkeypatch.setattr("crawlhouse.stages.fetch.turns.MAX_UNUSED_TURN", 0.5)
+    monkeypatch.setattr("crawlhouse.stages.fetch.turns.LINGER", 0)
+    with slice_of(store, "busy") as busy, slice_of(store, "ready") as ready:
+        ready.ask()
+        until(lambda: busy.turns.is_sharing)
+        busy.turns.review([(0, HOST)], time.time(), is_ending=False)  # it wants the host, and never gets round to it
+        until(lambda: ready.turns.is_given_up(HOST))
+        ready.ask()
+        busy.ask()
 
 
 def test_many_crawls_that_come_and_go_on_a_faulty_store_never_ask_at_once_and_none_starves(store, quick):
@@ -138,13 +192,25 @@ def test_a_request_in_flight_keeps_its_host_but_no_other_host_of_its_site(store,
         two.ask(HOST)
 
 
-def test_a_crawl_with_a_long_delay_has_the_host_left_alone_for_it(store):
+@pytest.mark.parametrize(("delay", "seconds"), [(100, 100), (86400, 240)])
+def test_a_crawl_with_a_long_delay_has_the_host_left_alone_for_no_longer_than_it_will_wait(store, delay, seconds):
     with slice_of(store, "quick") as quick_one:
         quick_one.ask()
-    with slice_of(store, "slow", delay=300) as slow:
-        assert slow.take() > 290
+    with slice_of(store, "slow", delay=delay) as slow:
+        assert slow.take() == pytest.approx(seconds, abs=10)
     with slice_of(store, "quick") as quick_one:
-        assert quick_one.take() > 290
+        assert quick_one.take() == pytest.approx(seconds, abs=10)
+
+
+@pytest.mark.parametrize(("robots", "seconds"), [("", 240), ("User-agent: *\nCrawl-delay: 3600", 3600)])
+def test_a_long_delay_holds_other_crawls_only_if_it_is_the_hosts_own(store, robots, seconds):
+    with slice_of(store, "slow", delay=86400) as slow:
+        slow.wait_for()
+        host = Host(HostRecord(HOST, SITE), slow.definition)
+        host.seed_delay, host.origin(f"https://{HOST}").robots = 86400, robots
+        slow.answer(host, Outcome.ok, 200)
+    with slice_of(store, "other") as other:
+        assert other.take() == pytest.approx(seconds, abs=10)
 
 
 def test_a_backoff_is_handed_on_unless_the_host_has_answered_another_crawl_in_between(store):
@@ -165,10 +231,7 @@ def test_a_long_backoff_holds_other_crawls_only_if_the_host_has_said_that_it_is_
 ):
     with slice_of(store, "failing") as failing:
         failing.wait_for()
-        host = Host(HostRecord(HOST, SITE, failures=20), failing.definition)
-        visit = Visit(QueuedUrl(f"https://{HOST}/", f"https://{HOST}/"), time.time(), outcome=outcome, status=status)
-        host.set_next_allowed(visit, delay_factor=0)
-        failing.turns.release(host, time.time())
+        failing.answer(Host(HostRecord(HOST, SITE, failures=20), failing.definition), outcome, status)
     with slice_of(store, "other") as other:
         assert other.take() == pytest.approx(seconds, abs=10)
 
@@ -176,9 +239,11 @@ def test_a_long_backoff_holds_other_crawls_only_if_the_host_has_said_that_it_is_
 @pytest.mark.parametrize("skew", [-4, 4])
 def test_a_clock_that_is_off_does_not_shorten_a_rest(store, skew):
     began = time.time()
-    rests = {key_of(HOST): Rest(began + skew, began + skew + 2)}
+    rests = {key_of(HOST): Rest(began + skew, began + skew + 2, site=key_of(SITE))}
     claim = Claim(owner=Owner(id="far"), written_at=began + skew, is_over=True, rests=rests)
-    ClaimFiles.new("far", 0).write(store, claim)
+    far = ClaimFiles.new("far", 0)
+    far.write(store, claim)
+    far.add_sites(store, [key_of(SITE)])
     with slice_of(store, "near") as near:
         allowed_at = near.turns.take(HOST, 0, began)
     assert began + 2 <= allowed_at <= time.time() + 2

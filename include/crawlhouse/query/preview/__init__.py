@@ -85,7 +85,7 @@ def preview(
                 raise UserError(f"The site is not asked, as the crawl would skip this URL: {in_words(skip_reason)}.")
             delay = scope.delay(host_of(url), page.seed if page.seed in scope.seeds else None)
             asking = definition if only_in_scope else override(definition, {"scope.exclude": []})
-            with HostTurns(engine, crawl, head.but(open=None) if beside_batch else head, definition, delay) as hosts:
+            with HostTurns(engine, crawl, head, definition, delay, beside_batch=beside_batch) as hosts:
                 found = fetch_alone(asking, deployment, head, hosts, sandbox, url, delay=delay, seconds=seconds)
         document = _extract(extractor, found.page, scope.purged)
     if not page.depth:

@@ -60,7 +60,9 @@ class _NoTurns:
     """A preview writes nothing to the lake, so it claims no host. It has `HostTurns` instead."""
 
     on_change: Callable[[], None]
-    is_waiting = False
+
+    def is_waiting(self, now: float, deadline: float) -> bool:
+        return False
 
     def take(self, name: str, delay: float, now: float) -> float:
         return now

@@ -33,7 +33,7 @@ MAX_WAIT = 30  # for another preview of the host
 
 
 class HostInBatch(Busy):
-    """The open batch may still ask the host."""
+    """The open batch, or another crawl's, may still ask the host."""
 
 
 def _open_turn(host: str) -> TextIO:
@@ -47,9 +47,13 @@ def _open_turn(host: str) -> TextIO:
 class HostTurns(Hosts):
     """A host is taken when it is first needed, as redirects and a page's scripts lead to others."""
 
-    def __init__(self, engine: Engine, crawl: Crawl, head: Head, definition: Definition, delay: float) -> None:
+    def __init__(
+        self, engine: Engine, crawl: Crawl, head: Head, definition: Definition, delay: float, *, beside_batch: bool
+    ) -> None:
         super().__init__([], definition, lambda host: True)
         self._engine, self._crawl, self._head, self._delay = engine, crawl, head, delay
+        self._beside_batch = beside_batch
+        self._borrowed: set[str] = set()
         self._locks = ExitStack()
         self._files: dict[str, TextIO] = {}
 
@@ -63,12 +67,15 @@ class HostTurns(Hosts):
         if name not in self._hosts:
             file = self._files[name] = self._lock(name)
             host = self._hosts[name] = Host(self._record_of(name), self._definition)
-            if taken := waits_of(self._crawl, [name]).get(name):
-                host.postpone_until(taken.rests_until or 0)
+            host.postpone_until(self._rest_after_other_crawls(name))
             with suppress(ValueError):  # the file is new
                 asked_at, next_allowed = json.load(file)
                 host.postpone_until(max(next_allowed, asked_at + self._delay))
         return self._hosts[name]
+
+    def borrow(self, name: str, delay: float) -> Host | None:
+        self._borrowed.add(name)
+        return super().borrow(name, delay)
 
     def save(self) -> None:
         """Is called after each request, as the process may be killed."""
@@ -95,10 +102,21 @@ class HostTurns(Hosts):
         origins = [replace(origin, expires=0, failures=0, retry_at=0) for origin in known.origins]
         return HostRecord(name, known.site, known.next_allowed, last_error=known.last_error, origins=origins)
 
+    def _rest_after_other_crawls(self, name: str) -> float:
+        """When it ends. Raises `HostInBatch` if one is fetching from the host, unless the page only needs a script."""
+        if (taken := waits_of(self._crawl, [name]).get(name)) is None:
+            return 0
+        if taken.is_fetching and not (self._beside_batch or name in self._borrowed):
+            raise HostInBatch(
+                f"The crawl {taken.crawl} is fetching from {name}, so one more request would break its delay. "
+                "Try a stored page, or wait for its batch."
+            )
+        return taken.rests_until or 0
+
     def _in_open_batch(self, name: str) -> list[HostRecord]:
         """What the open batch has noted of the host. Raises `HostInBatch` if it may still ask it."""
         store, batch = self._crawl.store, self._head.open
-        if batch is None or batch.kind != "crawl":
+        if self._beside_batch or batch is None or batch.kind != "crawl":
             return []
         for shard in range(batch.shards):
             planned = store.get(f"{shard_folder(batch.folder, shard)}/{ASSIGNMENT}")

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 from crawlhouse.config.definition import Definition
 from crawlhouse.errors import StoreError
-from crawlhouse.lake.claims import Claim, ClaimFiles, read_claims, spent_files
+from crawlhouse.lake.claims import Claim, ClaimFiles, Rest, read_claims, spent_files
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.stores import Store
 from crawlhouse.stages.fetch.lease import GIVE_UP_AFTER
@@ -35,12 +35,12 @@ class ClaimKeeper:
         self._store, self._timeout, self._hang_up = store, definition.fetch.timeout, hang_up
         self._files, self._rivals = ClaimFiles.new(definition.name, shard), Rivals(store, definition.name)
         turn_seconds = min(TURN_SECONDS, definition.batch.duration / _TURNS_IN_A_SLICE)
-        blank = Claim(owner=owner, delay=definition.politeness.delay, turn_seconds=turn_seconds)
-        self._turns = Turns(self._files.name, blank, self._rivals)
+        template = Claim(owner=owner, delay=definition.politeness.delay, turn_seconds=turn_seconds)
+        self._turns = Turns(self._files.name, template, self._rivals)
         self._written: Claim | None = None
         self._written_at = 0.0
         self._written_sites: frozenset[int] = frozenset()
-        self._replaced: list[str] = []  # the keys of the shard's earlier claims
+        self._replaced: list[ClaimFiles] = []  # the shard's earlier claims
         self._is_closing = threading.Event()
 
     @contextmanager
@@ -71,10 +71,13 @@ class ClaimKeeper:
             self._written, self._written_at = claim, now
             if not self._turns.renew(valid_until, time.time()):
                 self._written_sites = frozenset()  # their files may have been swept
+        self._write_sites(sites)
+        self._turns.decide(sites, self._rivals.look(sites), time.time())
+
+    def _write_sites(self, sites: frozenset[int]) -> None:
         if new := sites - self._written_sites:
             self._files.add_sites(self._store, new)
-            self._written_sites = sites
-        self._turns.decide(sites, self._rivals.look(sites), time.time())
+            self._written_sites |= new
 
     def _keep_exchanging(self) -> None:
         succeeded_at = time.time()
@@ -105,16 +108,21 @@ class ClaimKeeper:
 
     def _take_over_rests(self) -> None:
         """This slice's last claim will replace those of the shard's earlier slices, so that they do not pile up."""
-        ours = self._files.crawl, self._files.shard
-        earlier = [files for files in self._rivals.listed if (files.crawl, files.shard) == ours and not files.site_keys]
-        claims = zip(earlier, read_claims(self._store, earlier), strict=True)
-        over = {files.key: claim for files, claim in claims if claim and claim.is_over}
-        self._replaced = list(over)
-        self._turns.remember(dict(sorted(rest for claim in over.values() for rest in claim.rests.items())))
+        earlier = [files for files in self._rivals.listed if self._files.follows(files)]
+        rests: list[tuple[int, Rest]] = []
+        for files, claim in zip(earlier, read_claims(self._store, earlier), strict=True):
+            if claim and claim.is_over:
+                self._replaced.append(files)
+                rests += claim.rests.items()
+        self._turns.remember(dict(sorted(rests)))  # so that a host's latest holds
 
     def _close(self) -> None:
         now = time.time()
         self._hang_up(lambda _: True)
-        self._files.write(self._store, self._turns.last_claim(now))
-        others = [files for files in self._rivals.listed if files.key not in {self._files.key, *self._replaced}]
-        self._store.delete([*self._files.site_keys, *self._replaced, *spent_files(self._store, others, now)])
+        claim = self._turns.last_claim(now)
+        self._write_sites(
+            frozenset(rest.site for rest in claim.rests.values())
+        )  # first, as an ended claim is read once
+        self._files.write(self._store, claim)
+        replaced = [key for files in self._replaced for key in files.keys]
+        self._store.delete(dict.fromkeys([*replaced, *spent_files(self._store, self._rivals.listed, now)]))

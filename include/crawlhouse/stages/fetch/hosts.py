@@ -34,7 +34,7 @@ class Host:
         self.is_parked = False  # it gives no more pages, as the browser cannot take them
         self.seed_delay = 0.0
         self.last_took = 0.0
-        self.pause_without_backoff = self.backoff_for_others = 0.0  # after the last response
+        self.pause_for_others = self.backoff_for_others = 0.0  # what other crawls wait after the last response
         self._token = product_token(definition.politeness.user_agent)
         self._rules: dict[str, Robots] = {}
 
@@ -58,7 +58,10 @@ class Host:
         return any(origin.robots is not None and not origin.failures for origin in self.record.origins)
 
     def delay(self) -> float:
-        return max([self.seed_delay, *(self.rules(origin).delay or 0 for origin in self.record.origins)])
+        return max(self.seed_delay, self.crawl_delay())
+
+    def crawl_delay(self) -> float:
+        return max((self.rules(origin).delay or 0 for origin in self.record.origins), default=0)
 
     def set_next_allowed(self, visit: Visit, delay_factor: float) -> None:
         record = self.record
@@ -79,7 +82,8 @@ class Host:
         retry_after = visit.retry_after if outcome.transient or is_refused or outcome is Outcome.redirect else None
         self.has_said_to_wait |= bool(retry_after) or outcome is Outcome.rate_limited
         record.delay = delays.steady_pause(self.delay(), delay_factor, visit.elapsed)
-        self.pause_without_backoff = delays.pause(record.delay, 0, retry_after)
+        for_others = max(min(record.delay, delays.MAX_DELAY_BETWEEN_CRAWLS), self.crawl_delay())
+        self.pause_for_others = delays.pause(for_others, 0, retry_after)
         self.backoff_for_others = delays.backoff_for_others(record.failures * has_failed, visit.status)
         record.next_allowed = visit.ended + delays.pause(record.delay, record.failures * has_failed, retry_after)
 

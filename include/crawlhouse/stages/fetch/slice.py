@@ -53,8 +53,7 @@ class TurnTaker(Protocol):
 
     on_change: Callable[[], None]
 
-    @property
-    def is_waiting(self) -> bool: ...
+    def is_waiting(self, now: float, deadline: float) -> bool: ...
 
     def take(self, name: str, delay: float, now: float) -> float: ...
 
@@ -80,7 +79,7 @@ class Slice:
     ) -> None:
         self._definition, self._scope, self._frontier = definition, scope, frontier
         self._hosts, self._recorder, self._visitor = hosts, recorder, visitor
-        self._turns, self._clock = turns, SliceClock(seconds)
+        self._turns, self._clock = turns, SliceClock(seconds, definition.airflow.task_timeout)
         self._dispatcher = Dispatcher(definition, scope.purged, frontier, hosts, recorder.add)
         self._chains = RedirectChains(frontier)
         bandwidth = definition.politeness.max_bandwidth
@@ -223,7 +222,7 @@ class Slice:
         now, deadline = time.time(), self._clock.deadline
         if now >= deadline:
             return False
-        return self._turns.is_waiting or any(
+        return self._turns.is_waiting(now, deadline) or any(
             at < min(deadline, now + (MAX_IDLE_FOR_FAILING_HOST if self._hosts[name].record.failures else max_idle))
             for at, name in self._scheduler.turns()
         )

@@ -12,6 +12,7 @@ MAX_ADAPTIVE_PAUSE = 60
 MAX_RETRY_AFTER = 30 * 86400
 MAX_IDLE_FOR_FAILING_HOST = 60  # the longest that a slice sits idle for a failing host
 MAX_BACKOFF_FOR_OTHERS = 120
+MAX_DELAY_BETWEEN_CRAWLS = 240  # a slice sits that out, where a longer one would let a crawl keep the others away
 _BRIEF_BACKOFFS = (0, 1, 2, 4, 8, 16)
 _HOST_WIDE = {Outcome.dns, Outcome.refused, Outcome.rate_limited}
 
