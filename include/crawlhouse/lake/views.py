@@ -21,6 +21,8 @@ from crawlhouse.system.columns import Table
 from crawlhouse.tables import PARTITION_KEYS, PUBLISHED
 
 EVERY_BATCH = range(1, sys.maxsize)
+# In DuckDB's syntax tree: a table function, SHOW or DESCRIBE, or another statement within the query, such as COPY.
+_MAY_READ_ANYTHING = re.compile(r'"type":"(TABLE_FUNCTION|SHOW_REF|(?!SELECT_|SET_OPERATION_)\w+_NODE)"')
 
 
 @contextmanager
@@ -53,13 +55,15 @@ def open_views(
 
 def _relations_in(engine: Engine, query: str) -> set[str] | None:
     """The tables and views that a query names. None unless it is a SELECT that can read no others."""
-    ((tree,),) = engine.db.execute("SELECT json_serialize_sql(?)", [query]).fetchall()
-    if not tree.startswith('{"error":false') or re.search('"type":"(TABLE_FUNCTION|SHOW_REF)"', tree):
+    text = query.encode(errors="replace").decode()  # running the query will report a fault of its encoding
+    ((tree,),) = engine.db.execute("SELECT json_serialize_sql(?)", [text]).fetchall()
+    if not tree.startswith('{"error":false') or _MAY_READ_ANYTHING.search(tree):
         return None
     return {name.lower() for name in re.findall(r'"table_name":"(.*?)"[,}]', tree)}
 
 
 def _lacks(engine: Engine, relations: set[str] | None) -> bool:
+    """Whether more views have to be made. None stands for all of them."""
     return relations is None or not relations <= {name for (name,) in engine.db.execute("SHOW TABLES").fetchall()}
 
 
