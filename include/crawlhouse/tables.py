@@ -170,8 +170,8 @@ class DocumentRow:
     anchors: list[str] = field(default_factory=list)
     link_kinds: list[str] = field(default_factory=list)
     may_succeed_later: bool = False  # its parser timed out or was killed, as on a busy machine
-    has_relative_data: bool = field(default=False, metadata=UNSTORED)  # `structured_data` depends on the page's URL
-    # Whether the same bytes at another URL of the site would give the same row:
+    depends_on_url: bool = field(default=False, metadata=UNSTORED)  # its metadata might differ at another
+    # Whether the same bytes at another URL of the host would give the same row:
     is_portable: bool = field(default=False, metadata=UNSTORED)
 
 

@@ -29,7 +29,7 @@ class PriorityQueue:
         return len(self._entries)
 
     def put(self, queued: QueuedUrl) -> None:
-        """Add a URL, or move it to its new rank."""
+        """Add a URL, or move it to its new rank. One whose rank changes without this would never be first."""
         self._entries[queued.url] = self._changed[queued.url] = queued
 
     def discard(self, url: str) -> None:

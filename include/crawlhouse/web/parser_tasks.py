@@ -35,7 +35,7 @@ def extract_record(record: bytes, options: ReadOptions, topic: Topic | None) -> 
     row, host = _read(stored, options, topic), host_of(stored.url)
     resolved = filter(None, (row.canonical, *row.targets))
     row.is_portable = not row.frames and all(host_of(url) != host or url.encode() in stored.body for url in resolved)
-    row.is_portable &= not row.has_relative_data
+    row.is_portable &= not row.depends_on_url
     # Nearly all markdown has a link that was resolved against the page's URL.
     row.is_portable &= not MARKDOWN_TARGET.search(row.markdown or "")
     row.is_portable &= not row.chunks  # their ids depend on the URL

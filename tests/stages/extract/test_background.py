@@ -1,15 +1,22 @@
 """What a slice extracts while it fetches, and what it leaves to `extract`."""
 
 import os
+import threading
 import time
+import weakref
+from pathlib import Path
 
 import pytest
 
+from crawlhouse.config.definition import Definition
+from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.head import Owner
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.stages.extract import background
+from crawlhouse.stages.extract.extractor import Extractor
 from crawlhouse.stages.fetch import fetch, recorder
-from crawlhouse.system.sandbox import Sandbox
+from crawlhouse.system.sandbox import Sandbox, SandboxError
+from crawlhouse.tables import Chunk, DocumentRow, StoredRecord
 from harness import WARM, Rig
 from loopback import branching, text_file
 
@@ -37,15 +44,19 @@ def test_a_slice_with_cpu_to_spare_leaves_nothing_to_extract(serve, tmp_path, pa
 
 def test_rows_are_the_same_wherever_they_are_made(serve, tmp_path, eager, extractions, monkeypatch):
     monkeypatch.setattr(recorder, "SEGMENT_VALUES", 40)
-    site = serve(branching("a", 8) | {"/p7": text_file("Plain words")})
+    site = serve(branching("a", 8) | {"/p5": '<frameset><frame src="/p4"></frameset>', "/p7": text_file("Plain words")})
+    site.routes["/p6"] = text_file(rf"{{\rtf1 Only extraction finds {site.url('/far')} here.}}", "application/rtf")
+    site.routes["/far"] = site.routes["/p4"]
     records = {"links": {"each": "a", "fields": {"target": {"type": "url"}}}}
-    settings = {"extract__markdown": True, "extract__chunks": {"size": 200}, "extract__records": records}
+    extract = {"markdown": True, "chunks": {"size": 200}, "records": records, "types": ["html", "text", "word"]}
+    settings = {"extract": extract, "selection": {"order": "topic", "topic": ["ferry"]}}
     early = Rig(tmp_path / "early", [site.url()], **settings).run()
     assert extractions == []
     assert len(set(early.column("SELECT warc_filename FROM documents"))) > 1
 
     late = Rig(tmp_path / "late", [site.url()], airflow__extract_pool="cores", **settings)
-    late.finish(late.plan(Owner.airflow("dag", "run")))
+    for _ in range(2):
+        late.finish(late.plan(Owner.airflow("dag", "run")))
     assert sorted(extractions) == sorted(map(site.url, site.routes))
     rows = f"SELECT * EXCLUDE ({OF_THE_FETCH}) FROM documents ORDER BY url"
     assert early.sql(rows) == late.sql(rows)
@@ -95,6 +106,60 @@ def test_what_a_busy_machine_cannot_finish_is_left(serve, tmp_path, eager, extra
 class _Stuck(Sandbox):
     def call(self, *_):
         return super().call(time.sleep, 600)
+
+
+class _Page(Visit):
+    """Unlike a `Visit`, it can be referred to weakly."""
+
+
+@pytest.fixture
+def extracting(monkeypatch, eager):
+    """Makes a background extractor that reads each page with the given function."""
+
+    def start(read):
+        monkeypatch.setattr(Extractor, "read_one", lambda *_: read())
+        return background.BackgroundExtractor(Definition(name="test", seeds=["http://example.org/"]), 1, None)
+
+    return start
+
+
+def add_pages(extractor):
+    pages = [_Page(QueuedUrl(f"http://example.org/{n}", ""), 0) for n in range(10)]
+    for page in pages:
+        extractor.add(page, Path())
+    return weakref.WeakValueDictionary(enumerate(pages))
+
+
+def test_pages_do_not_pile_up_behind_a_stuck_parser(extracting, monkeypatch):
+    monkeypatch.setattr(background, "GRACE_SECONDS", 0)
+    over, held = threading.Event(), []
+    with extracting(lambda: over.wait() and DocumentRow()) as extractor:
+        for _ in range(3):
+            pages = add_pages(extractor)
+            held.append((extractor.close_segment().finish(), len(pages) <= 1))
+        over.set()
+    assert held == [([], True)] * 3
+
+
+def test_a_parser_that_cannot_start_is_tried_once_a_segment(extracting, caplog):
+    def fail():
+        tries.append(1)
+        raise SandboxError("no more processes")
+
+    tries = []
+    with extracting(fail) as extractor, caplog.at_level("INFO", "crawlhouse"):
+        for _ in range(2):
+            add_pages(extractor)
+            assert extractor.close_segment().finish() == []
+    assert len(tries) == caplog.text.count("no more processes") == 2
+
+
+def test_a_segments_rows_are_bounded_with_their_records_and_chunks(extracting, monkeypatch):
+    monkeypatch.setattr(background, "SEGMENT_ROW_BYTES", 250_000)
+    row = DocumentRow(records=[StoredRecord("a", 0, "x" * 100_000)], chunks=[Chunk("", 0, [], None, "x" * 100_000)])
+    with extracting(lambda: row) as extractor:
+        add_pages(extractor)
+        assert len(extractor.close_segment().finish()) == 3
 
 
 def test_its_parsers_have_the_lowest_priority():

@@ -42,11 +42,9 @@ def extract(
         extractor = Extractor(batch.definition, functions, sandbox, workers, batch.open.topic)
         for segment in left:
             with scratch_folder() as scratch:
-                stored, described = (
-                    _stored_pages(batch.store, segment, scratch),
-                    _described(batch.store, segment, scratch),
-                )
-                visits = [visit for visit in stored if visit.warc_record_offset not in described]
+                stored = _stored_pages(batch.store, segment, scratch)
+                done = _extracted_offsets(batch.store, segment, scratch)
+                visits = [visit for visit in stored if visit.warc_record_offset not in done]
                 rows = extractor.read(visits, batch.store.local(str(segment.warc), scratch)) if visits else ()
                 key = segment.visits.replace("-visits.", f"-documents-{uuid.uuid4().hex[:12]}.")
                 batch.store.put(key, write_rows(scratch / "documents", DocumentRow, rows))
@@ -65,7 +63,7 @@ def _workers(batch: BatchContext, shard: int) -> int:
     return max(1, min(share, cores(), pages[shard] // _PAGES_FOR_A_WORKER))
 
 
-def _described(store: Store, segment: Segment, scratch: Path) -> set[int | None]:
+def _extracted_offsets(store: Store, segment: Segment, scratch: Path) -> set[int | None]:
     """The WARC offsets of the pages whose rows the slice has made."""
     if not segment.described:
         return set()

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import logging
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Self
 
 from crawlhouse.config.definition import Definition
@@ -14,11 +17,53 @@ from crawlhouse.stages.extract.extractor import Extractor, size_of
 from crawlhouse.system.sandbox import Sandbox
 from crawlhouse.tables import DocumentRow
 
+log = logging.getLogger(__name__)
+
 MIN_PAGES = 100  # fewer take about as long to extract as one more parser process takes to start
 GRACE_SECONDS = 2.0  # for a segment's last pages, once it has closed
+SEGMENT_ROW_BYTES = 32_000_000  # a segment closes at this size, as its rows are held in memory until it is stored
 _REMEMBERED_BYTES = 10_000_000  # of rows, for identical pages: the frontier needs the memory too
 
-Extractions = Collection[Future[DocumentRow]]
+
+class SegmentExtraction:
+    """One segment's pages that wait for a thread, and the rows of those that have had one."""
+
+    def __init__(self) -> None:
+        self.size = 0  # of the rows, roughly in bytes
+        self.workers: list[Future[None]] = []
+        self._pages: SimpleQueue[tuple[Visit, Path] | None] = SimpleQueue()  # None is the end
+        self._rows: list[DocumentRow] = []
+        self._deadline = 0.0
+
+    def add(self, visit: Visit, warc: Path) -> None:
+        self._pages.put((visit, warc))
+
+    def work(self, extract: Callable[[Visit, Path], DocumentRow]) -> None:
+        """Runs on each thread. A timeout or a crash gives no row, as low priority may be its cause."""
+        for visit, warc in self._waiting():
+            if self.size > 2 * SEGMENT_ROW_BYTES:  # it has closed, and the store is slow
+                return
+            if not (row := extract(visit, warc)).may_succeed_later:
+                self._rows.append(row)
+                self.size += size_of(row)
+
+    def close(self) -> None:
+        self._pages.put(None)
+        self._deadline = time.monotonic() + GRACE_SECONDS
+
+    def finish(self) -> list[DocumentRow]:
+        """Gives the rows that are made in time, and lets go of everything, since a stuck thread may outlast it."""
+        for worker in wait(self.workers, self._deadline - time.monotonic()).done:
+            if error := worker.exception():
+                log.info("Some pages will be extracted only after fetching: %s", error)
+        for _ in self._waiting():
+            pass
+        rows, self._rows = self._rows, []
+        return rows
+
+    def _waiting(self) -> Iterator[tuple[Visit, Path]]:
+        yield from iter(self._pages.get, None)
+        self._pages.put(None)  # for the other threads
 
 
 class BackgroundExtractor:
@@ -32,44 +77,33 @@ class BackgroundExtractor:
         definition = definition.model_copy(update={"extract": settings.model_copy(update={"records": field_rules})})
         self._sandbox = Sandbox(workers, timeout=settings.timeout, is_background=True)
         self._extractor = Extractor(definition, "", self._sandbox, workers, topic, _REMEMBERED_BYTES)
-        self._threads = ThreadPoolExecutor(workers, "extract")
-        self._waiting: list[Visit] = []
-        self._started: list[Future[DocumentRow]] = []
-        self._pages = 0
-        self.size = 0  # of the rows made since the segment opened, roughly in bytes
+        self._threads, self._workers = ThreadPoolExecutor(workers, "extract"), workers
+        self._segment, self._pages = SegmentExtraction(), 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._segment.close()
         self._sandbox.close()
         self._threads.shutdown()
+
+    @property
+    def is_full(self) -> bool:
+        return self._segment.size > SEGMENT_ROW_BYTES
 
     def add(self, visit: Visit, warc: Path) -> None:
         """`warc` is the open segment's file, and has the visit's record."""
         if any(rule.applies_to(visit.queued.url) for rule in self._function_rules):
             return
-        self._waiting.append(visit)
+        segment = self._segment
+        segment.add(visit, warc)
         self._pages += 1
-        if self._pages >= MIN_PAGES:
-            self._started += [self._threads.submit(self._extract, each, warc) for each in self._waiting]
-            self._waiting.clear()
+        if self._pages >= MIN_PAGES and not segment.workers:
+            for _ in range(self._workers):
+                segment.workers.append(self._threads.submit(segment.work, self._extractor.read_one))
 
-    def close_segment(self) -> Extractions:
-        started, self._started, self._waiting, self.size = self._started, [], [], 0
-        return started
-
-    def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
-        row = self._extractor.read_one(visit, warc)
-        self.size += size_of(row)
-        return row
-
-
-def finished_rows(extractions: Extractions) -> list[DocumentRow]:
-    """Waits briefly, and gives up the rest. A timeout or a crash does not count, as low priority may be its cause."""
-    done, late = wait(extractions, GRACE_SECONDS)
-    for extraction in late:
-        extraction.cancel()
-    rows = (each.result() for each in extractions if each in done and not each.exception())
-    return [row for row in rows if not row.may_succeed_later]
+    def close_segment(self) -> SegmentExtraction:
+        self._segment.close()
+        closed, self._segment = self._segment, SegmentExtraction()
+        return closed

@@ -41,7 +41,7 @@ class SiteOptions:
 
 
 class Extractor:
-    """It remembers its latest rows, so that a site's byte-identical pages are read once."""
+    """It remembers its latest rows, so that a host's byte-identical pages are read once."""
 
     def __init__(
         self,
@@ -87,7 +87,8 @@ class Extractor:
     def _key(self, visit: Visit) -> Hashable:
         url = visit.queued.url
         settings = self._options.for_url(url), self._records.names_for(url, visit.format)
-        return visit.body_hash, url.partition(":")[0], site_of(host_of(url)), settings
+        host = host_of(url)  # a headline leaves out its name, with or without www
+        return visit.body_hash, url.partition(":")[0], site_of(host), host.removeprefix("www."), settings
 
     def _extract(self, visit: Visit, warc: Path) -> DocumentRow:
         assert visit.warc_record_offset is not None
@@ -107,6 +108,7 @@ class Extractor:
 
 
 def size_of(row: DocumentRow) -> int:
-    return (
-        2000 + len(row.text or "") + len(row.markdown or "") + len(row.structured_data or "") + 200 * len(row.targets)
-    )
+    """Roughly the bytes that it takes in memory."""
+    texts = [row.text, row.markdown, row.structured_data]
+    parts = [*row.targets, *(chunk.text for chunk in row.chunks or ()), *(each.fields for each in row.records or ())]
+    return 2000 + sum(len(text or "") for text in texts) + sum(200 + len(part) for part in parts)

@@ -15,7 +15,7 @@ from crawlhouse.frontier.visit import Visit
 from crawlhouse.lake.batch import BatchContext, Progress, Segment, shard_folder
 from crawlhouse.lake.rows import write_rows
 from crawlhouse.lake.state import HostRecord, UrlKind, UrlState
-from crawlhouse.stages.extract.background import BackgroundExtractor, Extractions, finished_rows
+from crawlhouse.stages.extract.background import BackgroundExtractor, SegmentExtraction
 from crawlhouse.stages.fetch.hosts import Hosts
 from crawlhouse.stages.fetch.lease import Lease
 from crawlhouse.tables import DocumentRow
@@ -25,7 +25,6 @@ from crawlhouse.web.http.outcome import Outcome
 SEGMENT_SECONDS = 45  # leaves time to store it within the minute
 SEGMENT_BYTES = 256_000_000
 SEGMENT_VALUES = 400_000  # visits and links are held in memory until their segment closes
-SEGMENT_ROW_BYTES = 32_000_000  # and so are extracted rows
 _VALUES_IN_A_VISIT = 10
 _BYTES_IN_A_VALUE = 100
 _COUNTED = ("requests", "pages", "errors", "bytes")
@@ -38,7 +37,7 @@ class _Contents:
     visits: list[Visit] = field(default_factory=list)
     rows: list[DocumentRow] = field(default_factory=list)
     hosts: list[HostRecord] = field(default_factory=list)
-    extractions: Extractions = ()
+    extraction: SegmentExtraction | None = None
 
 
 class Recorder:
@@ -99,7 +98,7 @@ class Recorder:
         if self._upload and self._upload.done():
             self._await_upload()
         is_full = self._size > SEGMENT_BYTES or self._values > SEGMENT_VALUES
-        has_large_rows = self._background and self._background.size > SEGMENT_ROW_BYTES
+        has_large_rows = self._background and self._background.is_full
         if self._contents.visits and (is_full or has_large_rows or now - self._opened > SEGMENT_SECONDS):
             self._close_segment()
             self._open_segment()
@@ -123,7 +122,7 @@ class Recorder:
         self._warc.close()
         self._await_upload()  # a slow store slows the slice, and unsaved work does not pile up
         self._contents.hosts = self._hosts.drain_changes()
-        self._contents.extractions = self._background.close_segment() if self._background else ()
+        self._contents.extraction = self._background and self._background.close_segment()
         self._upload = self._uploads.submit(self._store, self._file, warc_key, self._contents, self._progress(0))
 
     def _await_upload(self) -> None:
@@ -136,8 +135,8 @@ class Recorder:
             self._batch.store.put(warc_key, file)
         visits = self._put(f"{file.name}-visits.parquet", Visit, contents.visits)
         hosts = self._put(f"{file.name}-hosts.parquet", HostRecord, contents.hosts)
-        rows = contents.rows + finished_rows(contents.extractions)
-        file.unlink()
+        rows = contents.rows + (contents.extraction.finish() if contents.extraction else [])
+        file.unlink()  # only now, as the extraction reads it
         described = self._put(f"{file.name}-described.parquet", DocumentRow, rows) if rows else None
         segment = Segment(visits=visits, hosts=hosts, warc=warc_key, described=described)
         self._lease.update("segment", lambda shard: shard.but(segments=[*shard.segments, segment], progress=progress))

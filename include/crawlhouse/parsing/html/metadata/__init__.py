@@ -19,12 +19,13 @@ _MAX_DESCRIPTION = 2000
 def read_metadata(tree: Document, base: str, is_rendered: bool = False) -> DocumentRow:
     """Leaves `tree` as it is."""
     declared = Declared(tree, base)
-    headline, heading = headline_of(tree, declared)
+    headline, heading, depends_on_slug = headline_of(tree, declared)
     byline = Byline(tree, heading, headline)
     published_at, modified_at = dates_of(declared, byline)
     canonical = tree.select_one("link[rel~=canonical i][href]")
     href = (canonical.attr("href") or "") if canonical else ""
     canonical_url = resolve(href, base, tree.encoding) if canonical else None
+    has_relative_canonical = canonical is not None and not href.startswith(("https://", "http://"))
     description = declared.metas.get("description") or declared.metas.get("og:description", "")
     structured = StructuredData(tree, base, declared.json_ld, declared.all_metas)
     return DocumentRow(
@@ -37,5 +38,5 @@ def read_metadata(tree: Document, base: str, is_rendered: bool = False) -> Docum
         modified_at=modified_at,
         canonical=with_route(canonical_url, href) if canonical_url and is_rendered else canonical_url,
         structured_data=structured.text,
-        has_relative_data=structured.has_relative_urls,
+        depends_on_url=depends_on_slug or has_relative_canonical or structured.has_relative_urls,
     )

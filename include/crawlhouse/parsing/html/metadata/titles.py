@@ -35,8 +35,8 @@ def title_of(tree: Document, declared: Declared) -> str | None:
     return one_line(title, MAX_TITLE) or None
 
 
-def headline_of(tree: Document, declared: Declared) -> tuple[str | None, Element | None]:
-    """The headline, and the heading that opens the page's content, if there is one."""
+def headline_of(tree: Document, declared: Declared) -> tuple[str | None, Element | None, bool]:
+    """The headline, the heading that opens the page's content if there is one, and whether the URL had a say."""
     titles = list(dict.fromkeys(filter(None, (_without_site_name(title, declared) for title in _titles_of(declared)))))
     own_titles = [title for title in titles if not declared.is_site_name(title)]
     first_level = list(_headings_in(tree, _FIRST_LEVEL, declared))
@@ -46,20 +46,21 @@ def headline_of(tree: Document, declared: Declared) -> tuple[str | None, Element
         text, heading = first_level[agreements.index(best)]
         # A title of one part, over a heading in the masthead, is the name of a site that does not declare it.
         is_logo = not declared.is_article and key_of(text) == key_of(declared.title) and is_in_masthead(heading)
-        return text, None if is_logo else heading
+        return text, None if is_logo else heading, False
     keys, slug = {key_of(title) for title in (*own_titles, declared.title)} - {""}, key_of(declared.slug)
+    depends_on_slug = any(len(key_of(text)) >= _MIN_SLUG for text, _ in first_level)
     for text, heading in first_level:
         if len(slug) >= _MIN_SLUG and key_of(text).startswith(slug):
-            return text, heading
+            return text, heading, True
     for selector in _LESSER_HEADINGS[: 1 if first_level else None]:
         for text, heading in _headings_in(tree, selector, declared):
             if key_of(text) in keys:
-                return text, heading
+                return text, heading, depends_on_slug
     # A heading that no title confirms may be a slogan or, in the masthead, the site's name.
     opening = next((candidate for candidate in first_level if not is_in_masthead(candidate[1])), None)
     if opening and (not own_titles or (len(first_level) == 1 and (declared.posts or opening[1].closest("article")))):
-        return opening
-    return next(iter(own_titles or titles), None), opening[1] if opening else None
+        return *opening, depends_on_slug
+    return next(iter(own_titles or titles), None), opening[1] if opening else None, depends_on_slug
 
 
 def _titles_of(declared: Declared) -> Iterator[str]:
