@@ -5,6 +5,7 @@ import uuid
 import pytest
 from hypothesis import settings
 
+from first_crawls import first_crawl  # noqa: F401
 from inbox import Inbox
 from loopback import Server
 from shared_airflow import (  # noqa: F401

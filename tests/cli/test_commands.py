@@ -11,15 +11,15 @@ from harness import Rig
 from loopback import article, branching, moved, text_file
 
 
-@pytest.fixture
-def crawled(serve, tmp_path):
-    site = serve({"/": article("home", ["/a", "/b.png"]), "/a": article("x").replace("On x", "=1+1 \x1b[31m[bold]")})
-    return site, Rig(tmp_path, [site.url()]).run()
+@pytest.fixture(scope="module")
+def crawled(first_crawl):
+    marked = article("x").replace("On x", "=1+1 \x1b[31m[bold]")
+    return first_crawl({"/": article("home", ["/a", "/b.png"]), "/a": marked})
 
 
 def test_run_crawls_a_url_and_ends_with_a_summary(serve, location):
     site = serve({"/": article("home")})
-    done = Rig(location, [site.url()]).command("run", site.url(), "--name", "mine")
+    done = Rig(location, [site.url()]).command_in_new_process("run", site.url(), "--name", "mine")
     assert "1 added" in done.stderr
     assert site.host in done.stdout
     assert "crawl = 'mine'" in done.stdout
@@ -53,22 +53,22 @@ def test_a_signal_publishes_what_was_fetched(serve, tmp_path, number):
     assert 3 <= len(rig.texts()) == len(site.pages_asked()) < 500
 
 
-def test_crawled_text_stays_text_in_every_format(crawled):
-    site, rig = crawled
+def test_crawled_text_stays_text_in_every_format(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path)
     query = f"SELECT title, sum(depth) AS depth, max(date) AS day FROM pages WHERE url = '{site.url('/a')}' GROUP BY 1"
     (row,) = json.loads(rig.command("sql", query, "--format", "json").stdout)
     assert (row["title"][:4], row["depth"], len(row["day"])) == ("=1+1", 1, 10)
     assert list(csv.reader(io.StringIO(rig.command("sql", query, "--format", "csv").stdout)))[1][0].startswith("'=1+1")
-    table = rig.command("sql", query).stdout
+    table = rig.command_in_new_process("sql", query).stdout
     assert "[bold]" in table
     assert "\x1b" not in table
 
 
-def test_why_and_status(crawled):
-    site, rig = crawled
+def test_why_and_status(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path)
     assert "extract.types" in rig.command("why", site.url("/b.png")).stdout
     assert "exhausted" in rig.command("status", "test").stdout
-    assert "Did you mean test?" in rig.command("status", "tets", status=2).stderr
+    assert "Did you mean test?" in rig.command_in_new_process("status", "tets", status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,12 @@ import pytest
 from crawlhouse.config.loading import find_definition
 from crawlhouse.errors import UserError
 from crawlhouse.stages.maintain import maintain_as_defined
-from harness import Rig
 from loopback import article
+
+
+@pytest.fixture(scope="module")
+def crawled(first_crawl):
+    return first_crawl({"/": article("first")})
 
 
 def test_a_file_in_the_working_folder_is_suggested(tmp_path, monkeypatch):
@@ -16,9 +20,8 @@ def test_a_file_in_the_working_folder_is_suggested(tmp_path, monkeypatch):
         find_definition("shop", str(tmp_path / "crawls"))
 
 
-def test_a_crawl_without_a_file_is_revisited_by_its_last_settings(serve, tmp_path):
-    site = serve({"/": article("home")})
-    rig = Rig(tmp_path / "lake", [site.url()]).run()
+def test_a_crawl_without_a_file_is_revisited_by_its_last_settings(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
     said = rig.command("revisit", "test", "--all", "--crawls", tmp_path / "crawls")
     assert "the settings of its last batch apply" in said.stderr
     rig.run()
@@ -26,9 +29,8 @@ def test_a_crawl_without_a_file_is_revisited_by_its_last_settings(serve, tmp_pat
     assert "no crawl of that name" in rig.command("revisit", "other", "--crawls", tmp_path / "crawls", status=2).stderr
 
 
-def test_maintenance_ignores_a_file_of_its_name_that_defines_another_crawl(serve, tmp_path, wait):
-    site = serve({"/": article("first")})
-    rig = Rig(tmp_path / "lake", [site.url()]).run()
+def test_maintenance_ignores_a_file_of_its_name_that_defines_another_crawl(crawled, tmp_path, wait):
+    site, rig = crawled.copy_to(tmp_path / "lake")
     site.routes["/"] = article("second")
     rig.revisit_all()
     wait(3 * 86400)

@@ -1,21 +1,13 @@
 """What the commands say of shells, rendered pages, routes and assets. A real browser runs the pages."""
 
 import pytest
-from click.testing import CliRunner
 
 from crawlhouse import UserError, read_changes
-from crawlhouse.cli.main import main
 from crawlhouse.operations.purge import Target
 from harness import Rig
 from loopback import SHELL, Response, Server, article, single_page_app, text_file
 
 WISHES = 'fetch("/private/a").catch(() => {}); fetch("/plain", {headers: {"X-Part": "1"}}); fetch("/lost");'
-
-
-def command(rig, *words, status=0):
-    done = CliRunner().invoke(main, list(map(str, words)), env=rig.deployment.environment(), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done.output
 
 
 @pytest.fixture(scope="module")
@@ -55,15 +47,15 @@ def test_an_asset_is_no_broken_link(app):
 
 def test_a_rendered_page_has_two_bodies(app):
     site, rig = app
-    assert command(rig, "body", site.url("/#/one")) == SHELL
-    dom = command(rig, "body", site.url("/#/one#part"), "--rendered")
+    assert rig.command("body", site.url("/#/one")).output == SHELL
+    dom = rig.command("body", site.url("/#/one#part"), "--rendered").output
     assert "On one" in dom
-    assert "On home" in command(rig, "body", site.url("/#/"), "--rendered")
-    assert "was not rendered" in command(rig, "body", site.url("/plain"), "--rendered", status=2)
+    assert "On home" in rig.command("body", site.url("/#/"), "--rendered").output
+    assert "was not rendered" in rig.command("body", site.url("/plain"), "--rendered", status=2).output
     changes = (change for batch in read_changes(rig.lake.location, "test") for change in batch.changes())
     documents = {change.url: change.document for change in changes}
     assert documents[site.url("/#/one")].body(rendered=True).decode() == dom
-    assert f"No version of {site.url('/#/two')} is" in command(rig, "diff", site.url("/#/two"), status=2)
+    assert f"No version of {site.url('/#/two')} is" in rig.command("diff", site.url("/#/two"), status=2).output
 
 
 def test_a_route_and_its_bare_url_are_purged_apart(app):
@@ -76,7 +68,7 @@ def test_a_route_and_its_bare_url_are_purged_apart(app):
 
 def test_preview_shows_a_route_with_its_refused_requests(app, tmp_path):
     site, rig = app
-    shown = command(rig, "preview", rig.save(tmp_path), site.url("/#/one"))
+    shown = rig.command("preview", rig.save(tmp_path), site.url("/#/one")).output
     assert "rendered: yes" in shown
     assert "On one" in shown
     assert any("/private/a" in line and "robots.txt disallows" in line for line in shown.splitlines())

@@ -17,14 +17,18 @@ from loopback import article
 ALERTS = "/crawls/test/alerts"
 
 
+@pytest.fixture(scope="module")
+def crawled(first_crawl):
+    return first_crawl({"/": article("home")}, alerts=[{"when": "added", "to": "ops"}] * 2)
+
+
 @pytest.fixture
-def watched(console, serve):
+def watched(console, crawled):
     """A crawl whose one batch owes two messages to a channel that is down."""
     inbox, rules = Inbox(), [{"when": "added", "to": name} for name in ("ops", "ops", "unknown")]
-    rig = Rig(console.deployment.lake, [serve({"/": article("home")}).url()])
+    _, rig = crawled.copy_to(console.deployment.lake)
     channels = json.dumps({"ops": inbox.channel, "unknown": inbox.channel})
     rig.deployment = type(rig.deployment)(**{**dict(rig.deployment), "channels": channels})
-    rig.set(alerts=rules[:2]).run()
     rig.set(alerts=rules).save(console.folder)
     inbox.status = 500
     rig.alert()

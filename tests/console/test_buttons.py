@@ -40,6 +40,20 @@ def rig(console, serve, tmp_path):
     return rig
 
 
+@pytest.fixture(scope="module")
+def sea(first_crawl):
+    return first_crawl(branching("sea", 3))
+
+
+@pytest.fixture
+def crawled(console, sea):
+    """As `rig`, after its first run."""
+    site, rig = sea.copy_to(console.deployment.lake)
+    rig.save(console.folder)
+    rig.site = site
+    return rig
+
+
 @pytest.mark.parametrize(
     ("settings", "dag", "said"),
     [
@@ -95,8 +109,8 @@ def test_a_start_that_has_to_wait_is_not_called_started(console, rig):
     assert "The crawl starts as soon as it can." in words(console.post("/crawls/test/control/start"))
 
 
-def test_finish_is_refused_if_only_a_run_that_fetches_could_do_the_work(console, rig, monkeypatch):
-    reextract.request(rig.run().crawl, None, "ada")
+def test_finish_is_refused_if_only_a_run_that_fetches_could_do_the_work(console, crawled, monkeypatch):
+    reextract.request(crawled.crawl, None, "ada")
     monkeypatch.setattr(console.airflow, "finish", lambda *_: False)
     assert f"does not have the DAG {FINISH_DAG}" in words(console.post("/crawls/test/control/finish"), 400)
     (console.folder / "test.yaml").unlink()
@@ -113,18 +127,17 @@ def test_a_reextraction_is_done_in_a_paused_crawl_and_leaves_the_frontier_alone(
     assert (finishing(rig), head.last_published, head.paused, rig.site.pages_asked()) == (None, 2, True, ["/"])
 
 
-def test_work_that_could_not_be_triggered_is_shown_and_can_be_finished_later(console, rig):
-    rig.run()
+def test_work_that_could_not_be_triggered_is_shown_and_can_be_finished_later(console, crawled):
     editor = console.log_in(Person("eve", triggers=False))
-    assert "next run" in words(editor.post("/crawls/test/hosts/reextract", host=rig.site.host))
+    assert "next run" in words(editor.post("/crawls/test/hosts/reextract", host=crawled.site.host))
     assert editor.post("/crawls/test/control/finish").status_code == 403
-    assert f"{rig.site.host} wait to be extracted again" in words(console.log_in(ADMIN).get("/crawls/test"))
+    assert f"{crawled.site.host} wait to be extracted again" in words(console.log_in(ADMIN).get("/crawls/test"))
     console.post("/crawls/test/control/finish")
     assert (console.airflow.runs, console.airflow.finishes) == ([], [("test", ADMIN.name)])
 
 
-def test_finishing_takes_no_batch_that_has_yet_to_fetch_and_none_from_a_live_run(rig):
-    rig.run()
+def test_finishing_takes_no_batch_that_has_yet_to_fetch_and_none_from_a_live_run(crawled):
+    rig = crawled
     reextract.request(rig.crawl, None, "ada")
     other = Owner.airflow(FINISH_DAG, "other")
     assert finishing(rig).batch == 2
@@ -160,13 +173,12 @@ def test_stop_publishes_what_a_failed_run_fetched_and_asks_for_no_more(console, 
     assert (len(rig.texts()), sorted(site.pages_asked() for site in sites)) == (1, [[], ["/"]])
 
 
-def test_revisiting_on_request_is_offered_only_where_nothing_else_revisits(console, rig):
-    rig.run()
+def test_revisiting_on_request_is_offered_only_where_nothing_else_revisits(console, crawled):
     console.airflow.dags["test"] = IDLE
     assert "Revisit all pages" not in words(console.get("/crawls/test"))
-    rig.set(revisit__schedule=None).save(console.folder)
+    crawled.set(revisit__schedule=None).save(console.folder)
     assert "Revisit all pages" in words(console.get("/crawls/test"))
     console.post("/crawls/test/control/revisit")
-    control.pause(rig.crawl, "ada")
+    control.pause(crawled.crawl, "ada")
     assert "Start it first" in words(console.post("/crawls/test/control/revisit"), 400)
     assert (console.airflow.runs, console.airflow.revisits) == ([], [("test", ADMIN.name)])

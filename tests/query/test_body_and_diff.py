@@ -3,10 +3,8 @@ import gzip
 import pickle
 
 import pytest
-from click.testing import CliRunner
 
 from crawlhouse import CrawlhouseError, Document, UserError, read_changes
-from crawlhouse.cli.main import main
 from crawlhouse.config.definition import RetentionSettings
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.maintain import maintain
@@ -14,12 +12,6 @@ from harness import Rig
 from loopback import Response, article, paragraphs
 
 NOTES = "Grüße\r\n\r\n\x1b[2J  from the cellar\n".encode("latin-1")
-
-
-def command(rig, *words, status=0):
-    done = CliRunner().invoke(main, list(map(str, words)), env=rig.deployment.environment(), catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
 
 
 def terms(days):
@@ -36,7 +28,7 @@ def test_a_body_comes_back_exactly_until_it_is_purged(serve, location):
     site = serve({"/notes?utm_zone=1": Response(gzip.compress(NOTES), headers=headers)})
     url = site.url("/notes?utm_zone=1")
     rig = Rig(location, [url], scope__keep_parameters=["utm_zone"]).run()
-    assert command(rig, "body", url + "&utm_source=mail#top").stdout_bytes == NOTES
+    assert rig.command("body", url + "&utm_source=mail#top").stdout_bytes == NOTES
     (document,) = documents(rig)
     assert (
         document.body() == pickle.loads(pickle.dumps(document)).body() == dataclasses.replace(document).body() == NOTES
@@ -50,7 +42,7 @@ def test_a_body_comes_back_exactly_until_it_is_purged(serve, location):
     purge(rig.crawl, Target("url", url), author="ann")
     with pytest.raises(UserError, match="was purged"):
         document.body()
-    assert all("was purged" in command(rig, name, url, status=2).output for name in ("body", "diff"))
+    assert all("was purged" in rig.command(name, url, status=2).output for name in ("body", "diff"))
 
 
 def test_a_pages_life_through_diff_and_body(serve, tmp_path):
@@ -64,14 +56,14 @@ def test_a_pages_life_through_diff_and_body(serve, tmp_path):
     rig = Rig(tmp_path / "lake", [url, site.url("/no")]).run()
 
     def diff(*options, status=0):
-        return command(rig, "diff", url, *options, status=status).output
+        return rig.command("diff", url, *options, status=status).output
 
     def signed(text):
         return [(line[0], line.split()[4]) for line in text.splitlines() if "Send it back" in line]
 
     assert diff() == "# The page has only one version, from batch 1.\n"
-    assert "robots.txt disallows" in command(rig, "body", site.url("/no"), status=2).output
-    assert "Never seen" in command(rig, "diff", site.url("/other"), status=2).output
+    assert "robots.txt disallows" in rig.command("body", site.url("/no"), status=2).output
+    assert "Never seen" in rig.command("diff", site.url("/other"), status=2).output
     for days in (14, 7):
         site.routes["/"] = terms(days)
         rig.revisit_all()
@@ -93,14 +85,14 @@ def test_a_pages_life_through_diff_and_body(serve, tmp_path):
     rig.revisit_all()
     assert diff().startswith("# The page was removed in batch 5 (gone).")
     assert signed(diff()) == [("-", "7")]
-    assert "--as-of 4" in command(rig, "body", url, status=2).output
-    assert command(rig, "body", url, "--as-of", 1).stdout == terms(30)
+    assert "--as-of 4" in rig.command("body", url, status=2).output
+    assert rig.command("body", url, "--as-of", 1).stdout == terms(30)
 
     other = Rig(tmp_path / "lake", [url], name="other")
     site.routes["/"] = terms(1)
     other.run()
     assert "Name one of other, test" in diff(status=2)
-    assert command(rig, "body", url, "--crawl", "other").stdout == terms(1)
+    assert rig.command("body", url, "--crawl", "other").stdout == terms(1)
 
 
 def test_expired_lost_and_damaged_bodies_are_told_apart(serve, tmp_path):

@@ -8,6 +8,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from click.testing import CliRunner
+
+from crawlhouse.cli.main import main
 from crawlhouse.config.definition import Definition
 from crawlhouse.config.deployment import Deployment
 from crawlhouse.config.loading import override
@@ -126,6 +129,15 @@ class Rig:
         return subprocess.Popen([COMMAND, *map(str, words)], env=environment, **pipes, **options)
 
     def command(self, *words, status=0):
+        """Runs `crawlhouse` in the test's process. Its log goes to `caplog`, and an unexpected error is raised."""
+        done = CliRunner().invoke(
+            main, list(map(str, words)), env=self.deployment.environment(), catch_exceptions=False
+        )
+        assert done.exit_code == status, done.output
+        return done
+
+    def command_in_new_process(self, *words, status=0):
+        """Costs seconds of imports. It shows that a command works without what the tests have imported and set up."""
         with self.start(*words) as process:
             out, err = process.communicate(timeout=180)
         assert process.returncode == status, err

@@ -68,10 +68,14 @@ def small_site():
     }
 
 
-def test_every_version_and_redirect_is_found_through_the_index(serve, location, monkeypatch):
+@pytest.fixture(scope="module")
+def crawled(first_crawl):
+    return first_crawl(small_site())
+
+
+def test_every_version_and_redirect_is_found_through_the_index(crawled, location, monkeypatch):
     monkeypatch.setattr("crawlhouse.query.body.BYTES_IN_A_READ", 1500)
-    site = serve(small_site())
-    rig = Rig(location, [site.url()]).run()
+    site, rig = crawled.copy_to(location)
     last = rig.crawl.log.read().last_batch
     site.routes |= {"/new": article("buoys"), "/tides?port=Cl%C3%A9s": Response("", 410)}
     rig.revisit_all()
@@ -93,8 +97,9 @@ def test_every_version_and_redirect_is_found_through_the_index(serve, location, 
     assert len(earlier.pages) == 3
 
 
-def test_the_manifest_has_each_files_hash_and_what_is_read_by_ranges_is_not_compressed_again(serve, tmp_path):
-    replay, _ = archived(Rig(tmp_path, [serve(small_site()).url()]).run().crawl)
+def test_the_manifest_has_each_files_hash_and_what_is_read_by_ranges_is_not_compressed_again(crawled, tmp_path):
+    _, rig = crawled.copy_to(tmp_path)
+    replay, _ = archived(rig.crawl)
     hashes = {name: f"sha256:{sha256(content).hexdigest()}" for name, content in replay.files.items()}
     resources = json.loads(replay.files["datapackage.json"])["resources"]
     assert {each["path"]: (each["hash"], each["bytes"]) for each in resources} == {
@@ -134,9 +139,8 @@ def test_an_expired_body_is_counted_and_an_expired_refresh_still_leads_on(serve,
 
 
 @pytest.mark.parametrize("is_finished", [True, False], ids=["finished", "only recorded"])
-def test_nothing_purged_is_in_it_even_as_of_an_earlier_batch(serve, tmp_path, monkeypatch, is_finished):
-    site = serve(small_site())
-    rig = Rig(tmp_path, [site.url()]).run()
+def test_nothing_purged_is_in_it_even_as_of_an_earlier_batch(crawled, tmp_path, monkeypatch, is_finished):
+    site, rig = crawled.copy_to(tmp_path)
     before = rig.crawl.log.read().last_batch
     if not is_finished:
         monkeypatch.setattr("crawlhouse.operations.purge.finish_purge", lambda *_, **__: None)
@@ -148,9 +152,8 @@ def test_nothing_purged_is_in_it_even_as_of_an_earlier_batch(serve, tmp_path, mo
         assert [word for word in (b"lighthouses", b"/new", b"tides") if word in everything] == [b"tides"]
 
 
-def test_a_purge_during_the_writing_spoils_the_archive(serve, tmp_path):
-    site = serve(small_site())
-    rig = Rig(tmp_path, [site.url()]).run()
+def test_a_purge_during_the_writing_spoils_the_archive(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path)
 
     class Out(io.BytesIO):
         def write(self, content):
@@ -190,9 +193,8 @@ def test_a_rendered_page_replays_from_its_servers_answers_and_keeps_its_dom(serv
     assert replay.warc.count(b"WARC-Type: conversion") == 2
 
 
-def test_the_command_writes_to_a_file_or_a_pipe_and_names_what_is_damaged(serve, tmp_path):
-    site = serve(small_site())
-    rig = Rig(tmp_path / "lake", [site.url()]).run()
+def test_the_command_writes_to_a_file_or_a_pipe_and_names_what_is_damaged(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
     with rig.start("archive", "test", "--out", "-") as process:
         piped = Replay(process.stdout.buffer.read())
     assert piped.bodies(site.url("/new")) == [article("lighthouses").encode()]

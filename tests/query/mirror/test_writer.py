@@ -54,6 +54,11 @@ def small_site():
     }
 
 
+@pytest.fixture(scope="module")
+def crawled(first_crawl):
+    return first_crawl(small_site())
+
+
 def test_each_link_leads_to_its_own_page_or_keeps_its_web_address(serve, location, tmp_path, monkeypatch):
     monkeypatch.setattr("crawlhouse.query.body.BYTES_IN_A_READ", 1500)
     paths = ["/a", "/A", "/a/", "/a.html", "/a.html/b", "/A/index.html", "/a?p=1", "/a?P=1", "/%C3%A9", "/e%CC%81"]
@@ -92,9 +97,9 @@ def test_pages_that_no_link_leads_to_are_listed_and_titles_stay_text(serve, tmp_
     assert "<script" not in lists[0].read_text()
 
 
-def test_a_renewal_follows_the_site_and_as_of_goes_back(serve, tmp_path):
-    site = serve(small_site())
-    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+def test_a_renewal_follows_the_site_and_as_of_goes_back(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
+    root = tmp_path / "mirror"
     first = rig.crawl.log.read().last_batch
     write_mirror(rig.crawl, root)
     before = everything_in(root)
@@ -124,9 +129,9 @@ def test_a_page_keeps_its_newer_links_when_its_duplicate_mark_changes(serve, tmp
     assert topics_from(links_in(home_of(root))[1]) == ["buoys"]
 
 
-def test_expired_bodies_are_counted_and_a_page_falls_back_on_its_versions_body(serve, tmp_path):
-    site = serve(small_site())
-    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+def test_expired_bodies_are_counted_and_a_page_falls_back_on_its_versions_body(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
+    root = tmp_path / "mirror"
     site.routes["/"] = article("harbours", ["/tides"])
     second = rig.revisit_all().crawl.log.read().last_batch
     site.routes |= {"/": article("harbours", ["/tides", "/old"]), "/tides": article("waves")}
@@ -139,18 +144,18 @@ def test_expired_bodies_are_counted_and_a_page_falls_back_on_its_versions_body(s
     assert topics_from(home_of(root)) == ["lighthouses", site.url("/tides")]
 
 
-def test_a_sick_hosts_notice_replaces_no_page(serve, tmp_path):
-    site = serve(small_site())
-    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+def test_a_sick_hosts_notice_replaces_no_page(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
+    root = tmp_path / "mirror"
     site.routes |= dict.fromkeys(("/", "/tides", "/private/new"), article("repairs"))
     write_mirror(rig.revisit_all().crawl, root)
     assert topics_from(home_of(root)) == ["lighthouses", "tides"]
     assert "repairs" not in repr(everything_in(root))
 
 
-def test_a_purge_reaches_a_renewed_mirror_even_as_of_an_earlier_batch(serve, tmp_path):
-    site = serve(small_site())
-    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+def test_a_purge_reaches_a_renewed_mirror_even_as_of_an_earlier_batch(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
+    root = tmp_path / "mirror"
     before = rig.crawl.log.read().last_batch
     write_mirror(rig.crawl, root)
     purge(rig.crawl, Target("url", site.url("/private/new")), author="tester")
@@ -165,18 +170,17 @@ def test_a_purge_reaches_a_renewed_mirror_even_as_of_an_earlier_batch(serve, tmp
     assert not (tmp_path / "new").exists()
 
 
-def test_a_purge_during_the_writing_leaves_the_folder_as_it_was(serve, tmp_path, monkeypatch):
-    site = serve(small_site())
-    rig = Rig(tmp_path / "lake", [site.url()]).run()
+def test_a_purge_during_the_writing_leaves_the_folder_as_it_was(crawled, tmp_path, monkeypatch):
+    site, rig = crawled.copy_to(tmp_path / "lake")
     monkeypatch.setattr(writer, "cores", lambda: purge(rig.crawl, Target("url", site.url()), author="tester") or 1)
     with pytest.raises(Busy, match="A purge of test began"):
         write_mirror(rig.crawl, tmp_path / "mirror")
     assert set(everything_in(tmp_path / "mirror")) == {OWN, f"{OWN}/lock"}
 
 
-def test_a_folder_with_other_things_is_refused(serve, tmp_path):
-    site = serve(small_site())
-    crawl = Rig(tmp_path / "lake", [site.url()]).run().crawl
+def test_a_folder_with_other_things_is_refused(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
+    crawl = rig.crawl
     write_mirror(Rig(tmp_path / "lake", [site.url()], name="other").run().crawl, tmp_path / "other")
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine/index.html").write_text("mine")
@@ -189,9 +193,9 @@ def test_a_folder_with_other_things_is_refused(serve, tmp_path):
         write_mirror(crawl, tmp_path / "busy")
 
 
-def test_a_users_files_and_symbolic_links_are_neither_replaced_nor_followed(serve, tmp_path):
-    site = serve(small_site())
-    rig, root = Rig(tmp_path / "lake", [site.url()]).run(), tmp_path / "mirror"
+def test_a_users_files_and_symbolic_links_are_neither_replaced_nor_followed(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path / "lake")
+    root = tmp_path / "mirror"
     write_mirror(rig.crawl, root)
     host = home_of(root).parent
     (host / "private").rename(outside := tmp_path / "outside")
@@ -228,8 +232,9 @@ write_mirror(Lake(lake).crawl("test"), pathlib.Path(root))
 """
 
 
-def test_a_killed_run_can_be_run_again(serve, tmp_path):
-    rig, root = Rig(tmp_path / "lake", [serve(small_site()).url()]).run(), tmp_path / "mirror"
+def test_a_killed_run_can_be_run_again(crawled, tmp_path):
+    _, rig = crawled.copy_to(tmp_path / "lake")
+    root = tmp_path / "mirror"
     write_mirror(rig.crawl, tmp_path / "whole")
     for step in ("write_bytes", "rename", "unlink"):
         killed = subprocess.run([sys.executable, "-c", KILLED, tmp_path / "lake", root, step], check=False)
@@ -267,7 +272,7 @@ def test_the_command_names_what_is_damaged_and_writes_the_rest(serve, tmp_path):
     with (tmp_path / "lake" / key).open("r+b") as file:
         file.seek(offset + 100)
         file.write(b"rot")
-    said = rig.command("mirror", "test", "--out", root, status=1).stderr
+    said = rig.command_in_new_process("mirror", "test", "--out", root, status=1).stderr
     assert f"Mirrored 2 pages and 0 assets. Open {root.as_uri()}/index.html" in said
     assert f"lacks 1 file that could not be read:\n  {site.url('/private/new')} in " in said
     assert "set fetch.assets" in said

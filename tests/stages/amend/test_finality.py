@@ -13,7 +13,6 @@ from crawlhouse.lake.lake import Lake
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.maintain import maintain
 from crawlhouse.system.scratch import scratch_folder
-from harness import Rig
 from loopback import article
 
 HOLD_A_FOLDER = """
@@ -27,9 +26,9 @@ with scratch_folder() as temporary, scratch_folder(pathlib.Path(sys.argv[1])) as
 """
 
 
-@pytest.fixture
-def site(serve):
-    return serve(
+@pytest.fixture(scope="module")
+def crawled(first_crawl):
+    return first_crawl(
         {"/": article("home", ["/secret", "/news"]), "/secret": article("Zanzibar"), "/news": article("Monday")}
     )
 
@@ -42,10 +41,10 @@ def purge_secret(rig, site):
     purge(Lake(rig.lake.location).crawl("test"), Target.typed("url", site.url("/secret"), rig.crawl), author="ada")
 
 
-def test_retention_does_not_write_back_a_copy_made_before_a_purge(site, location, monkeypatch):
-    rig = Rig(location, [site.url()], retention__raw_bodies=0).run()
+def test_retention_does_not_write_back_a_copy_made_before_a_purge(crawled, location, monkeypatch):
+    site, rig = crawled.copy_to(location)
     site.routes["/news"] = article("Tuesday")
-    rig.revisit_all()
+    rig.set(retention__raw_bodies=0).revisit_all()
     real, seen = rig.lake.store.replace, []
 
     def overtaken(key, *arguments):
@@ -76,8 +75,8 @@ def test_a_conditional_write_neither_overwrites_a_change_nor_restores_a_deleted_
     assert store.version("a/file") is None
 
 
-def test_a_second_purge_finds_a_body_that_has_been_restored(site, tmp_path):
-    rig = Rig(tmp_path, [site.url()]).run()
+def test_a_second_purge_finds_a_body_that_has_been_restored(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path)
     backup = {file.key: rig.lake.store.get(file.key) for file in rig.lake.store.files("warc")}
     purge_secret(rig, site)
     for key, content in backup.items():
@@ -88,8 +87,8 @@ def test_a_second_purge_finds_a_body_that_has_been_restored(site, tmp_path):
     assert (len(rig.crawl.log.read().purges), rig.column("SELECT kind FROM batches")) == (1, ["crawl", "purge"])
 
 
-def test_a_purge_sweeps_the_files_of_a_killed_process_and_not_of_a_live_one(site, tmp_path, monkeypatch):
-    rig = Rig(tmp_path / "lake", [site.url()]).run()
+def test_a_purge_sweeps_the_files_of_a_killed_process_and_not_of_a_live_one(crawled, tmp_path, monkeypatch):
+    site, rig = crawled.copy_to(tmp_path / "lake")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     command = [sys.executable, "-c", HOLD_A_FOLDER, tmp_path / "lake/_scratch"]
@@ -103,8 +102,8 @@ def test_a_purge_sweeps_the_files_of_a_killed_process_and_not_of_a_live_one(site
         assert (list(tmp_path.rglob("body")), own.exists()) == ([], True)
 
 
-def test_what_a_newer_release_wrote_is_kept_by_a_purge_and_refused_by_a_fetch(site, tmp_path):
-    rig = Rig(tmp_path, [site.url()]).run()
+def test_what_a_newer_release_wrote_is_kept_by_a_purge_and_refused_by_a_fetch(crawled, tmp_path):
+    site, rig = crawled.copy_to(tmp_path)
     purge(rig.crawl, Target.typed("host", "example.org", rig.crawl), author="ada")
 
     def newer(head):

@@ -11,7 +11,7 @@ import crawlhouse
 from crawlhouse.errors import Quarantined, UserError
 from crawlhouse.query.view_script import view_script
 from harness import Rig
-from loopback import Response
+from loopback import Response, Server
 
 FIELDS = {"name": "h1", "price": {"css": "[data-price]", "attribute": "data-price", "type": "number"}}
 PRODUCTS = {"products": {"urls": "/p/", "fields": FIELDS}}
@@ -33,8 +33,8 @@ def prices(rig):
     return [price for (price,) in rig.sql("SELECT price FROM records_products ORDER BY url")]
 
 
-def sick(rig):
-    return rig.sql("SELECT sick FROM hosts")[0][0]
+def sick(rig, site):
+    return rig.sql("SELECT sick FROM hosts WHERE host = ?", site.host)[0][0]
 
 
 @pytest.mark.parametrize("with_text", [True, False])
@@ -73,37 +73,89 @@ def test_a_new_rule_is_no_change_of_the_site_whichever_visit_finds_it(tmp_path, 
     assert rig.set(extract__chunks={"size": 100}).reextract().sql("SELECT count(DISTINCT url) FROM chunks") == [(4,)]
 
 
-def test_typed_columns_keep_their_names_and_identical_pages_get_their_own_links(tmp_path, serve):
-    page = '<html lang=de><p id=a>5. März 2024</p><i>1</i><i>2</i><a href="x">yes</a><b>Chef</b>'
-    fields = {
+def as_json(value, **headers):
+    return Response(json.dumps(value), headers={"Content-Type": "application/json", **headers})
+
+
+def paged_api(request):
+    n = int(request.path.partition("=")[2])
+    link = f'<?page={n + 1}>; rel="next"' if n < 39 else None
+    return as_json({"page": n, "items": [{"id": 2 * n}, {"id": 2 * n + 1}]}, Link=link)
+
+
+def rooms(priced):
+    return "".join(f"<li><b>Room {n}</b>{'<i>5</i>' * (n < priced)}" for n in range(30))
+
+
+def offer(name, price, views):
+    return as_json({"name": name, "price": price, "meta": {"view_count": views}})
+
+
+@pytest.fixture(scope="module")
+def revisited(tmp_path_factory):
+    """One crawl with a host for each of the next tests, and those hosts by name. A list gives each visit's answer."""
+    typed = '<html lang=de><p id=a>5. März 2024</p><i>1</i><i>2</i><a href="x">yes</a><b>Chef</b>'
+    footers = [f"<footer><u>x</u>{'<s>30</s>' * (n > 6)}</footer>" for n in range(10)]
+    routes = {
+        "typed": {"/order/a/": typed, "/order/b/": typed},
+        "api": {
+            **{f"/api?page={n}": paged_api for n in range(40)},
+            "/all.csv": Response("id\n80\n81\n", headers={"Content-Type": "text/plain"}),
+        },
+        "listing": {"/rooms": [rooms(30), rooms(1)]},
+        "json": {"/a": [offer("a", 1, 1), offer("a", 2, 1)], "/b": [offer("b", 1, 1), offer("b", 1, 2)]},
+        "shop": {f"/p/{n}": [product(n, extra=footers[n]), product(n, "" if n < 3 else "21")] for n in range(10)},
+    }
+    number = {"number": {"json": "$.id", "type": "integer"}}
+    typed_fields = {
         "select": {"css": "#a", "type": "date"},
         "größen": {"css": "i", "type": "integer", "all": True},
         "fields": {"css": "a", "type": "boolean"},
         "link": {"css": "a", "type": "url"},
         "position": "b",
     }
-    site = serve({"/a/": page, "/b/": page})
-    rig = Rig(tmp_path, [site.url("/a/"), site.url("/b/")], extract__records={"Order": {"fields": fields}}).run()
+    records = {
+        "Order": {"urls": "/order/", "fields": typed_fields},
+        "jobs": {"urls": "api", "each": "$.items[*]", "fields": number},
+        "rows": {"urls": "csv", "fields": number},
+        "rooms": {"urls": "/rooms", "each": "li", "fields": {"a": "b", "price": "i"}},
+        "products": {"urls": "/p/", "fields": {**FIELDS, "was": "s", "badge": {"css": "u", "optional": True}}},
+    }
+    sites = {name: Server(each) for name, each in routes.items()}
+    seeds = [sites["api"].url("/api?page=0")]
+    seeds += [site.url(path) for site in sites.values() for path in site.routes if "page=" not in path]
+    settings = {"extract__types": ["html", "json", "csv"], "extract__records": records, "scope__sitemaps": False}
+    yield Rig(tmp_path_factory.mktemp("lake"), seeds, **settings).run().revisit_all(), sites
+    for site in sites.values():
+        site.stop()
+
+
+def test_typed_columns_keep_their_names_and_identical_pages_get_their_own_links(revisited):
+    rig, sites = revisited
     assert rig.sql('SELECT "select", größen, fields, link, position FROM records_order ORDER BY url') == [
-        (date(2024, 3, 5), [1, 2], True, site.url(f"/{name}/x"), "Chef") for name in "ab"
+        (date(2024, 3, 5), [1, 2], True, sites["typed"].url(f"/order/{name}/x"), "Chef") for name in "ab"
     ]
 
 
-def test_a_long_paged_api_and_a_file_hosts_csv_are_read_whole(tmp_path, serve):
-    def api(request):
-        n = int(request.path.partition("=")[2])
-        headers = {"Content-Type": "application/json", "Link": f'<?page={n + 1}>; rel="next"' if n < 39 else None}
-        return Response(json.dumps({"page": n, "items": [{"id": 2 * n}, {"id": 2 * n + 1}]}), headers=headers)
-
-    site = serve({...: api, "/all.csv": Response("id\n80\n81\n", headers={"Content-Type": "text/plain"})})
-    number = {"number": {"json": "$.id", "type": "integer"}}
-    records = {
-        "jobs": {"urls": "api", "each": "$.items[*]", "fields": number},
-        "rows": {"urls": "csv", "fields": number},
-    }
-    settings = {"extract__types": ["json", "csv"], "extract__records": records, "scope__sitemaps": False}
-    rig = Rig(tmp_path, [site.url("/api?page=0"), site.url("/all.csv")], **settings).run()
+def test_a_long_paged_api_and_a_file_hosts_csv_are_read_whole(revisited):
+    rig, _ = revisited
     assert rig.column("SELECT number FROM records_jobs UNION ALL SELECT number FROM records_rows") == list(range(82))
+
+
+def test_one_listing_that_loses_a_field_is_enough(revisited):
+    rig, sites = revisited
+    assert sick(rig, sites["listing"]) == "its field rooms.price has collapsed"
+
+
+def test_in_json_a_new_price_is_data_and_a_counter_is_no_change(revisited):
+    rig, sites = revisited
+    changes = rig.last_changes()
+    assert [changes.get(sites["json"].url(path)) for path in ("/a", "/b")] == [("changed", "data"), None]
+
+
+def test_a_field_that_is_rare_or_optional_or_leaves_a_few_pages_is_no_collapse(revisited):
+    rig, sites = revisited
+    assert (sick(rig, sites["shop"]), prices(rig)) == (None, [None] * 3 + [21] * 7)
 
 
 def test_a_redesign_that_empties_a_field_flags_the_host_until_the_rule_is_mended(tmp_path, serve):
@@ -111,7 +163,8 @@ def test_a_redesign_that_empties_a_field_flags_the_host_until_the_rule_is_mended
     rig = Rig(tmp_path, [site.url()], extract__records=PRODUCTS).run()
     site.routes |= {f"/p/{n}": product(n, "25", "data-amount") for n in range(4)}
     rig.revisit_all()
-    assert (sick(rig), prices(rig), rig.last_changes()) == ("its field products.price has collapsed", [19.9] * 4, {})
+    assert sick(rig, site) == "its field products.price has collapsed"
+    assert (prices(rig), rig.last_changes()) == ([19.9] * 4, {})
     ((rates, checks),) = rig.sql("SELECT fill_rates, checks FROM batches ORDER BY batch DESC LIMIT 1")
     assert [(rate["field"], rate["rate"], rate["emptied"]) for rate in rates] == [("name", 1, 0), ("price", 0, 4)]
     assert [check["detail"] for check in checks if not check["passed"]] == ["in 0 of 4 records; gone from 4 of 4 pages"]
@@ -120,7 +173,7 @@ def test_a_redesign_that_empties_a_field_flags_the_host_until_the_rule_is_mended
     rig.set(extract__records={"products": {"urls": "/p/", "fields": mended}}).reextract()
     assert prices(rig) == [19.9] * 4
     rig.reextract(site.host)
-    assert (sick(rig), prices(rig)) == (None, [25] * 4)
+    assert (sick(rig, site), prices(rig)) == (None, [25] * 4)
 
 
 def test_a_collapse_is_seen_across_small_batches_and_ends_when_the_site_goes_back(tmp_path, serve):
@@ -130,43 +183,11 @@ def test_a_collapse_is_seen_across_small_batches_and_ends_when_the_site_goes_bac
     flags = []
     for path in ("/p/0", "/p/1", "/p/2", "/"):
         rig.set(scope__include=[f"{path}$"]).run().revisit_all()
-        flags.append(bool(sick(rig)))
+        flags.append(bool(sick(rig, site)))
     assert flags == [False, False, True, True]
     site.routes |= shop(8)
     rig.set(scope__include=[]).run().revisit_all()
-    assert (sick(rig), prices(rig)) == (None, [19.9] * 8)
-
-
-def test_one_listing_that_loses_a_field_is_enough(tmp_path, serve):
-    def listing(priced):
-        return "".join(f"<li><b>Room {n}</b>{'<i>5</i>' * (n < priced)}" for n in range(30))
-
-    site = serve({"/": listing(30)})
-    rig = Rig(
-        tmp_path, [site.url()], extract__records={"rooms": {"each": "li", "fields": {"a": "b", "price": "i"}}}
-    ).run()
-    site.routes["/"] = listing(1)
-    assert sick(rig.revisit_all()) == "its field rooms.price has collapsed"
-
-
-def test_in_json_a_new_price_is_data_and_a_counter_is_no_change(tmp_path, serve):
-    def api(name, price, views):
-        body = json.dumps({"name": name, "price": price, "meta": {"view_count": views}})
-        return Response(body, headers={"Content-Type": "application/json"})
-
-    site = serve({"/a": api("a", 1, 1), "/b": api("b", 1, 1)})
-    rig = Rig(tmp_path, [site.url("/a"), site.url("/b")], extract__types="json").run()
-    site.routes |= {"/a": api("a", 2, 1), "/b": api("b", 1, 2)}
-    assert rig.revisit_all().last_changes() == {site.url("/a"): ("changed", "data")}
-
-
-def test_a_field_that_is_rare_or_optional_or_leaves_a_few_pages_is_no_collapse(tmp_path, serve):
-    site = serve(shop(10))
-    site.routes |= {f"/p/{n}": product(n, extra=f"<footer><u>x</u>{'<s>30</s>' * (n > 6)}</footer>") for n in range(10)}
-    fields = {**FIELDS, "was": "s", "badge": {"css": "u", "optional": True}}
-    rig = Rig(tmp_path, [site.url()], extract__records={"products": {"urls": "/p/", "fields": fields}}).run()
-    site.routes |= {f"/p/{n}": product(n, "" if n < 3 else "21") for n in range(10)}
-    assert (sick(rig.revisit_all()), prices(rig)) == (None, [None] * 3 + [21] * 7)
+    assert (sick(rig, site), prices(rig)) == (None, [19.9] * 8)
 
 
 def test_an_expectation_on_a_field_quarantines_the_batch(tmp_path, serve):

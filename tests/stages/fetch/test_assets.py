@@ -13,7 +13,7 @@ from crawlhouse.stages.check.trends import measure_trends
 from crawlhouse.stages.fetch import dispatcher, fetch, recorder
 from crawlhouse.stages.plan import Idle
 from harness import WARM, Rig
-from loopback import NETWORK, Response, article, moved, text_file
+from loopback import NETWORK, Response, Server, article, moved, text_file
 
 DAY = 86400
 
@@ -100,47 +100,76 @@ def test_what_may_not_be_kept_is_named_with_its_reason(serve, tmp_path):
     assert site.url("/track.gif") in stored(rig.set(scope__exclude=[]).run())
 
 
-def test_a_page_that_is_left_out_has_no_assets(serve, tmp_path):
-    def page(name):
-        return showing(name, f"/{name}.png", head=f'<meta name="robots" content="{name}">')
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    """One crawl with a host for each of the next tests, and those hosts by name."""
+    pages = {
+        f"/{name}": showing(name, f"/{name}.png", head=f'<meta name="robots" content="{name}">')
+        for name in ("noindex", "noarchive", "nofollow")
+    }
+    other = Server({"/there.css": css("p { background: url(beside.png) }"), "/beside.png": image("beside")})
+    routes = {
+        "directives": {"/": article("directives", pages), **pages, ...: image("any")},
+        "chains": {
+            "/": showing("chains", "/ping", head=sheet("/old.css") + sheet("/0.css")),
+            "/old.css": moved(other.url("/there.css")),
+            "/ping": moved("/pong"),
+            "/pong": moved("/ping"),
+            **{f"/{n}.css": css(f'@import "{n + 1}.css";') for n in range(50)},
+        },
+        "trap": {
+            "/": article("trap", head=sheet("/s.css") + sheet("/style.php/v1/main")),
+            "/sitemap.xml": None,
+            "/s.css": css('@import "a/s.css";'),
+            "/a/s.css": css('@import "b/s.css";'),
+            "/a/b/s.css": css(""),
+            ...: css('@import "parts/more.css"; p { background: url(../img/big/a.png) }'),
+        },
+        "both": {
+            "/": showing("both", "/photo.png", links=["/photo.png", "/notes"], head='<script src="/notes"></script>'),
+            "/photo.png": image("photo"),
+            "/notes": text_file("The notes of the harbour master, in plain words."),
+        },
+    }
+    sites = {name: Server(each) for name, each in routes.items()}
+    rig = keeping(tmp_path_factory.mktemp("lake"), *sites.values(), fetch__max_assets=200).run()
+    yield rig, sites | {"other": other}
+    for site in (*sites.values(), other):
+        site.stop()
 
-    pages = {f"/{name}": page(name) for name in ("noindex", "noarchive", "nofollow")}
-    site = serve({"/": article("home", pages), **pages, ...: image("any")})
-    rig = keeping(tmp_path, site).run()
-    assert stored(rig).keys() == states(rig).keys() == {site.url("/noarchive.png"), site.url("/nofollow.png")}
+
+def paths_on(site, urls):
+    return {url.removeprefix(site.origin) for url in urls if url.startswith(site.url())}
 
 
-def test_redirects_are_followed_and_every_chain_ends(serve, tmp_path):
-    other = serve({"/there.css": css("p { background: url(beside.png) }"), "/beside.png": image("beside")})
-    routes = {"/old.css": moved(other.url("/there.css")), "/ping": moved("/pong"), "/pong": moved("/ping")}
-    routes |= {f"/{n}.css": css(f'@import "{n + 1}.css";') for n in range(50)}
-    site = serve({"/": showing("home", "/ping", head=sheet("/old.css") + sheet("/0.css")), **routes})
-    rig = keeping(tmp_path, site).run()
+def test_a_page_that_is_left_out_has_no_assets(shared):
+    rig, sites = shared
+    site = sites["directives"]
+    assert paths_on(site, stored(rig)) == paths_on(site, states(rig)) == {"/noarchive.png", "/nofollow.png"}
+
+
+def test_redirects_are_followed_and_every_chain_ends(shared):
+    rig, sites = shared
+    site, other, kept = sites["chains"], sites["other"], stored(rig)
     assert max(Counter(site.pages_asked()).values()) == 1
-    chain = {site.url(f"/{n}.css") for n in range(MAX_REDIRECTS + 1)}
-    assert stored(rig).keys() == {other.url("/there.css"), other.url("/beside.png"), *chain}
+    assert paths_on(site, kept) == {f"/{n}.css" for n in range(MAX_REDIRECTS + 1)}
+    assert paths_on(other, kept) == {"/there.css", "/beside.png"}
     rows = "SELECT kind, redirect_to, page_url, warc_filename IS NOT NULL FROM fetches WHERE url = ?"
     assert rig.sql(rows, site.url("/old.css")) == [("asset", other.url("/there.css"), site.url(), True)]
     assert f"redirects to {other.url('/there.css')}" in rig.why(site.url("/old.css"))
 
 
-def test_a_style_sheet_that_any_path_gives_is_no_trap(serve, tmp_path):
-    routes = {"/s.css": css('@import "a/s.css";'), "/a/s.css": css('@import "b/s.css";'), "/a/b/s.css": css("")}
-    anywhere = css('@import "parts/more.css"; p { background: url(../img/big/a.png) }')
-    home = article("home", head=sheet("/s.css") + sheet("/style.php/v1/main"))
-    site = serve({"/": home, "/sitemap.xml": None, **routes, ...: anywhere})
-    keeping(tmp_path, site, fetch__max_assets=50).run()
+def test_a_style_sheet_that_any_path_gives_is_no_trap(shared):
+    _, sites = shared
     by_the_trap = ["/style.php/v1/main", "/style.php/v1/parts/more.css", "/style.php/img/big/a.png"]
-    assert sorted(site.pages_asked()) == sorted(["/", *routes, *by_the_trap])
+    assert sorted(sites["trap"].pages_asked()) == sorted(["/", "/s.css", "/a/s.css", "/a/b/s.css", *by_the_trap])
 
 
-def test_a_url_can_be_a_page_and_an_asset(serve, tmp_path):
-    notes = text_file("The notes of the harbour master, in plain words.")
-    home = showing("home", "/photo.png", links=["/photo.png", "/notes"], head='<script src="/notes"></script>')
-    site = serve({"/": home, "/photo.png": image("photo"), "/notes": notes})
-    rig = keeping(tmp_path, site, extract__types=["html", "text"]).run()
-    assert rig.texts().keys() == {site.url(), site.url("/notes")}
-    assert stored(rig).keys() == {site.url("/photo.png"), site.url("/notes")}
+def test_a_url_can_be_a_page_and_an_asset(shared):
+    rig, sites = shared
+    site = sites["both"]
+    assert paths_on(site, rig.texts()) == {"/", "/notes"}
+    assert paths_on(site, stored(rig)) == {"/photo.png", "/notes"}
     assert rig.why(site.url("/photo.png")).startswith("Stored as an asset")
     assert "It is an asset too" in rig.why(site.url("/notes"))
 

@@ -1,7 +1,5 @@
 import json
 
-import pytest
-
 from crawlhouse.operations.purge import Target, purge
 from crawlhouse.stages.amend import erasure
 from crawlhouse.stages.maintain import maintain
@@ -46,16 +44,17 @@ def test_no_secret_or_session_is_stored_with_a_redirect(serve, tmp_path):
     assert traces(rig, session) == traces(rig, token) == []
 
 
-@pytest.mark.parametrize("path", ["/source", "/target"])
-def test_a_purge_of_either_end_erases_a_redirect(serve, tmp_path, path):
+def test_a_purge_of_either_end_erases_a_redirect(serve, tmp_path):
     routes = {"/source": moved("/target"), "/target": article("target"), "/other": moved("/")}
-    site = serve({"/": article("home", ["source", "other"]), **routes})
-    rig = Rig(tmp_path, [site.url()]).run()
-    purge(rig.crawl, Target("url", site.url(path)), author="tester")
-    for _ in range(2):
-        assert {url for url, *_ in stored_redirects(rig)} == {site.url("/other")}
-        assert [key for key in traces(rig, site.url(path)) if not key.startswith("changes/")] == []
-        rig.revisit_all()
+    sites = {end: serve({"/": article(end[1:], ["source", "other"]), **routes}) for end in ("/source", "/target")}
+    rig = Rig(tmp_path, [site.url() for site in sites.values()]).run()
+    purged = [site.url(end) for end, site in sites.items()]
+    for url in purged:
+        purge(rig.crawl, Target("url", url), author="tester")
+    for next_step in (lambda: None, rig.revisit_all):
+        next_step()
+        assert {url for url, *_ in stored_redirects(rig)} == {site.url("/other") for site in sites.values()}
+        assert [key for url in purged for key in traces(rig, url) if not key.startswith("changes/")] == []
 
 
 def test_a_repeated_purge_finds_a_redirect_by_its_location(serve, tmp_path, monkeypatch):

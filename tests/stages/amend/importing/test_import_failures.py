@@ -77,7 +77,7 @@ def test_the_command_names_damage_and_takes_the_rest(rig, tmp_path):
         response("/last", article("last")),
         response("http://far.test/", article("far")),
     ]
-    done = rig.command("import", rig.save(tmp_path), path := saved(tmp_path, *records), status=1)
+    done = rig.command_in_new_process("import", rig.save(tmp_path), path := saved(tmp_path, *records), status=1)
     assert topics(rig) == {"/": "home", "/last": "last"}
     assert "Imported 2 captures in 1 batch, with 2 new versions" in done.stdout
     assert "1  outside the scope of the seeds (scope.stay_on), such as http://far.test/" in done.stdout
