@@ -253,6 +253,19 @@ def test_the_purge_of_a_seeds_redirect_takes_its_host_out_of_scope(tmp_path):
     assert rig.rows()[0][B + "page"]["held"] == "scope.stay_on"
 
 
+@pytest.mark.parametrize("later_types", [("html",), ("html", "word")])
+def test_what_a_batch_found_under_settings_that_were_never_admitted_is_judged_again(tmp_path, later_types):
+    rig = MadeUpCrawl(tmp_path, [A], extract__types=("html",))
+    rig.admit()
+    passing = rig.set(extract__types=("html", "pdf")).definition.frozen()
+    rig.crawl.log.update("retry", lambda head: head.but(definition=passing))  # as `quarantine retry` and `reextract` do
+    rig.store(urls=[found(stored_scope(rig.crawl, rig.head), A + "x.pdf", A)])
+    assert rig.rows()[0][A + "x.pdf"]["held"] is None
+    head = rig.set(extract__types=later_types).admit()
+    assert rig.rows()[0][A + "x.pdf"]["held"] == "extract.types"
+    assert rig.admit() == head
+
+
 @pytest.mark.filterwarnings("ignore:Possible nested set")
 def test_duckdb_finds_every_url_that_a_pattern_matches_in_python():
     rng, narrowed = random.Random(0), 0

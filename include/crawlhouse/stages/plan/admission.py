@@ -22,8 +22,8 @@ from crawlhouse.frontier.following import register_scope_functions
 from crawlhouse.frontier.scope import Scope, stored_roots
 from crawlhouse.frontier.scope_index import SeedIndex, index_seeds
 from crawlhouse.frontier.topic import example_seeds
-from crawlhouse.lake.engine import Engine
-from crawlhouse.lake.head import Files, Head, Record
+from crawlhouse.lake.engine import Engine, query
+from crawlhouse.lake.head import Files, Head, Record, stored_definition
 from crawlhouse.lake.lake import Crawl
 from crawlhouse.lake.purges import register_purge_functions
 from crawlhouse.lake.rows import to_arrow
@@ -42,13 +42,14 @@ log = logging.getLogger(__name__)
 _RECEIPT = b"receipt"
 _BAD_ROWS_KEPT = 50
 _READING_PACKAGES = ("ada-url", "publicsuffixlist", "pyarrow", "python-calamine", "turbohtml")
+_JUDGING_QUERIES = ("seeds", "affected", "admit", "admit_assets")
 
 
 class _Receipt(Record):
     """How the stored seeds came about. It is in their file's metadata, so that nothing can replace only one of them."""
 
-    source: str = ""  # a hash of the table, and of all that bears on how it is read and admitted
-    report: str = ""  # of its bad rows
+    source: str = ""  # see `_source`
+    report: str = ""  # of the table's bad rows
     rules: JudgingRules | None = None
 
 
@@ -59,19 +60,17 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
     if definition.renders:
         require_browser(deployment)
     content, receipt = seed_content(definition), _stored_receipt(crawl, head)
-    reading = (_code(), definition.seeds, definition.seeds_encoding, definition.selection.examples)
-    source = xxhash.xxh3_128_hexdigest(content) + xxhash.xxh3_128_hexdigest(ascii(reading).encode())
-    source += _digest(definition, deployment, head, seeds=())
-    if source == receipt.source:
+    source, has_strayed = _source(content, definition, deployment, head), _has_strayed(head, receipt.rules)
+    if source == receipt.source and not has_strayed:
         if receipt.report:
             log.warning("%s", receipt.report)
         return head
     seeds, report, digest = _read(definition, deployment, head, content)
     crawl.lake.prepare()
     rules, deltas = receipt.rules, {}
-    if digest != head.admitted:  # or else only the table's form or the code has changed, and every verdict stands
+    if digest != head.admitted or has_strayed:  # or else only the table's form or the code has changed
         rules = JudgingRules.of(definition, deployment, head, _code())
-        deltas = _judge(crawl, head, definition, seeds, receipt.rules, rules)
+        deltas = _judge(crawl, head, definition, seeds, None if has_strayed else receipt.rules, rules)
     stored = _store(crawl, head, seeds, _Receipt(source=source, report=report, rules=rules))
 
     def apply(now: Head) -> Head:
@@ -80,6 +79,18 @@ def admit(crawl: Crawl, head: Head, definition: Definition, deployment: Deployme
         return now.with_deltas(deltas).but(seeds=stored, admitted=digest, definition=definition.frozen())
 
     return crawl.log.update("admit", apply)
+
+
+def _source(content: bytes, definition: Definition, deployment: Deployment, head: Head) -> str:
+    """A hash of the seed table, and of all that bears on how it is read and admitted."""
+    settings = _digest(definition, deployment, head, seeds=())
+    reading = (_code(), settings, definition.seeds, definition.seeds_encoding, definition.selection.examples)
+    return xxhash.xxh3_128_hexdigest(content) + xxhash.xxh3_128_hexdigest(ascii(reading).encode())
+
+
+def _has_strayed(head: Head, rules: JudgingRules | None) -> bool:
+    """Whether a batch has judged URLs by settings that were never admitted, as a re-extraction or a retry can."""
+    return rules is not None and rules.code == _code() and not rules.fit(stored_definition(head.definition))
 
 
 def _read(definition: Definition, deployment: Deployment, head: Head, content: bytes) -> tuple[pa.Table, str, str]:
@@ -95,7 +106,7 @@ def _read(definition: Definition, deployment: Deployment, head: Head, content: b
 def _judge(
     crawl: Crawl, head: Head, definition: Definition, seeds: pa.Table, old: JudgingRules | None, new: JudgingRules
 ) -> dict[str, Files]:
-    """Stores the changes to the state."""
+    """Stores the changes to the state. With no `old` rules to compare with, every known URL is judged."""
     scope = Scope(definition, SeedIndex(seeds), stored_roots(crawl, head), head.purges)
     unblocks = old is None or old.blocking != new.blocking
     with Engine("1GB") as engine:
@@ -147,10 +158,12 @@ def _stored_receipt(crawl: Crawl, head: Head) -> _Receipt:
 
 @cache
 def _code() -> str:
-    """A hash of the code that reads seeds and judges URLs. Unlike a revision number, it cannot be forgotten."""
+    """A hash of the code that reads seeds and judges URLs. Unlike a revision number, nobody has to raise it."""
     digest = xxhash.xxh3_128(repr((sys.version_info[:2], *map(version, _READING_PACKAGES))).encode())
     for path in sorted(Path(__file__).parents[2].rglob("*.py")):
         digest.update(path.read_bytes())
+    for name in _JUDGING_QUERIES:
+        digest.update(query(f"stages/plan/{name}").encode())
     return digest.hexdigest()
 
 

@@ -45,22 +45,32 @@ class JudgingRules(Record):
 
     @classmethod
     def of(cls, definition: Definition, deployment: Deployment, head: Head, code: str) -> JudgingRules:
-        scope, parameters = definition.scope, definition.parameter_rules
         return cls(
             code=code,
             version=head.version,
-            stay_on=scope.stay_on,
-            include=set(scope.include),
-            exclude=set(scope.exclude),
-            parameters=parameters.digest,
-            routes=repr((parameters.routes, parameters.site_routes)),
-            types=set(definition.extract.types),
-            sitemaps=scope.sitemaps,
-            check_links=scope.check_links,
-            assets=definition.fetch.assets,
             purges=[purge.step == "done" for purge in head.purges],
-            blocking=repr((definition.politeness.user_agent, deployment.networks(), scope.trap_after)),
+            blocking=repr((definition.politeness.user_agent, deployment.networks(), definition.scope.trap_after)),
+            **_scope_settings(definition),
         )
+
+    def fit(self, definition: Definition) -> bool:
+        """Whether the definition skips the same URLs as these rules, depth aside."""
+        return all(getattr(self, name) == value for name, value in _scope_settings(definition).items())
+
+
+def _scope_settings(definition: Definition) -> dict[str, Any]:
+    scope, parameters = definition.scope, definition.parameter_rules
+    return {
+        "stay_on": scope.stay_on,
+        "include": set(scope.include),
+        "exclude": set(scope.exclude),
+        "parameters": parameters.digest,
+        "routes": repr((parameters.routes, parameters.site_routes)),
+        "types": set(definition.extract.types),
+        "sitemaps": scope.sitemaps,
+        "check_links": scope.check_links,
+        "assets": definition.fetch.assets,
+    }
 
 
 def changes_between(engine: Engine, old: JudgingRules, new: JudgingRules) -> dict[str, Any]:
@@ -79,8 +89,8 @@ def changes_between(engine: Engine, old: JudgingRules, new: JudgingRules) -> dic
         stricter.add(r"\?")
     if new.routes != old.routes:
         stricter.add("#")
-    reasons, kinds = [PURGED], []
-    if new.check_links != old.check_links:
+    reasons, kinds = [PURGED], []  # every URL with one of these skip reasons or kinds is affected
+    if new.check_links != old.check_links:  # an outside page becomes a link to check, or the other way round
         reasons.append("scope.stay_on")
         kinds.append("link")
     if new.sitemaps != old.sitemaps:
@@ -99,11 +109,12 @@ def changes_between(engine: Engine, old: JudgingRules, new: JudgingRules) -> dic
 
 
 def _endings(types: Collection[str]) -> set[str]:
+    """Patterns for the file extensions of these document types."""
     return {f"(?i){re.escape(ending)}" for name, endings in EXTENSIONS.items() if name in types for ending in endings}
 
 
 def _any_of(engine: Engine, patterns: Collection[str]) -> str | None:
-    """A pattern for DuckDB that matches at least the URLs that any of these does in Python."""
+    """A pattern for DuckDB that matches at least the URLs that any of these does in Python. None for no patterns."""
     if not all(pattern.isascii() and _PORTABLE.fullmatch(pattern) for pattern in patterns):
         return _ANY_URL
     joined = "|".join(f"(?:{pattern})" for pattern in sorted(patterns))
