@@ -122,7 +122,7 @@ class Recorder:
         self._warc.close()
         self._await_upload()  # a slow store slows the slice, and unsaved work does not pile up
         self._contents.hosts = self._hosts.drain_changes()
-        self._contents.extraction = self._background and self._background.close_segment()
+        self._contents.extraction = self._background.close_segment() if self._background else None
         self._upload = self._uploads.submit(self._store, self._file, warc_key, self._contents, self._progress(0))
 
     def _await_upload(self) -> None:
