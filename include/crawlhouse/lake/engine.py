@@ -168,10 +168,13 @@ class Engine:
         """SQL for no rows of these columns."""
         return f"SELECT {', '.join(f'NULL::{kind} AS {name}' for name, kind in self._types(schema))} WHERE false"
 
-    def view(self, name: str, paths: Sequence[Path], schema: pa.Schema) -> None:
-        """A view of Parquet files. There may be none, and older ones may lack the schema's later columns."""
+    def rows_in(self, paths: Sequence[Path], schema: pa.Schema) -> str:
+        """SQL for the rows of Parquet files. There may be none, and older ones may lack the schema's later columns."""
         files = f" UNION ALL BY NAME FROM {parquet(paths)}" if paths else ""
-        self.db.execute(f"CREATE OR REPLACE VIEW {name} AS {self.blank(schema)}{files}")
+        return self.blank(schema) + files
+
+    def view(self, name: str, paths: Sequence[Path], schema: pa.Schema) -> None:
+        self.db.execute(f"CREATE OR REPLACE VIEW {name} AS {self.rows_in(paths, schema)}")
 
     def load(self, name: str, rows: pa.Table) -> None:
         self.db.execute(f"DROP TABLE IF EXISTS {name}")

@@ -67,7 +67,7 @@ def attach_lookups(engine: Engine, crawl: Crawl, head: Head) -> None:
     A query that looks up many keys must turn off the reordering of joins. DuckDB takes each join to leave a fifth of
     the rows, and may then make its hash table of the state and not of the keys.
     """
-    versions = _every_version(engine, crawl, URLS, head.state.get(URLS.name, []))
+    versions = engine.rows_in(local_paths(crawl, head.state.get(URLS.name, [])), URLS.schema)
     engine.db.execute(f"CREATE MACRO url_versions() AS TABLE {versions}")
     for table in (URLS, HISTORY):
         for name, joins in (("by_host", _BY_HOST), ("by_key", _BY_KEY)):
@@ -91,7 +91,7 @@ def current_rows(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Fi
 
     `joins` may choose among the keys.
     """
-    rows = f"FROM ({_every_version(engine, crawl, table, layers)}) stored {joins}"
+    rows = f"FROM ({engine.rows_in(local_paths(crawl, layers), table.schema)}) stored {joins}"
     if len(layers) < 2:
         return rows
     same_key = " AND ".join(f"newer.{column} = stored.{column}" for column in table.key)
@@ -110,11 +110,6 @@ def write_deltas(engine: Engine, crawl: Crawl, head: Head, tables: Iterable[Tabl
         for table in tables
         if engine.count(f"new_{table.name}")
     }
-
-
-def _every_version(engine: Engine, crawl: Crawl, table: Table, layers: Sequence[Files]) -> str:
-    files = f" UNION ALL BY NAME FROM {parquet(local_paths(crawl, layers))}" if layers else ""
-    return engine.blank(table.schema) + files
 
 
 def _limits(crawl: Crawl, definition: Definition) -> dict[str, object]:
