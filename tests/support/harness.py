@@ -8,6 +8,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from crawlhouse.cli.main import main
@@ -23,7 +24,7 @@ from crawlhouse.stages.alert import alert
 from crawlhouse.stages.amend.reextract import request
 from crawlhouse.stages.check import check
 from crawlhouse.stages.extract import extract
-from crawlhouse.stages.fetch import fetch
+from crawlhouse.stages.fetch import fetch, recorder
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.plan import plan
 from crawlhouse.stages.publish import publish
@@ -79,6 +80,17 @@ class Rig:
         with local_owner() as owner:
             ticket = self.plan(owner)
             return self.finish(ticket) if isinstance(ticket, Ticket) else None
+
+    def batch_with_crash(self, add):
+        """Runs one batch whose first fetch fails: `add` replaces `Recorder.add`, and raises a RuntimeError."""
+        with local_owner() as owner:
+            ticket = self.plan(owner)
+            with pytest.MonkeyPatch.context() as patched:
+                patched.setattr(recorder, "SEGMENT_SECONDS", 0)
+                patched.setattr(recorder.Recorder, "add", add)
+                with pytest.raises(RuntimeError):
+                    fetch(self.lake, ticket, 0, self.deployment, warm=WARM)
+            return self.finish(ticket)
 
     def run(self):
         for _ in range(40):

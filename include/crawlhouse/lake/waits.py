@@ -31,7 +31,7 @@ class Taken:
 
 
 def attach_taken(engine: Engine, lake: Lake, crawls: Collection[Crawl]) -> None:
-    """Makes the table taken_hosts, from which lake/views/frontier.sql tells what those crawls' hosts wait for."""
+    """Makes the table taken_hosts for lake/views/frontier.sql, if other crawls have taken any of these ones' hosts."""
 
     def sites() -> set[int]:
         return {site for (site,) in engine.db.execute("SELECT DISTINCT key_of(site) FROM state_hosts").fetchall()}

@@ -11,13 +11,12 @@ import pytest
 from crawlhouse.config.definition import Definition
 from crawlhouse.frontier.visit import QueuedUrl, Visit
 from crawlhouse.lake.head import Owner
-from crawlhouse.lake.owners import local_owner
 from crawlhouse.stages.extract import background
 from crawlhouse.stages.extract.extractor import Extractor
-from crawlhouse.stages.fetch import fetch, recorder
+from crawlhouse.stages.fetch import recorder
 from crawlhouse.system.sandbox import Sandbox, SandboxError
 from crawlhouse.tables import Chunk, DocumentRow, StoredRecord
-from harness import WARM, Rig
+from harness import Rig
 from loopback import branching, text_file
 
 OF_THE_FETCH = "fetched_at, warc_filename, warc_record_offset, warc_record_length"
@@ -62,7 +61,7 @@ def test_rows_are_the_same_wherever_they_are_made(serve, tmp_path, eager, extrac
     assert early.sql(rows) == late.sql(rows)
 
 
-def test_a_retry_keeps_the_stored_segments_rows_and_makes_none_twice(serve, tmp_path, eager, extractions, monkeypatch):
+def test_a_retry_keeps_the_stored_segments_rows_and_makes_none_twice(serve, tmp_path, eager, extractions):
     site = serve(branching("a", 4, width=1))
     rig, add = Rig(tmp_path, [site.url()]), recorder.Recorder.add
 
@@ -71,13 +70,7 @@ def test_a_retry_keeps_the_stored_segments_rows_and_makes_none_twice(serve, tmp_
         if visit.queued.url == site.url("/p2"):
             raise RuntimeError("killed")
 
-    with local_owner() as owner:
-        ticket = rig.plan(owner)
-        with monkeypatch.context() as patched, pytest.raises(RuntimeError):  # noqa: PT012
-            patched.setattr(recorder, "SEGMENT_SECONDS", 0)
-            patched.setattr(recorder.Recorder, "add", crash)
-            fetch(rig.lake, ticket, 0, rig.deployment, warm=WARM)
-        rig.finish(ticket)
+    rig.batch_with_crash(crash)
     assert (site.pages_asked(), extractions) == (["/", "/p1", "/p2", "/p2", "/p3"], [])
     assert rig.column("SELECT url FROM documents WHERE text LIKE '%all about%'") == sorted(map(site.url, site.routes))
 

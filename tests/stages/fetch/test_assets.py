@@ -10,9 +10,9 @@ from crawlhouse.config.deployment import Deployment
 from crawlhouse.frontier.scope import MAX_REDIRECTS
 from crawlhouse.lake.owners import local_owner
 from crawlhouse.stages.check.trends import measure_trends
-from crawlhouse.stages.fetch import dispatcher, fetch, recorder
+from crawlhouse.stages.fetch import dispatcher, recorder
 from crawlhouse.stages.plan import Idle
-from harness import WARM, Rig
+from harness import Rig
 from loopback import NETWORK, Response, Server, article, moved, text_file
 
 DAY = 86400
@@ -198,7 +198,7 @@ def test_what_a_slice_leaves_is_fetched_later_unless_the_setting_is_off(serve, t
     assert rig.column("SELECT status FROM hosts") == ["exhausted"]
 
 
-def test_a_retried_fetch_goes_on_with_the_assets_that_are_left(serve, tmp_path, monkeypatch):
+def test_a_retried_fetch_goes_on_with_the_assets_that_are_left(serve, tmp_path):
     names = [f"/{n}.png" for n in range(6)]
     site = serve({"/": showing("home", *names), **dict.fromkeys(names, image("a"))})
     rig, add = keeping(tmp_path, site, fetch__max_assets=5, politeness__delay=0.05), recorder.Recorder.add
@@ -208,13 +208,7 @@ def test_a_retried_fetch_goes_on_with_the_assets_that_are_left(serve, tmp_path, 
             raise RuntimeError("killed")
         add(self, visit)
 
-    with local_owner() as owner:
-        ticket = rig.plan(owner)
-        with monkeypatch.context() as patched, pytest.raises(RuntimeError):  # noqa: PT012
-            patched.setattr(recorder, "SEGMENT_SECONDS", 0)
-            patched.setattr(recorder.Recorder, "add", crash)
-            fetch(rig.lake, ticket, 0, rig.deployment, warm=WARM)
-        rig.finish(ticket)
+    rig.batch_with_crash(crash)
     assert Counter(site.pages_asked()) == Counter(["/", *names[:5], "/3.png"])
     assert len(stored(rig.run())) == 5
 

@@ -120,9 +120,8 @@ class ClaimKeeper:
         now = time.time()
         self._hang_up(lambda _: True)
         claim = self._turns.last_claim(now)
-        self._write_sites(
-            frozenset(rest.site for rest in claim.rests.values())
-        )  # first, as an ended claim is read once
+        # The sites go first, as an ended claim is read only once.
+        self._write_sites(frozenset(rest.site for rest in claim.rests.values()))
         self._files.write(self._store, claim)
         replaced = [key for files in self._replaced for key in files.keys]
         self._store.delete(dict.fromkeys([*replaced, *spent_files(self._store, self._rivals.listed, now)]))
