@@ -7,13 +7,14 @@ from crawlhouse.config.definition import Definition
 from crawlhouse.console.activity import activity
 from crawlhouse.console.ports import Dag
 from crawlhouse.lake.batch import BatchContext
-from crawlhouse.lake.head import Finding, Head, OpenBatch, Owner
+from crawlhouse.lake.head import Commit, Copying, Finding, Head, OpenBatch, Owner
 from crawlhouse.stages.merge import merge
 from crawlhouse.stages.publish import publish
 from harness import Rig
 from loopback import article, text_file
 
 RUN = Owner.airflow("crawl_test", "run")
+COPYING = Copying(commit=Commit(batch=1, date="", version=0, parts={}, rows={}), folder="", sources={})
 OPEN = Head(last_batch=1, open=OpenBatch(number=1, opened_at=0, owner=RUN, folder="f", shards=1))
 
 
@@ -40,6 +41,8 @@ def words(page):
         (OPEN.but(paused=True), Dag(False, "running"), "pausing"),
         (OPEN.but(paused=True, stopped_batch=1), Dag(False, "running"), "stopping"),
         (OPEN.but(paused=True, stopped_batch=1, open=None), Dag(False, "success"), "stopped"),
+        (OPEN.but(paused=True, stopped_batch=1, open=None, copying=COPYING), Dag(False, "running"), "stopping"),
+        (OPEN.but(paused=True, open=None, copying=COPYING), Dag(False, "running"), "pausing"),
     ],
 )
 def test_a_crawls_state(head, dag, state):

@@ -11,6 +11,8 @@ from crawlhouse.lake.head import Head, OpenBatch
 from crawlhouse.operations.discard import is_unattended
 from crawlhouse.operations.finish import can_finish
 
+_BEING_PUBLISHED = "What has been fetched is being published."
+
 
 @dataclass(frozen=True)
 class Activity:
@@ -37,8 +39,7 @@ def activity(
     if definition is None:
         return Activity("lake only", "", "It has no definition here, so Airflow does not run it.", ())
     if head.paused:
-        state = "stopped" if head.stopped_batch == head.last_batch else "paused"
-        return Activity(state, "warn", "No batch is opened, and no revisit queued.", ("resume",))
+        return _while_paused(head)
     if waiting_start:
         return Activity("starting", "busy", f"The start waits. {waiting_start}", ("stop",))
     if dag is None:
@@ -69,10 +70,18 @@ def _with_batch(head: Head, batch: OpenBatch, dag: Dag | None) -> Activity:
             meaning = f"Batch {batch.number} cannot go on. {dag.stall} Stop ends it, and keeps what was fetched."
             return Activity("blocked", "bad", meaning, ("stop",))
     if is_stopped:
-        return Activity("stopping", "warn", "What has been fetched is being published.", ("resume",) * head.paused)
+        return Activity("stopping", "warn", _BEING_PUBLISHED, ("resume",) * head.paused)
     if head.paused:
         return Activity("pausing", "warn", f"Batch {batch.number} runs to its end.", ("resume", "stop"))
     return Activity("running", "busy", f"Batch {batch.number} is open.", ("pause", "stop"))
+
+
+def _while_paused(head: Head) -> Activity:
+    is_stopped = head.stopped_batch == head.last_batch
+    if head.copying:  # the batch is no longer open, but its rows cannot be read yet
+        return Activity("stopping" if is_stopped else "pausing", "warn", _BEING_PUBLISHED, ("resume",))
+    meaning = "No batch is opened, and no revisit queued."
+    return Activity("stopped" if is_stopped else "paused", "warn", meaning, ("resume",))
 
 
 def _between_batches(head: Head, definition: Definition, dag: Dag) -> Activity:
